@@ -1,0 +1,13 @@
+/** Adds as decimals do, so that 0.1 + 0.2 is 0.3. */
+export const sum = (amounts: readonly number[]): number =>
+  amounts.reduce((total, amount) => {
+    const next = total + amount;
+    return Number.isInteger(next) ? next : Number(next.toPrecision(15));
+  }, 0);
+
+export const isAmount = (amount: number): boolean => Number.isFinite(amount) && amount >= 0;
+
+export const leftOf = (max: number, used: number): number => Math.max(0, Number((max - used).toFixed(9)));
+
+export const overBudget = (amount: number, used: number, max: number): string =>
+  `${amount} is over the budget: ${used} of ${max} used, ${leftOf(max, used)} left`;
