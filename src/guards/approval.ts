@@ -1,0 +1,36 @@
+import { type Duration, toMs } from '../agent/duration.js';
+import type { Args, Guard, Run, ToolName, Tools } from '../agent/hook.js';
+import { ask } from '../agent/verdicts.js';
+import { type GuardOptions, type Selection, select } from './select.js';
+
+export interface ApprovalOptions<T extends Tools, Context, Name extends ToolName<T>> extends GuardOptions {
+  tool: Selection<Name>;
+  /** Default: every call needs approval. */
+  when?: (args: Readonly<Args<T, Name>>, run: Run<T, Context>) => boolean;
+  /** What the approver reads beside the call. */
+  reason?: string;
+  /** No answer within this time is a veto. Default: 24 hours. */
+  timeout?: Duration;
+}
+
+/**
+ * Holds a call until a person approves it.
+ *
+ * @example approval({ name: 'large_refunds', tool: 'refund', when: (args) => args.cents > 10_000, timeout: '24h' })
+ */
+export function approval<T extends Tools, Context, const Name extends ToolName<T>>(
+  options: ApprovalOptions<T, Context, Name>,
+): Guard<T, Context> {
+  const { name, tool, when = () => true, reason, onVeto } = options;
+  const timeout = options.timeout === undefined ? undefined : toMs(options.timeout);
+  return (tools) => {
+    const guarded = select(name, tools, tool);
+    return {
+      name,
+      pre(call, run) {
+        if (!guarded(call) || !when(call.args, run)) return;
+        return ask(reason ?? `the rule ${name} applies to this call`, { timeout, onVeto });
+      },
+    };
+  };
+}

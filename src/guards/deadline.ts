@@ -1,0 +1,23 @@
+import { type Duration, formatDuration, toMs } from '../agent/duration.js';
+import type { Guard, Run, Tools } from '../agent/hook.js';
+import { veto } from '../agent/verdicts.js';
+
+export interface DeadlineOptions {
+  name: string;
+  /** Counted from the start of the run. */
+  after: Duration;
+}
+
+/**
+ * Ends the run at its first reply or call after the deadline. What is in flight is not interrupted.
+ *
+ * @example deadline({ name: 'ten_minutes', after: '10m' })
+ */
+export function deadline<T extends Tools, Context>({ name, after }: DeadlineOptions): Guard<T, Context> {
+  const allowed = toMs(after);
+  const check = (_subject: unknown, run: Run<T, Context>) =>
+    run.now - run.startedAt > allowed
+      ? veto(`the run is past its deadline of ${formatDuration(allowed)}`, { onVeto: 'stop' })
+      : undefined;
+  return () => ({ name, pre: check, reply: check });
+}

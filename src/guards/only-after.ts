@@ -1,0 +1,38 @@
+import type { Args, Guard, ToolName, Tools } from '../agent/hook.js';
+import { veto } from '../agent/verdicts.js';
+import { type GuardOptions, type Selection, select } from './select.js';
+
+export interface OnlyAfterOptions<T extends Tools, Name extends ToolName<T>, First extends ToolName<T>>
+  extends GuardOptions {
+  tool: Selection<Name>;
+  /** The tool that must have succeeded, with its result not withheld. */
+  after: First;
+  /** What both calls must be about. Default: any earlier success will do. */
+  key?: (args: Readonly<Args<T, Name | First>>) => string | number;
+}
+
+/**
+ * Allows one tool only after another succeeded for the same key.
+ *
+ * @example onlyAfter({ name: 'look_first', tool: 'refund', after: 'look_up', key: (args) => args.orderId })
+ */
+export function onlyAfter<T extends Tools, Context, const Name extends ToolName<T>, const First extends ToolName<T>>(
+  options: OnlyAfterOptions<T, Name, First>,
+): Guard<T, Context> {
+  const { name, tool, after, key, onVeto } = options;
+  return (tools) => {
+    const guarded = select(name, tools, tool);
+    const prerequisite = select(name, tools, after);
+    return {
+      name,
+      pre(call, run) {
+        if (!guarded(call)) return;
+        const wanted = key?.(call.args);
+        const met = run.effects
+          .filter(prerequisite)
+          .some((earlier) => earlier.status === 'done' && !earlier.withheld && key?.(earlier.args) === wanted);
+        return met ? undefined : veto(`${after} must succeed first${key ? ` for ${wanted}` : ''}`, { onVeto });
+      },
+    };
+  };
+}

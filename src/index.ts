@@ -1,0 +1,21 @@
+// Everything here is safe to import in the workflow sandbox.
+export type { Approval, ApprovalRequest, Denial } from './agent/approval.js';
+export { type Agent, type AgentDefinition, defineAgent } from './agent/define-agent.js';
+export type { Duration } from './agent/duration.js';
+export { UsageError } from './agent/errors.js';
+export type { Ended, FailureType, HookRecord } from './agent/facts.js';
+export type * from './agent/hook.js';
+export type { RunInput } from './agent/input.js';
+export type { Json, JsonObject } from './agent/json.js';
+export type { Message } from './agent/messages.js';
+export type { Progress, RunResult } from './agent/result.js';
+export * from './agent/verdicts.js';
+export { type ApprovalOptions, approval } from './guards/approval.js';
+export { type BudgetOptions, budget } from './guards/budget.js';
+export { type DeadlineOptions, deadline } from './guards/deadline.js';
+export { type MaxCallsOptions, maxCalls } from './guards/max-calls.js';
+export { type OnlyAfterOptions, onlyAfter } from './guards/only-after.js';
+export { type RedactOptions, redact } from './guards/redact.js';
+export { shadow } from './guards/shadow.js';
+export { type StopLoopsOptions, stopLoops } from './guards/stop-loops.js';
+export { type TokenBudgetOptions, tokenBudget } from './guards/token-budget.js';
