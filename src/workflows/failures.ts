@@ -1,0 +1,13 @@
+import { ActivityFailure, ApplicationFailure } from '@temporalio/workflow';
+import { messageOf } from '../agent/errors.js';
+import { cut } from '../agent/limits.js';
+
+/** Why an activity failed, without Temporal's wrapper. */
+export function causeOf(error: unknown): { type: string | undefined; message: string } {
+  const cause = error instanceof ActivityFailure ? error.cause : error;
+  const type = cause instanceof ApplicationFailure ? (cause.type ?? undefined) : undefined;
+  return { type, message: cut(messageOf(cause)) };
+}
+
+/** A worker that has not been heard from for this long is taken as lost. */
+export const HEARTBEAT_TIMEOUT = '15s';

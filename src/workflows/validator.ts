@@ -1,0 +1,14 @@
+import { ApplicationFailure } from '@temporalio/workflow';
+import { messageOf } from '../agent/errors.js';
+import { REFUSAL } from '../agent/protocol.js';
+
+/** An update that its validator refuses leaves no trace in history, and its sender gets the reason. */
+export const validator =
+  <Given>(check: (given: Given) => void) =>
+  (given: Given): void => {
+    try {
+      check(given);
+    } catch (error) {
+      throw ApplicationFailure.nonRetryable(messageOf(error), REFUSAL);
+    }
+  };
