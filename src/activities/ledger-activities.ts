@@ -1,0 +1,55 @@
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import type { Claim } from '../agent/facts.js';
+import { emptyLedger, type Granting, ledgerKey } from '../agent/ledger.js';
+import { type ClaimInput, type HoldRequest, LEDGER_WORKFLOW, UPDATE } from '../agent/protocol.js';
+import { callKey, sha256 } from './call-key.js';
+
+const DEADLINE_MS = 12_000;
+
+/** The key is hashed, since no codec covers a workflow id. */
+const ledgerId = (claim: Claim): string => `loop-veto-budget/${claim.rule}/${sha256(ledgerKey(claim)).slice(0, 24)}`;
+
+export const reserveHold = (input: ClaimInput): Promise<Granting> => update(UPDATE.take, input);
+export const releaseHold = (input: ClaimInput): Promise<void> => update(UPDATE.release, input);
+
+function update<Result>(name: string, input: ClaimInput): Promise<Result> {
+  const { client, info } = Context.current();
+  const { claim } = input;
+  const ledger = client.workflow.getHandle(ledgerId(claim));
+  const send = () => ledger.executeUpdate<Result, [HoldRequest]>(name, { args: [{ id: callKey(input), claim }] });
+
+  return client.withDeadline(Date.now() + DEADLINE_MS, async () => {
+    try {
+      return await send();
+    } catch (error) {
+      if (!(error instanceof WorkflowNotFoundError)) throw error;
+    }
+    await refuseIfLost(client, claim);
+    await client.workflow.start(LEDGER_WORKFLOW, {
+      workflowId: ledger.workflowId,
+      taskQueue: info.taskQueue,
+      workflowIdConflictPolicy: 'USE_EXISTING',
+      args: [emptyLedger(claim)],
+    });
+    return send();
+  });
+}
+
+/** A ledger that was terminated took its holds with it. A new one would start at zero while they still count. */
+async function refuseIfLost(client: Client, claim: Claim): Promise<void> {
+  const last = await client.workflow
+    .getHandle(ledgerId(claim))
+    .describe()
+    .catch((error: unknown) => {
+      if (!(error instanceof WorkflowNotFoundError)) throw error;
+    });
+  if (!last?.closeTime || last.status.name === 'COMPLETED' || last.status.name === 'CONTINUED_AS_NEW') return;
+  const safeAt = new Date(last.closeTime.getTime() + claim.windowMs);
+  if (safeAt.getTime() <= Date.now()) return;
+  throw ApplicationFailure.nonRetryable(
+    `The ledger ${last.workflowId} was ${last.status.name.toLowerCase()}, so its budget refuses every call until ` +
+      `${safeAt.toISOString()}. To start it again from zero, delete that workflow.`,
+    'LedgerLost',
+  );
+}
