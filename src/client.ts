@@ -1,0 +1,14 @@
+export { RunError } from './agent/result.js';
+export { AgentClient, type RunHandle, type StartOptions } from './client/agent-client.js';
+export type { BudgetUse } from './client/budgets.js';
+export { LARGE_MESSAGES } from './client/events.js';
+export type { RunEvent } from './client/follow.js';
+export type { RunFilter, RunSummary } from './client/listing.js';
+export { type BacktestReport, backtest, type StoredRun } from './trace/backtest.js';
+export type { Change, Outcome } from './trace/changes.js';
+export { decodePayloads, type History, readHistoryFile } from './trace/history.js';
+export { traceToHtml } from './trace/html-view.js';
+export { requestBody } from './trace/request-body.js';
+export { type TextOptions, traceToText } from './trace/text-view.js';
+export { toTrace } from './trace/to-trace.js';
+export type * from './trace/types.js';

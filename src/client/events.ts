@@ -1,0 +1,73 @@
+import { type Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import { UsageError } from '../agent/errors.js';
+import { decodePayloads, type History, type HistoryEvent } from '../trace/history.js';
+
+const NOT_FOUND = 5;
+
+/** Lets a connection take a large page of history. Without it, pages have to be very short. */
+export const LARGE_MESSAGES = { 'grpc.max_receive_message_length': 128 * 1024 * 1024 };
+
+const explain =
+  ({ options }: Client, id: string) =>
+  (error: unknown): never => {
+    if (!isGrpcServiceError(error) || error.code !== NOT_FOUND) throw error;
+    throw new UsageError(`There is no run ${id} in namespace ${options.namespace}, or it is past its retention.`);
+  };
+
+export const codecsOf = (client: Client) => client.options.loadedDataConverter.payloadCodecs;
+
+/** The server counts a page in batches of events, each up to 4 MB, which is all that gRPC takes by default. */
+function takesLargePages({ connection }: Client): boolean {
+  return !(connection instanceof Connection) || 'grpc.max_receive_message_length' in connection.options.channelArgs;
+}
+
+export interface EventOptions {
+  runId?: string | undefined;
+  /** Waits for new events until the workflow closes. */
+  wait?: boolean;
+  signal?: AbortSignal | undefined;
+  /** The history is known to fit in one message. */
+  small?: boolean;
+}
+
+/** A workflow's events, with their payloads decoded. Needs no worker. */
+export async function* eventsOf(client: Client, id: string, options: EventOptions = {}): AsyncGenerator<HistoryEvent> {
+  const { runId, wait = false, signal, small = false } = options;
+  const request = {
+    namespace: client.options.namespace,
+    execution: { workflowId: id, runId },
+    maximumPageSize: small || takesLargePages(client) ? 256 : 1,
+    waitNewEvent: wait,
+  };
+  let nextPageToken: Uint8Array | undefined;
+  do {
+    const fetchPage = () => client.workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken });
+    const page = await (signal ? client.withAbortSignal(signal, fetchPage) : fetchPage()).catch(explain(client, id));
+    await decodePayloads(page.history, codecsOf(client));
+    yield* page.history?.events ?? [];
+    nextPageToken = page.nextPageToken;
+  } while (nextPageToken?.length);
+}
+
+const SMALL_HISTORY_BYTES = 3_000_000;
+
+export async function fetchHistory(client: Client, id: string, runId?: string): Promise<History> {
+  const size = takesLargePages(client)
+    ? undefined
+    : (await describe(client, id, runId)).workflowExecutionInfo?.historySizeBytes;
+  const events: HistoryEvent[] = [];
+  for await (const event of eventsOf(client, id, { runId, small: Number(size) < SMALL_HISTORY_BYTES }))
+    events.push(event);
+  const began = events[0]?.workflowExecutionStartedEventAttributes;
+  // The time-skipping server leaves the id out.
+  if (began) began.workflowId ||= id;
+  return { events };
+}
+
+/** Raw, because the SDK's own `describe` fails on a payload that it cannot decode. */
+export function describe(client: Client, id: string, runId?: string) {
+  const { namespace } = client.options;
+  return client.workflowService
+    .describeWorkflowExecution({ namespace, execution: { workflowId: id, runId } })
+    .catch(explain(client, id));
+}
