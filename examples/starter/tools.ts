@@ -1,0 +1,10 @@
+// What each tool does. This file runs on the worker, and may do any I/O.
+import { defineTools } from 'loop-veto/worker';
+import agent from './agent.js';
+
+export default defineTools(agent, {
+  async grant_credits({ customer, credits }) {
+    // Call your own service here. If nothing happened, throw a `ToolError` to say so.
+    return `granted ${credits} credits to ${customer}`;
+  },
+});

@@ -1,0 +1,15 @@
+import { oneLine } from '../../trace/terminal.js';
+import type { JsonFlag, ServerFlags } from '../options.js';
+import { printJson, printTable } from '../output.js';
+import { withClient } from '../server.js';
+
+export default (flags: ServerFlags & JsonFlag & { agent?: string }) =>
+  withClient(flags, async (client) => {
+    const requests = await client.approvals(flags);
+    if (flags.json) return printJson(requests);
+    // Nothing is cut short: a person decides on what is shown.
+    const rows = requests.map(({ id, tool, args, reason, deadline }) =>
+      [id, deadline, tool, JSON.stringify(args), reason].map((cell) => oneLine(cell, Infinity)),
+    );
+    printTable(['ID', 'DEADLINE', 'TOOL', 'ARGUMENTS', 'REASON'], rows, 'Nothing waits for approval.');
+  });

@@ -1,0 +1,13 @@
+import { type Denial, parseRequestId } from '../../agent/approval.js';
+import { oneLine } from '../../trace/terminal.js';
+import type { ServerFlags } from '../options.js';
+import { tell } from '../output.js';
+import { withClient } from '../server.js';
+import { answered } from '../watch.js';
+
+export default (request: string, flags: ServerFlags & Denial) =>
+  withClient(flags, async (client) => {
+    const { run, id } = parseRequestId(request);
+    await answered(client, run, () => client.deny(id, { by: flags.by, reason: flags.reason }));
+    tell(`Denied ${oneLine(id)}.`);
+  });

@@ -1,0 +1,28 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { UsageError } from '../../agent/errors.js';
+import home from '../../home.cjs';
+import { shellWord, tell } from '../output.js';
+
+const TEMPLATE = path.join(home.root, 'examples', 'starter');
+const FILES = ['agent.ts', 'tools.ts', 'script.json'];
+
+/** The nearest legal agent name to a folder's. */
+const nameFor = (dir: string): string =>
+  path
+    .basename(path.resolve(dir))
+    .replace(/[^\w-]+/g, '-')
+    .replace(/^[^a-z]+/i, '')
+    .slice(0, 64) || 'agent';
+
+export default function init(dir: string): void {
+  const taken = FILES.map((file) => path.join(dir, file)).find((file) => fs.existsSync(file));
+  if (taken) throw new UsageError(`${taken} exists already. Choose another folder.`);
+  fs.mkdirSync(dir, { recursive: true });
+  for (const file of FILES) {
+    const text = fs.readFileSync(path.join(TEMPLATE, file), 'utf8');
+    fs.writeFileSync(path.join(dir, file), text.replace("name: 'starter'", `name: '${nameFor(dir)}'`));
+  }
+  tell(`Made ${FILES.join(', ')} in ${dir}. Try it, with no key:\n`);
+  tell(`  npx loop-veto run ${shellWord(dir)} "Give Ada 30 credits, twice."`);
+}

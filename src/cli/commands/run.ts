@@ -1,0 +1,67 @@
+import { messageOf, UsageError } from '../../agent/errors.js';
+import { checkContext, checkInput } from '../../agent/input.js';
+import { RunError } from '../../agent/result.js';
+import { loadAgentFolder } from '../../agent-folder.js';
+import type { AgentClient } from '../../client/agent-client.js';
+import type { RunEvent } from '../../client/follow.js';
+import { plain } from '../../trace/terminal.js';
+import { chooseModel, NO_MODEL, withFolderScript } from '../choose-model.js';
+import type { RunFlags, WorkerFlags } from '../options.js';
+import { atTerminal, colors, tell } from '../output.js';
+import { announce, attend, type Outcome, report, show, startOptions } from '../progress.js';
+import { Prompter } from '../prompter.js';
+import { interrupted, withWorkers } from '../workers.js';
+
+export default async function run(dir: string, prompt: string, given: RunFlags & WorkerFlags): Promise<number> {
+  const folder = await loadAgentFolder(dir);
+  const { agent } = folder.tools;
+  const flags = withFolderScript({ ...given, model: given.model ?? process.env.LOOP_VETO_MODEL }, dir);
+  if (!flags.model && !flags.script) throw new UsageError(NO_MODEL);
+  const { id: wanted, taskQueue, ...input } = startOptions(prompt, flags);
+  checkInput(input);
+  checkContext(agent, input.context);
+
+  const plan = { agents: [folder], model: chooseModel(flags), taskQueue };
+  return withWorkers({ ...flags, quiet: true }, [plan], async (client, server) => {
+    const cancelling = interrupted('Cancelling the run, once any write in flight has landed.');
+    const { id } = await client.start(agent, { ...input, id: wanted, taskQueue, eager: true });
+    cancelling.then(() => client.cancel(id)).catch(() => {});
+    announce(server, id);
+    if (atTerminal()) return converse(client, id, flags);
+
+    const status = report(await attend(client, id, 1), flags);
+    if (flags.idle && status === 0) tell('The run stays open. Follow-up messages need a worker: `loop-veto dev`.');
+    return status;
+  });
+}
+
+/** At a terminal, approvals are asked for in place, and a run with `--idle` is a chat. */
+async function converse(client: AgentClient, id: string, flags: RunFlags): Promise<number> {
+  const prompter = new Prompter();
+  const onEvent = (event: RunEvent) => {
+    prompter.withdraw();
+    if (event.type === 'approval') void prompter.decide(client, event.request);
+    else show(event);
+  };
+  let closed = false;
+  if (flags.idle) {
+    const onClose = () => {
+      closed = true;
+      prompter.withdraw();
+    };
+    client.result(id).then(onClose, onClose);
+  }
+
+  for (let exchange: number | undefined = 1, status = 0; ; ) {
+    if (exchange) {
+      const outcome: Outcome = await attend(client, id, exchange, onEvent);
+      status = report(outcome, flags);
+      if (!flags.idle || outcome instanceof RunError || outcome.ended !== 'no_tool_calls') return status;
+    }
+    const message = closed ? undefined : await prompter.ask(colors.bold('> '));
+    if (message === undefined) return status;
+    exchange = message.trim()
+      ? await client.post(id, message).catch((error: unknown) => void tell(colors.red(plain(messageOf(error)))))
+      : undefined;
+  }
+}

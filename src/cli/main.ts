@@ -1,0 +1,92 @@
+#!/usr/bin/env node
+// Each command's module loads only when it runs, so `--help` is instant and a client never loads a worker.
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError, Option } from 'commander';
+import { messageOf, UsageError } from '../agent/errors.js';
+import { plain } from '../trace/terminal.js';
+import { duration, json, jsonOption, positiveInteger, withModel, withRun, withServer, withWorker } from './options.js';
+import { colors, EXIT, tell } from './output.js';
+
+const ENDINGS = ['no_tool_calls', 'vetoed', 'turns_exhausted', 'truncated', 'model_refused', 'history_full'];
+const STATES = [...ENDINGS, 'failed', 'cancelled', 'terminated', 'timed_out', 'open'];
+
+const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8'));
+const program = new Command('loop-veto')
+  .description('Durable LLM agents on Temporal, with hooks that can veto any call.')
+  .version(version)
+  .addHelpText('after', '\nExit status: 0 finished, 1 broken, 2 bad usage, 3 any other ending.')
+  .exitOverride();
+
+function command(usage: string, description: string, ...groups: ((command: Command) => Command)[]): Command {
+  const made = program.command(usage).description(description);
+  return groups
+    .reduce((each, add) => add(each), made)
+    .action(async (...args: unknown[]) => {
+      const module = await import(`./commands/${made.name()}.js`);
+      process.exitCode = (await module.default(...args)) ?? EXIT.finished;
+    });
+}
+
+command('demo', 'run both veto scenarios, with their traces', withModel, withServer).option(
+  '--html <file>',
+  'where to write the page',
+  'loop-veto-demo.html',
+);
+command('init <dir>', 'make an agent folder that runs as it is');
+command('run <dir> <prompt>', 'a server if needed, a worker and one run', withRun, withModel, withWorker, withServer);
+command('dev <dir...>', 'a server with its Web UI, and a worker; stays up', withModel, withWorker, withServer);
+command('worker <dir...>', 'a worker alone', withModel, withWorker, withServer);
+command('start <agent> <prompt>', 'start a run for a worker to pick up', withRun, withServer).option(
+  '--wait',
+  'wait for the result',
+);
+command('send <id> <message>', 'add a message to an idle run, and wait for the answer', withServer).addOption(
+  jsonOption(),
+);
+command('cancel <id>', 'end a run, once any write in flight has landed', withServer);
+command('trace <id-or-history.json...>', 'show what happened in runs', withServer)
+  .addOption(jsonOption().conflicts(['html', 'request']))
+  .option('--html <file>', 'write one self-contained page')
+  .option('--full', 'add tools, headers and bodies, and cut nothing short')
+  .addOption(
+    new Option('--request <turn>', "print the exact body of a turn's request")
+      .argParser(positiveInteger)
+      .conflicts('html'),
+  );
+command('runs', 'list runs with their endings', withServer)
+  .option('--agent <name>', 'only runs of this agent')
+  .addOption(new Option('--ended <ending>', 'only runs with this ending').choices(STATES))
+  .option('--since <duration>', 'only runs that started within this time', duration)
+  .option('--limit <count>', 'the most to list', positiveInteger, 100)
+  .addOption(jsonOption());
+command('approvals', 'list the calls that wait for a person', withServer)
+  .option('--agent <name>', 'only calls of this agent')
+  .addOption(jsonOption());
+command('approve <id>', 'let a waiting call run', withServer)
+  .requiredOption('--by <name>', 'who answers, for the record')
+  .option('--args <json>', 'other arguments, which every hook judges', json);
+command('deny <id>', 'veto a waiting call', withServer)
+  .requiredOption('--by <name>', 'who answers, for the record')
+  .option('--reason <text>', 'what the model is told');
+command('budgets', 'show what is used and left of shared budgets', withServer).addOption(jsonOption());
+command('backtest <dir> [history.json...]', "try a folder's hooks on stored runs", withServer)
+  .option('--since <duration>', 'only runs that started within this time', duration)
+  .option('--fail-on-change', 'exit with status 3 if any call would change')
+  .addOption(jsonOption());
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', () => process.exit());
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.finished : EXIT.usage;
+  } else {
+    const cause = error instanceof Error && error.cause ? ` (${messageOf(error.cause)})` : '';
+    tell(`${colors.red('error:')} ${plain(messageOf(error) + cause)}`);
+    process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.broken;
+  }
+}
+// A user's tools may hold a pool or a timer open.
+process.stderr.write('', () => process.stdout.write('', () => process.exit()));

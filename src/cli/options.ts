@@ -1,0 +1,118 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { toMs } from '../agent/duration.js';
+import { messageOf } from '../agent/errors.js';
+import type { JsonObject } from '../agent/json.js';
+import type { OnVeto } from '../agent/verdicts.js';
+
+export interface ServerFlags {
+  address?: string;
+  namespace?: string;
+  profile?: string;
+  codec?: string;
+}
+
+export interface JsonFlag {
+  json?: boolean;
+}
+
+export interface RunFlags extends JsonFlag {
+  id?: string;
+  model?: string;
+  onVeto?: OnVeto;
+  maxTurns?: number;
+  context?: unknown;
+  idle?: number;
+  taskQueue?: string;
+}
+
+export interface ModelFlags {
+  model?: string;
+  baseUrl?: string;
+  script?: string;
+  temperature?: number;
+  maxTokens?: number;
+  extraBody?: JsonObject;
+  header?: string[];
+  modelTimeout?: number;
+  modelAttempts?: number;
+}
+
+export interface WorkerFlags extends ServerFlags, ModelFlags {
+  taskQueue?: string;
+  metrics?: string;
+}
+
+const parser =
+  <Value>(parse: (text: string) => Value) =>
+  (text: string): Value => {
+    try {
+      return parse(text);
+    } catch (error) {
+      throw new InvalidArgumentError(`${messageOf(error)}.`);
+    }
+  };
+
+const numberThat = (what: string, fits: (value: number) => boolean) =>
+  parser((text) => {
+    if (text.trim() && fits(Number(text))) return Number(text);
+    throw new Error(`It must be ${what}`);
+  });
+
+export const duration = parser(toMs);
+export const json = parser((text): unknown => JSON.parse(text));
+export const positiveInteger = numberThat(
+  'a whole number above 0',
+  (value) => Number.isSafeInteger(value) && value > 0,
+);
+
+export const jsonOption = () => new Option('--json', 'print JSON');
+const taskQueueOption = () => new Option('--task-queue <name>', "the task queue (default: the agent's name)");
+
+const group = (heading: string, options: () => Option[]) => (command: Command) => {
+  for (const option of options()) {
+    if (!command.options.some(({ long }) => long === option.long)) command.addOption(option.helpGroup(heading));
+  }
+  return command;
+};
+
+export const withServer = group('Temporal:', () => [
+  new Option('--address <host:port>', "the server (default: Temporal's settings, localhost:7233, or embedded)"),
+  new Option('--namespace <name>', 'the namespace'),
+  new Option('--profile <name>', "a profile in Temporal's configuration file"),
+  new Option('--codec <file>', 'a module whose default export is a payload codec').env('LOOP_VETO_CODEC'),
+]);
+
+export const withRun = group('Run:', () => [
+  new Option('--id <id>', "the run's id, which can be used only once"),
+  new Option('--model <name>', "the model, in place of the worker's default"),
+  new Option('--on-veto <mode>', 'end the run at a veto, or let the model go on').choices(['stop', 'continue']),
+  new Option('--max-turns <count>', 'model calls for each message').argParser(positiveInteger),
+  new Option('--context <json>', 'what hooks and tools know and the model does not').argParser(json),
+  new Option('--idle <duration>', 'stay open this long for follow-up messages').argParser(duration),
+  taskQueueOption(),
+  jsonOption(),
+]);
+
+export const withModel = group('Model (the key comes from OPENAI_API_KEY):', () => [
+  new Option('--model <name>', 'the model for runs that name none').env('LOOP_VETO_MODEL'),
+  new Option('--base-url <url>', 'an OpenAI-compatible endpoint (env: OPENAI_BASE_URL)'),
+  new Option('--temperature <number>', 'the sampling temperature').argParser(
+    numberThat('0 or more', (value) => value >= 0),
+  ),
+  new Option('--max-tokens <count>', 'the token limit of a reply').argParser(positiveInteger),
+  new Option('--extra-body <json>', "more fields for each request's body").argParser(json),
+  new Option('--header <name:value>', 'one more header; may be repeated').argParser((one, all: string[] = []) => [
+    ...all,
+    one,
+  ]),
+  new Option('--model-timeout <duration>', 'the deadline of one attempt (default: 5m)').argParser(duration),
+  new Option('--model-attempts <count>', 'attempts at a failure that can pass (default: 12)').argParser(
+    positiveInteger,
+  ),
+]);
+
+export const withWorker = group('Worker:', () => [
+  new Option('--script <file>', 'take replies from a JSON file, not from a model'),
+  taskQueueOption(),
+  new Option('--metrics <host:port>', 'serve Prometheus metrics there'),
+]);

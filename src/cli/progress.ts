@@ -1,0 +1,79 @@
+import type { ApprovalRequest } from '../agent/approval.js';
+import { RunError, type RunResult } from '../agent/result.js';
+import type { AgentClient, StartOptions } from '../client/agent-client.js';
+import type { RunEvent } from '../client/follow.js';
+import { count } from '../trace/phrases.js';
+import { oneLine, plain } from '../trace/terminal.js';
+import type { JsonFlag, RunFlags } from './options.js';
+import { colors, EXIT, print, printJson, shellWord, tell } from './output.js';
+import { linkTo, type Server } from './server.js';
+import { watching } from './watch.js';
+
+export type Outcome = RunResult | RunError;
+
+export function startOptions(prompt: string, flags: RunFlags): StartOptions {
+  const { id, model, onVeto, maxTurns, context, idle, taskQueue } = flags;
+  return { prompt, id, model, onVeto, maxTurns, context, idle, taskQueue };
+}
+
+export function announce(server: Server, id: string): void {
+  tell(`${colors.bold(`run ${oneLine(id)}`)} ${colors.dim(linkTo(server, id) ?? '')}`.trimEnd());
+}
+
+export const describeRequest = ({ tool, args, reason }: ApprovalRequest): string =>
+  `${tool} ${oneLine(JSON.stringify(args), Infinity)}: ${oneLine(reason, Infinity)}`;
+
+export function show(event: RunEvent): void {
+  switch (event.type) {
+    case 'turn':
+      tell(`turn ${event.turn}: ${event.tools.length > 0 ? `asks for ${oneLine(event.tools.join(', '))}` : 'answers'}`);
+      break;
+    case 'veto':
+      tell(colors.red(`  veto ${oneLine(`${event.tool ?? 'reply'} by ${event.by}: ${event.reason}`, 500)}`));
+      break;
+    case 'call': {
+      const result = event.status === 'vetoed' ? '' : `: ${oneLine(event.result)}`;
+      tell(`  ${oneLine(`${event.tool} ${JSON.stringify(event.args)}`)} ${colors.bold(event.status)}${result}`);
+      break;
+    }
+    case 'approval':
+      tell(colors.yellow(`  waiting for approval of ${describeRequest(event.request)}`));
+      tell(colors.dim(`  loop-veto approve ${shellWord(event.request.id)} --by <name>`));
+      break;
+    case 'stalled':
+      tell(colors.yellow(`  a workflow task failed, and will be tried again: ${oneLine(event.cause, 500)}`));
+      break;
+  }
+}
+
+/** Shows one exchange as it happens, and waits for its outcome. */
+export function attend(client: AgentClient, id: string, exchange: number, onEvent = show): Promise<Outcome> {
+  let current = 1;
+  const outcome = client
+    .exchange(id, exchange, (event) => {
+      if (current === exchange) onEvent(event);
+      if (event.type === 'answer') current = event.exchange + 1;
+    })
+    .catch((error: unknown) => (error instanceof RunError ? error : Promise.reject(error)));
+  return watching(client, id, `The run waits for it; \`loop-veto cancel ${shellWord(id)}\` withdraws it.`, outcome);
+}
+
+/** Prints an outcome, and returns the exit status for it. */
+export function report(outcome: Outcome, { json }: JsonFlag): number {
+  const { ended } = outcome;
+  const isError = outcome instanceof RunError;
+  const { turns, vetoes, unknown } = isError ? outcome.progress : outcome;
+  const reason = isError ? outcome.message : outcome.reason;
+  if (json) printJson(isError ? { ended, output: null, reason, error: outcome.type, ...outcome.progress } : outcome);
+  else if (!isError && outcome.output !== null) print(plain(outcome.output));
+
+  const tint = ended === 'no_tool_calls' ? colors.green : ended === 'failed' ? colors.red : colors.yellow;
+  const summary = `${tint(`ended ${ended}`)} after ${count(turns, 'turn')}${vetoes.length > 0 ? `, ${vetoes.length} vetoed` : ''}`;
+  const type = isError && outcome.type ? `${outcome.type}: ` : '';
+  tell(reason && ended !== 'cancelled' ? `${summary}: ${type}${oneLine(reason, Infinity)}` : summary);
+  for (const { tool, args } of unknown)
+    tell(colors.yellow(`may have happened: ${tool} ${oneLine(JSON.stringify(args))}`));
+
+  if (ended === 'no_tool_calls') return EXIT.finished;
+  return ended === 'failed' ? EXIT.broken : EXIT.otherEnding;
+}

@@ -1,0 +1,29 @@
+import { UsageError } from '../agent/errors.js';
+import { type AgentFolder, loadAgentFolder } from '../agent-folder.js';
+import type { Model } from '../models/model.js';
+import type { WorkerFlags } from './options.js';
+import { tell } from './output.js';
+import { interrupted, type WorkerPlan, withWorkers } from './workers.js';
+
+/** Serves agent folders until interrupted: each on its own queue, or all on the one that is named. */
+export async function serve(dirs: string[], flags: WorkerFlags, modelFor: (dir: string) => Model): Promise<void> {
+  const agents = new Map<string, { folder: AgentFolder; model: Model }>();
+  for (const dir of dirs) {
+    const folder = await loadAgentFolder(dir);
+    const { name } = folder.tools.agent;
+    if (agents.has(name))
+      throw new UsageError(`${dir} and ${agents.get(name)?.folder.dir} both hold an agent named ${name}.`);
+    agents.set(name, { folder, model: modelFor(dir) });
+  }
+  const folders = [...agents.values()].map(({ folder }) => folder);
+  const model = (name: string) => agents.get(name)?.model as Model;
+  const plans: WorkerPlan[] = flags.taskQueue
+    ? [{ agents: folders, model, taskQueue: flags.taskQueue }]
+    : folders.map((folder) => ({ agents: [folder], model }));
+
+  await withWorkers({ ...flags, staysUp: true }, plans, async (_client, { connection, ui }) => {
+    const stop = interrupted('Stopping once the calls in flight have finished.');
+    tell(`Serving ${[...agents.keys()].join(', ')} on ${connection.address}.${ui ? ` Web UI: ${ui}` : ''}`);
+    await stop;
+  });
+}

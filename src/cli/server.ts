@@ -1,0 +1,92 @@
+import { Client, Connection, type ConnectionLike, isGrpcServiceError } from '@temporalio/client';
+import type { PayloadCodec } from '@temporalio/common';
+import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
+import { messageOf, UsageError } from '../agent/errors.js';
+import { AgentClient } from '../client/agent-client.js';
+import { LARGE_MESSAGES } from '../client/events.js';
+import { joinEmbedded, type Lease, startEmbedded } from '../server/embedded.js';
+import { isListening, LOOPBACK, TEMPORAL_PORT } from '../server/ports.js';
+import { loadCodecs } from './codecs.js';
+import type { ServerFlags } from './options.js';
+import { tell } from './output.js';
+
+/** The Temporal server that a command works with. */
+export interface Server {
+  connection: ClientConnectConfig['connectionOptions'] & { address: string };
+  namespace: string;
+  payloadCodecs: PayloadCodec[];
+  /** The Web UI, if its address is known. */
+  ui: string | undefined;
+}
+
+function settingsOf({ profile }: ServerFlags): ClientConnectConfig {
+  try {
+    return loadClientConnectConfig({ profile });
+  } catch (error) {
+    throw new UsageError(`Temporal's settings cannot be read: ${messageOf(error)}`);
+  }
+}
+
+/** The dev server's Web UI is 1000 ports above it. */
+function guessUi(address: string): string | undefined {
+  const port = /^(?:localhost|127\.0\.0\.1):(\d+)$/.exec(address)?.[1];
+  return process.env.LOOP_VETO_UI_URL || (port && `http://localhost:${Number(port) + 1000}`);
+}
+
+async function embedded(staysUp: boolean): Promise<Lease | undefined> {
+  // In this order: what listens on the usual port may be this folder's own server, which needs a lease.
+  const usualPortTaken = await isListening(TEMPORAL_PORT);
+  return (await joinEmbedded(tell)) ?? (usualPortTaken ? undefined : startEmbedded(staysUp, tell));
+}
+
+/** Finds a server, or starts the embedded one for as long as `use` runs. One that stays up takes the usual ports. */
+export async function withServer<Result>(
+  flags: ServerFlags & { staysUp?: boolean },
+  use: (server: Server) => Promise<Result>,
+): Promise<Result> {
+  const settings = settingsOf(flags);
+  const payloadCodecs = await loadCodecs(flags.codec);
+  const named = flags.address ?? settings.connectionOptions.address;
+  const lease = named ? undefined : await embedded(flags.staysUp ?? false);
+  const address = named || lease?.address || `${LOOPBACK}:${TEMPORAL_PORT}`;
+  const server = {
+    connection: { ...(!lease && settings.connectionOptions), address },
+    namespace: flags.namespace ?? settings.namespace ?? 'default',
+    payloadCodecs,
+    ui: lease?.ui ?? guessUi(address),
+  };
+  const lost = lease?.lost.then(() => Promise.reject(new Error('The embedded server has stopped.')));
+  try {
+    return await Promise.race([use(server), ...(lost ? [lost] : [])]);
+  } finally {
+    await lease?.release();
+  }
+}
+
+/** Connects, and makes sure of the namespace, so that a mistake shows here and not as a wait. */
+export async function connect<C extends ConnectionLike>(server: Server, open: () => Promise<C>) {
+  const { namespace, payloadCodecs } = server;
+  const { address } = server.connection;
+  const connection = await open().catch((error: unknown) => {
+    const [cause] = messageOf(error).split('\n');
+    throw new Error(
+      `No Temporal server answers at ${address} (${cause?.slice(0, 200)}). Check the address, or start one with \`loop-veto dev\`.`,
+    );
+  });
+  await connection.workflowService.describeNamespace({ namespace }).catch((error: unknown) => {
+    const missing = isGrpcServiceError(error) && error.code === 5;
+    throw missing ? new UsageError(`The server at ${address} has no namespace ${namespace}.`) : error;
+  });
+  const client = new AgentClient(new Client({ connection, namespace, dataConverter: { payloadCodecs } }));
+  return { connection, client };
+}
+
+export const withClient = <Result>(flags: ServerFlags, use: (client: AgentClient, server: Server) => Promise<Result>) =>
+  withServer(flags, async (server) => {
+    const options = { ...server.connection, channelArgs: LARGE_MESSAGES, connectTimeout: 5000 };
+    const { connection, client } = await connect(server, () => Connection.connect(options));
+    return use(client, server).finally(() => connection.close());
+  });
+
+export const linkTo = ({ ui, namespace }: Server, id: string): string | undefined =>
+  ui && `${ui}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(id)}`;
