@@ -1,0 +1,71 @@
+import { approval, budget, defineAgent, onlyAfter, redact, stopLoops, veto } from 'loop-veto';
+import { z } from 'zod';
+
+/** The part of a look-up's result that the rules rely on. */
+const Order = z.object({ customerId: z.string(), paidCents: z.int(), refundedCents: z.int() });
+
+const orderId = z.string().regex(/^[A-Z]-\d+$/);
+
+export default defineAgent({
+  name: 'refunds',
+  instructions:
+    'You are a support agent. Look an order up before you refund it, and email the customer once you have. ' +
+    'Amounts are in cents. Answer briefly.',
+  context: z.object({ customerId: z.string() }),
+  tools: {
+    look_up_order: { description: 'Look up an order.', input: z.object({ orderId }), effect: 'read' },
+    refund: {
+      description: 'Refund all or part of an order.',
+      input: z.object({ orderId, cents: z.int().positive() }),
+      effect: 'idempotent',
+    },
+    // The address comes from the context, so the model cannot choose who gets the email.
+    email_customer: { description: 'Email the customer.', input: z.object({ subject: z.string(), body: z.string() }) },
+  },
+  hooks: [
+    stopLoops({ name: 'no_loops' }),
+    {
+      name: 'own_orders_only',
+      post(call, run) {
+        if (call.tool !== 'look_up_order' || call.status !== 'done') return;
+        if (Order.parse(call.result).customerId !== run.context.customerId) {
+          return veto(`order ${call.args.orderId} belongs to another customer`);
+        }
+      },
+    },
+    // A withheld look-up does not count, so this also keeps refunds to the customer's own orders.
+    onlyAfter({ name: 'look_up_first', tool: 'refund', after: 'look_up_order', key: (args) => args.orderId }),
+    {
+      name: 'no_more_than_paid',
+      pre(call, run) {
+        if (call.tool !== 'refund') return;
+        let left = 0;
+        for (const earlier of run.effects) {
+          if (earlier.tool === 'email_customer' || earlier.args.orderId !== call.args.orderId) continue;
+          if (earlier.tool === 'refund') left -= earlier.args.cents;
+          else if (earlier.status === 'done' && !earlier.withheld) {
+            const order = Order.parse(earlier.result);
+            left = order.paidCents - order.refundedCents;
+          }
+        }
+        if (call.args.cents > left) return veto(`only ${left} cents of that order can be refunded`, { onVeto: 'stop' });
+      },
+    },
+    approval({
+      name: 'large_refunds',
+      tool: 'refund',
+      when: (args) => args.cents > 10_000,
+      reason: 'refunds over $100 need a second pair of eyes',
+      timeout: '24h',
+    }),
+    budget({
+      name: 'daily_refunds',
+      tool: 'refund',
+      amount: (args) => args.cents,
+      max: 30_000,
+      per: (context) => context.customerId,
+      window: '1d',
+    }),
+    redact({ name: 'no_card_numbers', pattern: /\b(?:\d[ -]?){12,18}\d\b/ }),
+  ],
+});
