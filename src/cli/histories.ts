@@ -1,6 +1,7 @@
 import type { PayloadCodec } from '@temporalio/common';
 import { messageOf, UsageError } from '../agent/errors.js';
-import { decodePayloads, type History, readHistoryFile } from '../trace/history.js';
+import { decodePayloads, type History } from '../trace/history.js';
+import { readHistoryFile } from '../trace/history-file.js';
 import { momentsOf } from '../trace/moments.js';
 
 /** A run's history from a file. Any error names the file. */

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { UsageError } from '../agent/errors.js';
 import { decodePayloads, type History, type HistoryEvent } from '../trace/history.js';
@@ -21,7 +22,7 @@ function takesLargePages({ connection }: Client): boolean {
   return !(connection instanceof Connection) || 'grpc.max_receive_message_length' in connection.options.channelArgs;
 }
 
-export interface EventOptions {
+interface EventOptions {
   runId?: string | undefined;
   /** Waits for new events until the workflow closes. */
   wait?: boolean;
@@ -31,7 +32,7 @@ export interface EventOptions {
 }
 
 /** A workflow's events, with their payloads decoded. Needs no worker. */
-export async function* eventsOf(client: Client, id: string, options: EventOptions = {}): AsyncGenerator<HistoryEvent> {
+async function* eventsOf(client: Client, id: string, options: EventOptions = {}): AsyncGenerator<HistoryEvent> {
   const { runId, wait = false, signal, small = false } = options;
   const request = {
     namespace: client.options.namespace,
@@ -47,6 +48,18 @@ export async function* eventsOf(client: Client, id: string, options: EventOption
     yield* page.history?.events ?? [];
     nextPageToken = page.nextPageToken;
   } while (nextPageToken?.length);
+}
+
+/** Every event so far, and then each new one. The caller stops at the one that closes the workflow. */
+export async function* comingEvents(client: Client, id: string, signal?: AbortSignal): AsyncGenerator<HistoryEvent> {
+  // A real server holds the request open. The time-skipping one would leave events out, so it is polled.
+  const wait = !('testService' in client.connection && client.connection.testService);
+  for (let seen = 0; ; await sleep(50, undefined, { signal })) {
+    for await (const event of eventsOf(client, id, { wait, signal })) {
+      if (Number(event.eventId) > seen) yield event;
+      seen = Math.max(seen, Number(event.eventId));
+    }
+  }
 }
 
 const SMALL_HISTORY_BYTES = 3_000_000;

@@ -7,7 +7,7 @@ import type { Json } from '../agent/json.js';
 import { BLANK, callAt, latestCalls, type RunRecord, toldOf } from '../agent/record.js';
 import { progressOf, RunError, type RunResult, resultOf } from '../agent/result.js';
 import { foldMoment, type Moment, MomentReader } from '../trace/moments.js';
-import { eventsOf } from './events.js';
+import { comingEvents } from './events.js';
 
 /** Something that has just happened in a run. */
 export type RunEvent =
@@ -28,7 +28,7 @@ export type RunEvent =
 export async function* follow(client: Client, id: string, signal?: AbortSignal): AsyncGenerator<RunEvent> {
   const reader = new MomentReader();
   let record = BLANK;
-  for await (const event of eventsOf(client, id, { wait: true, signal })) {
+  for await (const event of comingEvents(client, id, signal)) {
     const moment = reader.read(event);
     if (!moment) continue;
     if (moment.kind === 'entry') yield* eventsIn(id, record, moment.entry);

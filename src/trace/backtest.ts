@@ -3,7 +3,7 @@ import { UsageError } from '../agent/errors.js';
 import { type Change, changesBetween } from './changes.js';
 import type { History } from './history.js';
 import { momentsOf } from './moments.js';
-import { rejudge } from './rejudge.js';
+import { type LedgerTime, rejudge } from './rejudge.js';
 import { SimulatedBudgets } from './simulated-budgets.js';
 
 export interface StoredRun {
@@ -40,7 +40,7 @@ export async function backtest(
   const budgets = new SimulatedBudgets();
   const changes: Change[] = [];
   /** Runs that wait at a shared budget, earliest first. */
-  const paused: { at: number; resume(): void }[] = [];
+  const paused: (LedgerTime & { resume(): void })[] = [];
 
   function advance(id: string, steps: ReturnType<typeof rejudge>): void {
     const step = steps.next();
@@ -48,8 +48,9 @@ export async function backtest(
       changes.push(...changesBetween(id, step.value.was, step.value.would));
       return;
     }
-    const place = paused.findLastIndex(({ at }) => at <= step.value) + 1;
-    paused.splice(place, 0, { at: step.value, resume: () => advance(id, steps) });
+    const { at, used } = step.value;
+    const place = paused.findLastIndex((other) => (other.at - at || other.used - used) <= 0) + 1;
+    paused.splice(place, 0, { at, used, resume: () => advance(id, steps) });
   }
 
   function resumeUntil(time: number): void {

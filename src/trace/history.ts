@@ -1,27 +1,13 @@
 import { defaultPayloadConverter, type Payload, type PayloadCodec } from '@temporalio/common';
-import { historyFromJSON } from '@temporalio/common/lib/proto-utils.js';
+import type { historyFromJSON } from '@temporalio/common/lib/proto-utils.js';
 import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import { messageOf, UsageError } from '../agent/errors.js';
 import { isObject } from '../agent/json.js';
-import { readJsonFile } from '../files.js';
 
 export type History = ReturnType<typeof historyFromJSON>;
 export type HistoryEvent = NonNullable<History['events']>[number];
 
 export const timeOf = (event: HistoryEvent): number => optionalTsToMs(event.eventTime) ?? 0;
-
-/** Reads a history as the Web UI downloads it, or as `temporal workflow show -o json` writes it. */
-export function readHistoryFile(path: string): History {
-  const json = readJsonFile(path);
-  try {
-    return historyFromJSON(json);
-  } catch (error) {
-    throw new UsageError(
-      `${path} is no Temporal history (${messageOf(error).slice(0, 200)}). ` +
-        "Use `temporal workflow show -o json`, or the Web UI's download with encoded payloads.",
-    );
-  }
-}
 
 /** The value in a payload that has been through any codec. */
 export function valueIn<T>(payload: Payload | null | undefined): T | undefined {
@@ -29,7 +15,9 @@ export function valueIn<T>(payload: Payload | null | undefined): T | undefined {
   try {
     return defaultPayloadConverter.fromPayload<T>(payload);
   } catch (error) {
-    throw new UsageError(`A payload cannot be read (${messageOf(error)}). If a codec wrote it, give that codec.`);
+    throw new UsageError(
+      `A payload cannot be read (${messageOf(error)}). If a codec wrote it, give that codec. From the Web UI, download it encoded.`,
+    );
   }
 }
 

@@ -112,7 +112,9 @@ function readClose(event: HistoryEvent, at: number): Moment | undefined {
   const terminated = event.workflowExecutionTerminatedEventAttributes;
   if (failed) return { ...closed, status: 'failed', reason: messageIn(failed.failure) };
   if (terminated) return { ...closed, status: 'terminated', reason: terminated.reason || null };
-  if (event.workflowExecutionCompletedEventAttributes) return { ...closed, status: 'completed' };
+  if (event.workflowExecutionCompletedEventAttributes ?? event.workflowExecutionContinuedAsNewEventAttributes) {
+    return { ...closed, status: 'completed' };
+  }
   if (event.workflowExecutionCanceledEventAttributes) return { ...closed, status: 'cancelled' };
   return event.workflowExecutionTimedOutEventAttributes ? { ...closed, status: 'timed_out' } : undefined;
 }

@@ -26,6 +26,9 @@ export class Version {
   }
 }
 
+/** A ledger answers many claims in one millisecond. What was used by then tells their order. */
+export type LedgerTime = { at: number; used: number };
+
 /** A guard against hooks that would ask about ever new arguments. */
 const MOST_QUESTIONS = 50;
 
@@ -38,7 +41,7 @@ export function* rejudge(
   agent: Agent,
   moments: readonly Moment[],
   budgets: SimulatedBudgets,
-): Generator<number, { was: Version; would: Version }> {
+): Generator<LedgerTime, { was: Version; would: Version }> {
   const timed = moments.flatMap((moment) => {
     const facts = moment.kind === 'entry' ? moment.entry.facts : moment.kind === 'result' ? [moment.fact] : [];
     return facts.map((fact: Fact) => ({ fact, at: moment.at }));
@@ -77,9 +80,9 @@ export function* rejudge(
     const judged = callAt(would.record, fact.call);
     if (real.claims.length + judged.claims.length === 0) continue;
     const [receipt] = real.receipts;
-    const now = receipt && 'at' in receipt ? receipt.at : at;
-    yield now;
-    const refusal = budgets.settle(real, judged, now);
+    const time = receipt && 'at' in receipt ? receipt : { at, used: 0 };
+    yield time;
+    const refusal = budgets.settle(real, judged, time.at);
     if (refusal) would.add(...refuseClaim(bench(at), judged, refusal.claim, refusal.receipt));
   }
   return { was, would };

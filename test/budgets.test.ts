@@ -1,0 +1,152 @@
+import { ApplicationFailure } from '@temporalio/common';
+import { ToolError } from 'loop-veto/worker';
+import { describe, expect } from 'vitest';
+import { agentOf, test, until } from './support/lab.js';
+import { callsOf, order, pay, statuses, turns } from './support/shop.js';
+
+const shared = (lv, { rule, max, second }) =>
+  [[rule, max], ...(second ? [[`${rule}-second`, second]] : [])].map(([name, max]) =>
+    lv.budget({
+      name,
+      tool: ['order', 'pay'],
+      amount: (args) => args.quantity,
+      max,
+      per: () => 'everyone',
+      window: '1h',
+    }),
+  );
+const setupOf = (lab, max, replies, more = {}) => ({
+  hooks: shared,
+  replies,
+  ...more,
+  params: { rule: lab.name, max, ...more.params },
+});
+const useOf = (lab) => until(async () => (await lab.client.budgets()).find(({ rule }) => rule === lab.name));
+
+async function ledgerOf(lab) {
+  const query = `WorkflowId STARTS_WITH 'loop-veto-budget/${lab.name}/'`;
+  return until(async () => {
+    for await (const { workflowId } of lab.temporal.workflow.list({ query }))
+      return lab.temporal.workflow.getHandle(workflowId);
+  });
+}
+
+test('100 runs at once on two workers, each asking for 4 of 50, take exactly 48', async ({ lab }) => {
+  const setup = setupOf(lab, 50, turns(order(4)));
+  await lab.worker(setup);
+  await lab.worker(setup);
+  const results = await Promise.all(Array.from({ length: 100 }, async () => (await lab.start()).result()));
+  expect(lab.quantities).toEqual(Array(12).fill(4));
+  expect(new Set(results.flatMap(({ vetoes }) => vetoes.map((veto) => veto.reason)))).toEqual(
+    new Set(['4 is over the budget: 48 of 50 used, 2 left (shared, over 1h)']),
+  );
+  await lab.close();
+  expect(await useOf(lab)).toMatchObject({ key: 'everyone', used: 48, max: 50, left: 2 });
+
+  // A back-test plays the same race in time order.
+  const under = (max) => lab.client.backtest(agentOf({ name: lab.name, ...setupOf(lab, max) }));
+  await until(async () => (await under(50)).runs === 100);
+  expect((await under(50)).changes).toEqual([]);
+  expect((await under(20)).changes.map((change) => change.after)).toEqual(Array(7).fill('vetoed'));
+  expect((await under(60)).changes.map((change) => change.after)).toEqual(Array(3).fill('allowed'));
+});
+
+describe.concurrent('a hold', () => {
+  test('is released when the call fails, and stays when its outcome is unknown', async ({ lab }) => {
+    const tools = { order: ({ quantity }) => Promise.reject(quantity === 9 ? new ToolError('no') : new Error('lost')) };
+    const { trace } = await lab.run(setupOf(lab, 10, turns(order(9), order(8), order(7)), { tools }));
+    expect(callsOf(trace).map(({ status, holds: [hold] }) => [status, hold.receipt.outcome, hold.released])).toEqual([
+      ['failed', 'granted', true],
+      ['unknown', 'granted', false],
+      ['vetoed', 'refused', false],
+    ]);
+    expect((await useOf(lab)).used).toBe(8);
+  });
+
+  test('is released when another budget refuses', async ({ lab }) => {
+    const { result } = await lab.run(setupOf(lab, 10, turns(order(2), order(8)), { params: { second: 5 } }));
+    expect(result.vetoes).toMatchObject([{ by: `${lab.name}-second` }]);
+    expect((await useOf(lab)).used).toBe(2);
+  });
+
+  /** Lets a test act after the ledger has answered and before the run hears of it. */
+  const afterReserving = (act) => ({
+    interceptors: {
+      activity: [
+        ({ info }) => ({
+          inbound: {
+            execute: (input, next) =>
+              info.activityType.endsWith('reserve')
+                ? next(input).then((receipt) => act(info).then(() => receipt))
+                : next(input),
+          },
+        }),
+      ],
+    },
+  });
+
+  test('is taken once, however often its claim and its tool are retried', async ({ lab }) => {
+    const options = afterReserving(async ({ attempt }) => attempt > 2 || Promise.reject(new Error('answer lost')));
+    const tools = { pay: () => (lab.ran.length === 1 ? Promise.reject(new Error('blip')) : 'paid') };
+    const { result } = await lab.run(setupOf(lab, 10, turns(pay(8)), { tools, options }));
+    expect([result.effects, (await useOf(lab)).used]).toEqual([[pay(8)], 8]);
+  });
+
+  test('is released when the run is cancelled before dispatch', async ({ lab }) => {
+    const options = afterReserving(({ workflowExecution }) => lab.client.cancel(workflowExecution.workflowId));
+    const { result } = await lab.run(setupOf(lab, 10, turns(order(8)), { options }));
+    expect([result.ended, lab.ran, (await useOf(lab)).used]).toEqual(['cancelled', [], 0]);
+  });
+
+  test('whose answer never arrives is a veto, and is released', async ({ lab }) => {
+    const options = afterReserving(() => Promise.reject(ApplicationFailure.nonRetryable('no answer')));
+    const { result } = await lab.run(setupOf(lab, 10, turns(order(8)), { options }));
+    expect(result.vetoes).toMatchObject([{ reason: 'the shared budget could not be checked' }]);
+    expect([lab.ran, (await useOf(lab)).used]).toEqual([[], 0]);
+  });
+});
+
+describe.concurrent('a ledger', () => {
+  test('applies a changed max at once', async ({ lab }) => {
+    await lab.run(setupOf(lab, 10, turns(order(8))));
+    for (const max of [15, 16]) {
+      await lab.close();
+      await lab.run(setupOf(lab, max, turns(order(8))));
+    }
+    expect(lab.quantities).toEqual([8, 8]);
+  });
+
+  test('that was terminated refuses, and does not start again from zero', async ({ lab }) => {
+    await lab.run(setupOf(lab, 10, turns(order(1))));
+    await (await ledgerOf(lab)).terminate();
+    const { id, result } = await lab.start();
+    await result();
+    const calls = callsOf(await lab.client.trace(id));
+    expect(statuses(calls)).toEqual(['vetoed']);
+    expect(calls[0].holds[0].receipt.error).toMatch(/was terminated/);
+  });
+
+  test('lives through 2,400 updates, 12 at once, stays small and remembers its holds', async ({ lab }) => {
+    await lab.run(setupOf(lab, 5000, turns(order(1))));
+    const ledger = await ledgerOf(lab);
+    const claim = { rule: lab.name, key: 'everyone', amount: 1, max: 5000, windowMs: 3_600_000 };
+    const update = (name, id) =>
+      until(() =>
+        ledger.executeUpdate(name, { args: [{ id, claim }] }).then(
+          (receipt) => receipt ?? true,
+          () => false,
+        ),
+      );
+    let next = 0;
+    await Promise.all(
+      Array.from({ length: 12 }, async () => {
+        while (next < 2400) await update('take', `hold-${next++}`);
+      }),
+    );
+    expect(await update('take', 'hold-1000')).toMatchObject({ outcome: 'granted', used: 2400 });
+    await update('release', 'late');
+    expect(await update('take', 'late')).toMatchObject({ outcome: 'refused' });
+    expect((await useOf(lab)).used).toBe(2401);
+    expect((await ledger.describe()).historySize).toBeLessThan(700_000);
+  });
+});

@@ -1,0 +1,89 @@
+import { Client, Connection } from '@temporalio/client';
+import { AgentClient } from 'loop-veto/client';
+import { liveModel } from 'loop-veto/worker';
+import { expect } from 'vitest';
+import { shared, test } from './support/lab.js';
+import { asks, providerOf, says, startProvider, turnOf } from './support/provider.js';
+import { callsOf, limit, look, order, turns } from './support/shop.js';
+
+const MB = 1024 * 1024;
+const digest = (text) => `${text.length} ${text.slice(0, 3)} ${text.slice(-45)}`;
+
+test('several results of 1 MB in one turn reach the model whole, and a default client reads their trace', async ({
+  lab,
+}) => {
+  const results = ['a'.repeat(MB), '😀'.repeat(MB / 4), '"'.repeat(1_000_000), 'b'.repeat(MB), 'c'.repeat(MB)];
+  const provider = await providerOf(asks(...results.map((_, index) => look(index))), says('Done.'));
+  const { id } = await lab.run({
+    model: liveModel({ ...provider, model: 'm' }),
+    tools: { look: ({ quantity }) => results[quantity] },
+  });
+  expect(provider.requests[1].body.messages.slice(3).map(({ content }, index) => content === results[index])).toEqual(
+    Array(5).fill(true),
+  );
+
+  const connection = await Connection.connect({ address: shared.address });
+  const trace = await new AgentClient(new Client({ connection })).trace(id);
+  await connection.close();
+  expect(callsOf(trace).map((call) => digest(call.result))).toEqual(results.map(digest));
+});
+
+test('hooks can replace several results of 1 MB in one turn', async ({ lab }) => {
+  const hooks = (lv) =>
+    ['b', 'c'].map((name) => ({ name, post: ({ result }) => lv.replace(name.repeat(result.length)) }));
+  const { trace } = await lab.run({
+    hooks,
+    tools: { look: () => 'a'.repeat(MB) },
+    replies: turns([1, 2, 3, 4, 5].map(look)),
+  });
+  expect(callsOf(trace).map((call) => digest(call.result))).toEqual(Array(5).fill(digest('c'.repeat(MB))));
+});
+
+test('a larger result is cut with a mark, and its call still counts', async ({ lab }) => {
+  const tools = { order: ({ quantity }) => (quantity === 4 ? 'é'.repeat(3 * MB) : '\0'.repeat(MB)) };
+  const { trace } = await lab.run({ hooks: limit, tools, replies: turns(order(4), order(5), order(6)) });
+  expect(callsOf(trace).map((call) => call.result.slice(-50))).toEqual([
+    expect.stringContaining(`é\n[cut: ${MB} of ${6 * MB} bytes shown]`),
+    expect.stringContaining(` of ${MB} bytes shown]`),
+    expect.stringContaining('9 of 12 used'),
+  ]);
+});
+
+test('an oversized note, reason or exception is cut', async ({ lab }) => {
+  const hooks = (lv) => [{ name: 'long', pre: () => lv.note('n'.repeat(5e6)), post: () => lv.veto('界'.repeat(5e6)) }];
+  const { result, trace } = await lab.run({
+    hooks,
+    tools: { order: () => Promise.reject('e'.repeat(5e6)) },
+    replies: turns(order(1)),
+  });
+  const [{ hooks: records, error }] = callsOf(trace);
+  expect(result.ended).toBe('no_tool_calls');
+  for (const text of [records[0].note, records[1].veto, error]) expect(text).toMatch(/^.{600,2048}\n\[cut: /s);
+});
+
+test('an oversized prompt or context is refused before the run starts', async ({ lab }) => {
+  await expect(lab.start({ id: lab.name, prompt: 'x'.repeat(MB) })).rejects.toThrow(
+    /prompt is 1025 KB, over the limit of 512 KB/,
+  );
+  await expect(lab.start({ id: lab.name, context: 'x'.repeat(40_000) })).rejects.toThrow(/context is 40 KB/);
+  await expect(lab.client.trace(lab.name)).rejects.toThrow(/There is no run/);
+});
+
+test('a run ends history_full before the server would kill it', async ({ lab }) => {
+  await lab.worker({ tools: { look: () => 'x'.repeat(MB) }, replies: turns(Array(100).fill(look(1))) });
+  const { id, result } = await lab.start();
+  expect(await result()).toMatchObject({ ended: 'history_full', messages: 103 });
+  expect((await lab.temporal.workflow.getHandle(id).describe()).historySize).toBeLessThan(45 * MB);
+});
+
+test('a turn with a 2 KB result adds 14 events and under 12 KB, so 500 turns fit in 6 MB', async ({ lab }) => {
+  const provider = await startProvider((body) => (turnOf(body) <= 50 ? asks(order(0)) : says('Done.')));
+  const hooks = (lv) => [{ name: 'both', pre: () => {}, post: () => lv.note('seen') }];
+  const { id } = await lab.run(
+    { hooks, model: liveModel({ ...provider, model: 'm' }), tools: { order: () => 'x'.repeat(2048) } },
+    { maxTurns: 99 },
+  );
+  const { historySize, historyLength } = await lab.temporal.workflow.getHandle(id).describe();
+  expect(historyLength).toBe(50 * 14 + 15);
+  expect(historySize / 50).toBeLessThan(12_000);
+});

@@ -1,0 +1,149 @@
+// Real workers on a real server, each test on a task queue of its own.
+import { randomUUID } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { Client } from '@temporalio/client';
+import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import * as lv from 'loop-veto';
+import { AgentClient } from 'loop-veto/client';
+import { agentsPlugin, defineTools, scriptedModel } from 'loop-veto/worker';
+import { test as base, inject, vi } from 'vitest';
+import { z } from 'zod';
+import { shop } from './shop.js';
+
+export const shared = inject('shared');
+export const unique = (prefix) => `${prefix}-${randomUUID().slice(0, 8)}`;
+export const until = (holds) => vi.waitUntil(holds, { timeout: 90_000, interval: 50 });
+export const scratchFolder = () => fs.mkdtempSync(path.join(shared.scratch, 'test-'));
+
+/** Everything that this process's workers have logged. */
+export const logs = [];
+export const installRuntime = (telemetry = {}) =>
+  Runtime.install({
+    logger: new DefaultLogger('DEBUG', (entry) => logs.push(entry)),
+    telemetryOptions: { logging: { filter: makeTelemetryFilterString({ core: 'ERROR' }), forward: {} }, ...telemetry },
+  });
+
+let connecting = null;
+export function connection() {
+  if (!Runtime._instance) installRuntime();
+  connecting ??= NativeConnection.connect({ address: shared.address });
+  return connecting;
+}
+
+const labCode = fs.readFileSync(path.join(shared.scratch, 'lab.js'), 'utf8');
+
+export function bundleOf(...recipes) {
+  const text = ({ name, hooks, extra, params }) =>
+    `(${shop})(lv, { name: ${JSON.stringify(name)}, hooks: ${hooks}, extra: ${extra}, params: ${JSON.stringify(params)} })`;
+  return { code: `globalThis.labAgents = (lv) => [${recipes.map(text)}];\n${labCode}` };
+}
+
+export const agentOf = (recipe) => shop({ ...lv, z }, recipe);
+
+/** A promise with its `resolve` beside it. */
+export function gate() {
+  let open = null;
+  return Object.assign(
+    new Promise((resolve) => {
+      open = resolve;
+    }),
+    { open },
+  );
+}
+
+export class Lab {
+  name = unique('shop');
+  /** What really reached a tool. */
+  ran = [];
+  workers = new Set();
+
+  static async open({ namespace = 'default', dataConverter, env } = {}) {
+    const native = env?.nativeConnection ?? (await connection());
+    const temporal = env?.client ?? new Client({ connection: native, namespace, dataConverter });
+    return Object.assign(new Lab(), {
+      temporal,
+      client: new AgentClient(temporal),
+      base: { connection: native, namespace, dataConverter },
+    });
+  }
+
+  get quantities() {
+    return this.ran.map((call) => call.quantity);
+  }
+
+  toolset({ tools = {}, onApprovalRequest, ...recipe }) {
+    const agent = agentOf({ name: this.name, ...recipe });
+    const recorded = (tool) => (args, context) => {
+      this.ran.push({ tool, ...args, ...context });
+      return tools[tool] ? tools[tool](args, context) : `did ${args.quantity}`;
+    };
+    return defineTools(agent, recorded, { onApprovalRequest });
+  }
+
+  /** Starts a worker, and returns the function that stops it. */
+  async worker({ replies, model = scriptedModel(replies), options, ...recipe }) {
+    const worker = await Worker.create({
+      ...this.base,
+      // Two workers on one task queue cannot share a connection.
+      ...(this.workers.size > 0 && { connection: await NativeConnection.connect({ address: shared.address }) }),
+      taskQueue: this.name,
+      workflowBundle: bundleOf({ name: this.name, ...recipe }),
+      plugins: [agentsPlugin({ tools: [this.toolset(recipe)], model })],
+      maxHeartbeatThrottleInterval: '1s',
+      stickyQueueScheduleToStartTimeout: '1s',
+      ...options,
+    });
+    const running = worker.run();
+    const stop = () => {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return running.then(() => this.workers.delete(stop));
+    };
+    this.workers.add(stop);
+    return stop;
+  }
+
+  /** Stops every worker, and starts one with other code. */
+  async deploy(setup) {
+    await this.close();
+    return this.worker(setup);
+  }
+
+  start(options) {
+    return this.client.start(this.name, { prompt: 'Go.', ...options });
+  }
+
+  /** One run on a new worker. A `RunError` is returned as the result. */
+  async run(setup, options) {
+    await this.worker(setup);
+    const { id, result } = await this.start(options);
+    return { id, result: await result().catch((error) => error), trace: await this.client.trace(id) };
+  }
+
+  /** Waits for the nth event of a type. */
+  async event(id, type, nth = 1) {
+    let seen = 0;
+    for await (const event of this.client.follow(id)) if (event.type === type && ++seen === nth) return event;
+    throw new Error(`Run ${id} closed before ${type} number ${nth}`);
+  }
+
+  history(id) {
+    return this.temporal.workflow.getHandle(id).fetchHistory();
+  }
+
+  close() {
+    return Promise.all([...this.workers].map((stop) => stop()));
+  }
+}
+
+export const labTest = (options) =>
+  base.extend({
+    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern.
+    lab: async ({}, use) => {
+      const lab = await Lab.open(options?.());
+      await use(lab);
+      await lab.close();
+    },
+  });
+
+export const test = labTest();
