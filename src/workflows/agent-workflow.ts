@@ -26,11 +26,13 @@ export type AgentWorkflow<T extends Tools, Context> = (input: RunInput<Context>)
 export function agentWorkflow<T extends Tools, Schema extends z.ZodType>(
   agent: Agent<T, Schema>,
 ): AgentWorkflow<T, z.input<Schema>> {
-  return async (input) => {
+  const workflow: AgentWorkflow<T, z.input<Schema>> = async (input) => {
     const run = new RunState();
     // Cancelling is a decision like any other. It must not cut off a write, its hooks or the journal.
     return typedResult(await CancellationScope.nonCancellable(() => loop(agent, input, run)));
   };
+  // `executeChild` takes the workflow's type from the function's name.
+  return Object.defineProperty(workflow, 'name', { value: agent.name });
 }
 
 /** Decide, journal, do one step, and again. Which step comes next depends on the journal alone. */
