@@ -25,21 +25,25 @@ const SETTINGS = [
   `system.namespaceCacheRefreshInterval="${NAMESPACE_REFRESH_MS}ms"`,
 ];
 
-/** Starts Temporal's dev server and Web UI on loopback, on their usual ports if `usualPorts` and free. */
-export async function startDevServer(cli: string, database: string, usualPorts: boolean): Promise<DevServer> {
-  const port = await freePort(usualPorts ? TEMPORAL_PORT : 0);
-  const uiPort = await freePort(usualPorts ? TEMPORAL_PORT + 1000 : 0);
+/**
+ * Starts Temporal's dev server and Web UI on loopback, on the preferred port if that is free.
+ * With no database it keeps everything in memory.
+ */
+export async function startDevServer(cli: string, database?: string, preferredPort = 0): Promise<DevServer> {
+  const port = await freePort(preferredPort);
+  const uiPort = await freePort(port === TEMPORAL_PORT ? port + 1000 : 0);
   const flags = {
     ip: LOOPBACK,
     port,
     'ui-port': uiPort,
-    'db-filename': database,
     'search-attribute': `${ENDING_ATTRIBUTE}=Keyword`,
     'log-level': 'error',
   };
   const args = [
     ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
-    ...['journal_mode=WAL', 'synchronous=NORMAL'].map((pragma) => `--sqlite-pragma=${pragma}`),
+    ...(database
+      ? [`--db-filename=${database}`, '--sqlite-pragma=journal_mode=WAL', '--sqlite-pragma=synchronous=NORMAL']
+      : []),
     ...SETTINGS.map((setting) => `--dynamic-config-value=${setting}`),
   ];
   const child = spawn(cli, ['server', 'start-dev', ...args], { stdio: ['ignore', 'pipe', 'pipe'] });

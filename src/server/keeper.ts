@@ -7,7 +7,7 @@ import lockfile from 'proper-lockfile';
 import { messageOf } from '../agent/errors.js';
 import { type DevServer, startDevServer } from './dev-server.js';
 import { findTemporalCli } from './find-cli.js';
-import { isListening, LOOPBACK } from './ports.js';
+import { isListening, LOOPBACK, TEMPORAL_PORT } from './ports.js';
 import { type KeeperNews, STATE } from './state.js';
 
 const FIRST_COMMAND_MS = 10_000;
@@ -55,7 +55,7 @@ async function refuseIfOrphaned(): Promise<void> {
 }
 
 async function start(cli: string): Promise<DevServer> {
-  const started = await startDevServer(cli, STATE.database, process.argv.includes('--usual-ports'));
+  const started = await startDevServer(cli, STATE.database, process.argv.includes('--usual-ports') ? TEMPORAL_PORT : 0);
   fs.writeFileSync(STATE.running, JSON.stringify({ pid: started.pid, port: started.port }));
   tell({ address: `${LOOPBACK}:${started.port}`, ui: `http://${LOOPBACK}:${started.uiPort}` });
   void started.exited.then(quit);

@@ -28,7 +28,7 @@ export default async function setup({ provide }) {
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'loop-veto-test-'));
   const cli = await findTemporalCli(console.log);
   const [server, { code }] = await Promise.all([
-    startDevServer(cli, path.join(scratch, 'temporal.db'), false),
+    startDevServer(cli, path.join(scratch, 'temporal.db')),
     bundleWorkflowCode({
       workflowsPath: path.join(import.meta.dirname, 'lab-workflows.cjs'),
       logger: new DefaultLogger('ERROR'),
@@ -43,10 +43,13 @@ export default async function setup({ provide }) {
 
   const address = `127.0.0.1:${server.port}`;
   const connection = await Connection.connect({ address });
-  await connection.workflowService.registerNamespace({
-    namespace: 'bare',
-    workflowExecutionRetentionPeriod: { seconds: 86_400 },
-  });
+  // Neither has the search attribute. Encrypted runs get their own, since nobody else could list them.
+  for (const namespace of ['bare', 'sealed']) {
+    await connection.workflowService.registerNamespace({
+      namespace,
+      workflowExecutionRetentionPeriod: { seconds: 86_400 },
+    });
+  }
   await connection.close();
 
   const timeSkipping = await timeSkippingExecutable();
