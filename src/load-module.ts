@@ -18,7 +18,7 @@ let jiti: Jiti | undefined;
 /** The default export of a user's TypeScript or JavaScript file. */
 export async function loadDefault(file: string): Promise<unknown> {
   if (!existsSync(file)) throw new UsageError(`There is no file ${file}.`);
-  jiti ??= createJiti(home.root, { alias: aliases(home.build), interopDefault: false });
+  jiti ??= createJiti(home.root, { alias: aliases(home.build) });
   try {
     return (await jiti.import<{ default?: unknown }>(path.resolve(file))).default;
   } catch (error) {
