@@ -76,7 +76,7 @@ export const shortBuild = (build: string | null): string =>
   build?.replace(/^.*\+([0-9a-f]{8})[0-9a-f]+$/, '$1') ?? 'unknown';
 
 export const buildsOf = (call: CallTrace): string =>
-  call.decisions.map(({ decision, build }) => `${decision} by ${shortBuild(build)}`).join(', ');
+  call.decisions.map(({ decision, build }) => `${decision} on ${shortBuild(build)}`).join(', ');
 
 /** One line for each kind of model, such as "scripted: 2 runs, 6 turns, 15 messages". */
 export function totalsByKind(traces: readonly Trace[]): string[] {
