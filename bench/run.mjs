@@ -1,0 +1,24 @@
+// Usage: npm run bench [-- section...]
+import os from 'node:os';
+
+if (Number.parseInt(process.versions.node, 10) < 22) throw new Error('The peers need Node 22 or later.');
+const { server } = await import('./rig.mjs');
+const { prebuild, latency, throughput, startup, history } = await import('./compare.mjs');
+const { long, many, waiting } = await import('./growth.mjs');
+
+const SECTIONS = { latency, throughput, startup, history, long, many, waiting };
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
+
+try {
+  const unknown = chosen.find((name) => !SECTIONS[name]);
+  if (unknown) throw new Error(`There is no section ${unknown}. They are: ${Object.keys(SECTIONS).join(', ')}.`);
+  console.log(`${os.availableParallelism()} cores of ${os.cpus()[0].model}, Node ${process.versions.node}`);
+  await prebuild();
+  for (const name of chosen) {
+    console.log(`\n## ${name}`);
+    await SECTIONS[name]();
+  }
+} finally {
+  await server.stop();
+}
+process.exit();
