@@ -8,7 +8,9 @@ export async function prebuiltWorker(name, options, webpackConfigHook) {
   const codePath = path.join(import.meta.dirname, `../node_modules/.${name}-bundle.js`);
   if (!fs.existsSync(codePath)) {
     const workflowsPath = path.join(import.meta.dirname, `${name}-workflow.mjs`);
-    const { code } = await sdk.bundleWorkflowCode({ workflowsPath, plugins: options.plugins, webpackConfigHook });
+    const { plugins } = options;
+    const logger = new sdk.DefaultLogger('ERROR');
+    const { code } = await sdk.bundleWorkflowCode({ workflowsPath, plugins, logger, webpackConfigHook });
     fs.writeFileSync(codePath, code);
   }
   return sdk.Worker.create({ ...options, activities: { fetch_page }, workflowBundle: { codePath } });
