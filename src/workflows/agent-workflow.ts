@@ -35,14 +35,17 @@ export function agentWorkflow<T extends Tools, Schema extends z.ZodType>(
   return Object.defineProperty(workflow, 'name', { value: agent.name });
 }
 
-/** Decide, journal, do one step, and again. Which step comes next depends on the journal alone. */
+/**
+ * Decide, journal, do one step, and again. Which step comes next depends on the journal alone.
+ * Temporal takes a stack trace for every promise in the sandbox, so the steps of a turn make few.
+ */
 async function loop(agent: Agent, input: unknown, run: RunState): Promise<RunResult> {
   const model = new ModelCalls(run);
   const approvals = new Approvals(agent, run);
   const inbox = new Inbox(run);
   markAsRun();
 
-  async function perform(next: Exclude<Step, { step: 'end' }>): Promise<Fact[]> {
+  function perform(next: Exclude<Step, { step: 'end' }>): Promise<Fact[]> {
     switch (next.step) {
       case 'model':
         return model.call();

@@ -9,15 +9,12 @@ import { entrySummary } from './summaries.js';
  * agent code runs: a placeholder goes in and the stored entry comes out. If the placeholder itself comes
  * back, the worker was lost before it stored its decision, and the present code makes it.
  */
-export async function journal(run: RunState, decide: () => Entry): Promise<StoredEntry> {
-  for (;;) {
-    const entry = workflowInfo().unsafe.isReplayingHistoryEvents ? null : decide();
-    const stored = await scheduleLocalActivity<StoredEntry | null>(ACTIVITY.journal, [entry], {
-      startToCloseTimeout: '1m',
-      summary: entry ? entrySummary(run.record, entry) : 'decision put off',
-    });
-    if (stored) return stored;
-  }
+export function journal(run: RunState, decide: () => Entry): Promise<StoredEntry> {
+  const entry = workflowInfo().unsafe.isReplayingHistoryEvents ? null : decide();
+  return scheduleLocalActivity<StoredEntry | null>(ACTIVITY.journal, [entry], {
+    startToCloseTimeout: '1m',
+    summary: entry ? entrySummary(run.record, entry) : 'decision put off',
+  }).then((stored) => stored ?? journal(run, decide));
 }
 
 /** Ends the workflow task. */

@@ -36,22 +36,22 @@ export class ModelCalls {
     const input: ModelInput = { turn: turn + 1, model: settings.model, length, fresh };
     this.sent = length;
 
-    return this.run.untilCancelled(async () => {
-      try {
-        const replied = await scheduleActivity<Replied>(ACTIVITY.model, [input], {
-          // The model's own deadline is the one that counts. This is for a worker that ignores it.
-          startToCloseTimeout: '2h',
-          heartbeatTimeout: HEARTBEAT_TIMEOUT,
-          retry: { initialInterval: '1s', maximumInterval: '2m', maximumAttempts: MODEL_ATTEMPTS },
-          cancellationType: 'TRY_CANCEL',
-          summary: `turn ${input.turn}: ask the model`,
-        });
-        return [replied];
-      } catch (error) {
-        if (isCancellation(error) && this.run.cancelled) throw error;
-        return [closing({ ended: 'failed', error: 'ModelError', reason: causeOf(error).message })];
-      }
-    });
+    const ask = () =>
+      scheduleActivity<Replied>(ACTIVITY.model, [input], {
+        // The model's own deadline is the one that counts. This is for a worker that ignores it.
+        startToCloseTimeout: '2h',
+        heartbeatTimeout: HEARTBEAT_TIMEOUT,
+        retry: { initialInterval: '1s', maximumInterval: '2m', maximumAttempts: MODEL_ATTEMPTS },
+        cancellationType: 'TRY_CANCEL',
+        summary: `turn ${input.turn}: ask the model`,
+      });
+    return this.run.interruptible(ask).then(
+      (replied) => [replied],
+      (error: unknown) =>
+        isCancellation(error) && this.run.cancelled
+          ? []
+          : [closing({ ended: 'failed', error: 'ModelError', reason: causeOf(error).message })],
+    );
   }
 
   private items(from: number, to: number): TranscriptItem[] {
