@@ -33,9 +33,11 @@ function tabulate(samples) {
 async function measure(take) {
   const samples = new Map();
   await take((what, contender, value) => {
+    process.stderr.write('.');
     const row = samples.get(what) ?? {};
     samples.set(what, { ...row, [contender]: [...(row[contender] ?? []), value] });
   });
+  process.stderr.write('\n');
   tabulate(samples);
 }
 
