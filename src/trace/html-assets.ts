@@ -33,7 +33,7 @@ details > :not(summary) { margin-left: 16px }
 .row { display: grid; grid-template-columns: 96px minmax(0, 1fr); gap: 10px; align-items: baseline; padding: 3px 0 }
 .row b { color: var(--soft); font-weight: 500; font-size: 12.5px; overflow-wrap: anywhere }
 .hook em { font-style: normal; font-weight: 700 }
-.hook.veto { margin-left: -11px; padding: 6px 0 6px 8px; border-left: 3px solid; border-radius: 0 6px 6px 0;
+.hook.veto { margin-left: 5px; padding: 6px 0 6px 8px; border-left: 3px solid; border-radius: 0 6px 6px 0;
   color: var(--bad); background: color-mix(in srgb, var(--bad) 10%, transparent) }
 .hook.veto b { color: inherit }
 .badge, .bar i { --tint: var(--warn) }
