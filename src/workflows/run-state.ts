@@ -7,6 +7,7 @@ import { BLANK, callAt } from '../agent/record.js';
 export class RunState {
   record = BLANK;
   private readonly root = CancellationScope.current();
+  private readonly cancellable = new CancellationScope();
 
   get cancelled(): boolean {
     return this.root.consideredCancelled;
@@ -14,7 +15,7 @@ export class RunState {
 
   /** Runs work that a cancellation may cut short, inside the loop that it may not. */
   interruptible<T>(work: () => Promise<T>): Promise<T> {
-    return new CancellationScope({ cancellable: true, parent: this.root }).run(work);
+    return this.cancellable.run(work);
   }
 
   /** As `interruptible`, for a step that then has nothing to report. */
