@@ -67,10 +67,10 @@ export const latency = () =>
     await Promise.all(Object.values(workers).map((worker) => worker.stop()));
   });
 
-/** 200 four-turn runs, 50 at once, on a new worker that has done 20: 3 rounds. */
+/** 200 four-turn runs, 50 at once, on a new worker that has done 20: 5 rounds. */
 export const throughput = () =>
   measure(async (add) => {
-    for (let round = 0; round < 3; round++) {
+    for (let round = 0; round < 5; round++) {
       for (const contender of CONTENDERS) {
         const worker = startWorker(contender);
         const run = () => worker.run(typeFor(contender), 4);
