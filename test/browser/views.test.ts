@@ -96,6 +96,8 @@ test('an approval can be given in the Web UI, where Markdown stays text', async 
   const { request } = await lab.event(id, 'approval');
   const { page } = await open(inUi(await lab.client.trace(id), 'history'));
   await page.getByText('**bold**').first().waitFor();
+  await page.getByRole('tab', { name: 'User Metadata' }).click();
+  await page.frameLocator('iframe').last().getByText('Waiting for approval').waitFor();
   await page.getByRole('button', { name: 'More Actions' }).click();
   await page.getByRole('menuitem', { name: 'Send an Update' }).click();
   const dialog = page.getByRole('dialog');
