@@ -54,3 +54,16 @@ export async function waiting() {
   }
   await worker.stop();
 }
+
+/** 200 four-turn runs, 50 at once, without and with a shared budget under one key. */
+export async function ledger() {
+  const worker = startWorker('loop-veto');
+  await atOnce(10, 20, () => worker.run('shared', 4));
+  for (const [type, what] of Object.entries({ write: 'no shared budget', shared: 'one key' })) {
+    const took = await seconds(() => atOnce(50, 200, () => worker.run(type, 4)));
+    console.log(`${what}: ${figure(800 / took)} calls a second`);
+  }
+  const [{ used }] = await agents.budgets();
+  assert.equal(used, 880);
+  await worker.stop();
+}

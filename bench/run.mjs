@@ -4,9 +4,9 @@ import os from 'node:os';
 if (Number.parseInt(process.versions.node, 10) < 22) throw new Error('The peers need Node 22 or later.');
 const { server } = await import('./rig.mjs');
 const { prebuild, latency, throughput, startup, history } = await import('./compare.mjs');
-const { long, many, waiting } = await import('./growth.mjs');
+const { long, many, waiting, ledger } = await import('./growth.mjs');
 
-const SECTIONS = { latency, throughput, startup, history, long, many, waiting };
+const SECTIONS = { latency, throughput, startup, history, long, many, waiting, ledger };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
 
 try {

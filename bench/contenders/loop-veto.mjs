@@ -9,7 +9,7 @@ export const sdk = createRequire(new URL('../../package.json', import.meta.url))
 /** Its bundle is built on first use and then comes from the cache. */
 export async function worker({ baseUrl, scriptedTurns, ...options }) {
   const agents = [];
-  for (const name of ['write', 'local', 'waiting']) {
+  for (const name of ['write', 'local', 'waiting', 'shared']) {
     const dir = path.join(import.meta.dirname, '../agents', name);
     agents.push({ dir, tools: defineTools(await loadAgent(dir), { fetch_page }) });
   }
