@@ -51,6 +51,15 @@ test('100 runs at once on two workers, each asking for 4 of 50, take exactly 48'
   expect((await under(60)).changes.map((change) => change.after)).toEqual(Array(3).fill('allowed'));
 });
 
+test('60 runs that keep claiming one key are all granted, in fewer updates than claims', async ({ lab }) => {
+  await lab.worker(setupOf(lab, 1000, turns(...Array(6).fill(order(1)))));
+  const results = await Promise.all(Array.from({ length: 60 }, async () => (await lab.start()).result()));
+  expect(results.flatMap(({ vetoes }) => vetoes)).toEqual([]);
+  expect((await useOf(lab)).used).toBe(360);
+  const { events } = await (await ledgerOf(lab)).fetchHistory();
+  expect(events.filter((event) => event.workflowExecutionUpdateAcceptedEventAttributes).length).toBeLessThan(360);
+});
+
 describe.concurrent('a hold', () => {
   test('is released when the call fails, and stays when its outcome is unknown', async ({ lab }) => {
     const tools = { order: ({ quantity }) => Promise.reject(quantity === 9 ? new ToolError('no') : new Error('lost')) };
@@ -130,22 +139,17 @@ describe.concurrent('a ledger', () => {
     await lab.run(setupOf(lab, 5000, turns(order(1))));
     const ledger = await ledgerOf(lab);
     const claim = { rule: lab.name, key: 'everyone', amount: 1, max: 5000, windowMs: 3_600_000 };
-    const update = (name, id) =>
-      until(() =>
-        ledger.executeUpdate(name, { args: [{ id, claim }] }).then(
-          (receipt) => receipt ?? true,
-          () => false,
-        ),
-      );
+    const update = (action, id) =>
+      until(() => ledger.executeUpdate('book', { args: [[{ action, id, claim }]] }).catch(() => false));
     let next = 0;
     await Promise.all(
       Array.from({ length: 12 }, async () => {
         while (next < 2400) await update('take', `hold-${next++}`);
       }),
     );
-    expect(await update('take', 'hold-1000')).toMatchObject({ outcome: 'granted', used: 2400 });
+    expect(await update('take', 'hold-1000')).toMatchObject([{ outcome: 'granted', used: 2400 }]);
     await update('release', 'late');
-    expect(await update('take', 'late')).toMatchObject({ outcome: 'refused' });
+    expect(await update('take', 'late')).toMatchObject([{ outcome: 'refused' }]);
     expect((await useOf(lab)).used).toBe(2401);
     expect((await ledger.describe()).historySize).toBeLessThan(700_000);
   });

@@ -4,7 +4,7 @@ import { UsageError } from '../agent/errors.js';
 import { ACTIVITY, type ModelInput, type ToolInput } from '../agent/protocol.js';
 import type { Model } from '../models/model.js';
 import { journalActivity } from './journal-activity.js';
-import { releaseHold, reserveHold } from './ledger-activities.js';
+import { ledgerActivities } from './ledger-activities.js';
 import { askModel } from './model-activity.js';
 import { runTool } from './tool-activity.js';
 import type { Toolset } from './toolset.js';
@@ -45,8 +45,7 @@ export function createActivities(toolsets: readonly Toolset[], choice: ModelChoi
     ...own,
     ...Object.fromEntries(toolNames.map((name) => [name, toolActivity(name)])),
     [ACTIVITY.journal]: journalActivity(transcripts),
-    [ACTIVITY.reserve]: reserveHold,
-    [ACTIVITY.release]: releaseHold,
+    ...ledgerActivities(),
     [ACTIVITY.notify]: async (request: ApprovalRequest) => {
       await caller()?.toolset.onApprovalRequest?.(request);
     },

@@ -1,8 +1,9 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import type { Claim } from '../agent/facts.js';
-import { emptyLedger, type Granting, ledgerKey } from '../agent/ledger.js';
-import { type ClaimInput, type HoldRequest, LEDGER_WORKFLOW, UPDATE } from '../agent/protocol.js';
+import { emptyLedger, type Granting, type HoldRequest, ledgerKey } from '../agent/ledger.js';
+import { ACTIVITY, type ClaimInput, LEDGER_WORKFLOW, UPDATE } from '../agent/protocol.js';
+import { inBatches } from './batches.js';
 import { callKey, sha256 } from './call-key.js';
 
 const DEADLINE_MS = 12_000;
@@ -10,14 +11,22 @@ const DEADLINE_MS = 12_000;
 /** The key is hashed, since no codec covers a workflow id. */
 const ledgerId = (claim: Claim): string => `loop-veto-budget/${claim.rule}/${sha256(ledgerKey(claim)).slice(0, 24)}`;
 
-export const reserveHold = (input: ClaimInput): Promise<Granting> => update(UPDATE.take, input);
-export const releaseHold = (input: ClaimInput): Promise<void> => update(UPDATE.release, input);
+/**
+ * A worker has one update in flight for each ledger. Temporal allows ten in all, and an eleventh aborts
+ * the others too, so with an update for each claim a busy ledger would answer nobody.
+ */
+export function ledgerActivities() {
+  const enqueue = inBatches(update);
+  const activity = (action: HoldRequest['action']) => (input: ClaimInput) =>
+    enqueue(ledgerId(input.claim), { action, id: callKey(input), claim: input.claim });
+  return { [ACTIVITY.reserve]: activity('take'), [ACTIVITY.release]: activity('release') };
+}
 
-function update<Result>(name: string, input: ClaimInput): Promise<Result> {
+function update(requests: [HoldRequest, ...HoldRequest[]]): Promise<(Granting | null)[]> {
   const { client, info } = Context.current();
-  const { claim } = input;
+  const [{ claim }] = requests;
   const ledger = client.workflow.getHandle(ledgerId(claim));
-  const send = () => ledger.executeUpdate<Result, [HoldRequest]>(name, { args: [{ id: callKey(input), claim }] });
+  const send = () => ledger.executeUpdate<(Granting | null)[], [HoldRequest[]]>(UPDATE.book, { args: [requests] });
 
   return client.withDeadline(Date.now() + DEADLINE_MS, async () => {
     try {

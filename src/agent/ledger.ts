@@ -21,6 +21,12 @@ export interface Ledger {
   holds: readonly Hold[];
 }
 
+export interface HoldRequest {
+  action: 'take' | 'release';
+  id: string;
+  claim: Claim;
+}
+
 export type Granting = Exclude<Receipt, { outcome: 'unanswered' }>;
 
 /** How many holds are kept one by one, and into how many slices of the window older ones are merged. */
@@ -62,6 +68,17 @@ export const release = (ledger: Ledger, id: string, now: number): Ledger => ({
   ...ledger,
   holds: [...ledger.holds.filter((hold) => hold.id !== id), { id, amount: 0, at: now, released: true }],
 });
+
+/** Applies requests in order. A release has no receipt. */
+export function book(past: Ledger, requests: readonly HoldRequest[], now: number): [Ledger, (Granting | null)[]] {
+  let ledger = past;
+  const receipts = requests.map(({ action, id, claim }) => {
+    const [next, receipt] = action === 'take' ? take(ledger, id, claim, now) : [release(ledger, id, now), null];
+    ledger = next;
+    return receipt;
+  });
+  return [ledger, receipts];
+}
 
 /**
  * Bounds a ledger's size. A merged hold expires with the newest of its slice and can no longer be

@@ -14,7 +14,7 @@ export const ACTIVITY = {
   release: 'loop-veto:release',
 } as const;
 
-export const UPDATE = { send: 'send', approve: 'approve', deny: 'deny', take: 'take', release: 'release' } as const;
+export const UPDATE = { send: 'send', approve: 'approve', deny: 'deny', book: 'book' } as const;
 export const TRANSCRIPT_QUERY = 'transcript';
 export const LEDGER_WORKFLOW = 'loopVetoLedger';
 export const ENDING_ATTRIBUTE = 'LoopVetoEnding';
@@ -75,10 +75,5 @@ export interface ToolInput extends CallIdentity {
 }
 
 export interface ClaimInput extends CallIdentity {
-  claim: Claim;
-}
-
-export interface HoldRequest {
-  id: string;
   claim: Claim;
 }

@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { leftOf } from '../agent/amounts.js';
-import { type Ledger, release, take, usedOf } from '../agent/ledger.js';
-import { type HoldRequest, LEDGER_WORKFLOW, UPDATE } from '../agent/protocol.js';
+import { book, type HoldRequest, type Ledger, usedOf } from '../agent/ledger.js';
+import { LEDGER_WORKFLOW } from '../agent/protocol.js';
 import { type History, timeOf, valueIn } from '../trace/history.js';
 import { fetchHistory } from './events.js';
 import { executions } from './listing.js';
@@ -24,10 +24,8 @@ function ledgerIn({ events }: History): Ledger | undefined {
     ledger ??= valueIn<Ledger>(event.workflowExecutionStartedEventAttributes?.input?.payloads?.[0]);
     if (event.workflowTaskStartedEventAttributes) now = timeOf(event);
     const update = event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest?.input;
-    const request = valueIn<HoldRequest>(update?.args?.payloads?.[0]);
-    if (!ledger || !request) continue;
-    ledger =
-      update?.name === UPDATE.take ? take(ledger, request.id, request.claim, now)[0] : release(ledger, request.id, now);
+    const requests = valueIn<HoldRequest[]>(update?.args?.payloads?.[0]);
+    if (ledger && requests) [ledger] = book(ledger, requests, now);
   }
   return ledger;
 }

@@ -1,30 +1,26 @@
 import { condition, continueAsNew, defineUpdate, setHandler, workflowInfo } from '@temporalio/workflow';
-import { compact, type Granting, type Ledger, liveHolds, release, take } from '../agent/ledger.js';
-import { type HoldRequest, UPDATE } from '../agent/protocol.js';
+import { book, compact, type Granting, type HoldRequest, type Ledger, liveHolds } from '../agent/ledger.js';
+import { UPDATE } from '../agent/protocol.js';
 
-/** Far below the 2,000 that Temporal allows, which also keeps a replay short. */
-const UPDATES_PER_EXECUTION = 400;
+/** Far below the 2,000 updates that Temporal allows, which also keeps a replay short. */
+const REQUESTS_PER_EXECUTION = 400;
 /** A new ledger is empty until its first claim arrives. */
 const FIRST_CLAIM_MS = 60_000;
 
 /** One shared budget. Updates are handled one at a time, which is all the locking there is. */
 export async function loopVetoLedger(carried: Ledger): Promise<void> {
   let ledger = carried;
-  let updates = 0;
+  let requests = 0;
 
-  setHandler(defineUpdate<Granting, [HoldRequest]>(UPDATE.take), ({ id, claim }) => {
-    const [next, receipt] = take(ledger, id, claim, Date.now());
+  setHandler(defineUpdate<(Granting | null)[], [HoldRequest[]]>(UPDATE.book), (batch) => {
+    const [next, receipts] = book(ledger, batch, Date.now());
     ledger = next;
-    updates++;
-    return receipt;
-  });
-  setHandler(defineUpdate<void, [HoldRequest]>(UPDATE.release), ({ id }) => {
-    ledger = release(ledger, id, Date.now());
-    updates++;
+    requests += batch.length;
+    return receipts;
   });
 
-  const isFull = () => updates >= UPDATES_PER_EXECUTION || workflowInfo().continueAsNewSuggested;
-  await condition(() => updates > 0 || ledger.holds.length > 0, FIRST_CLAIM_MS);
+  const isFull = () => requests >= REQUESTS_PER_EXECUTION || workflowInfo().continueAsNewSuggested;
+  await condition(() => requests > 0 || ledger.holds.length > 0, FIRST_CLAIM_MS);
 
   while (!isFull()) {
     const holds = liveHolds(ledger, Date.now());

@@ -1,0 +1,35 @@
+/** Keeps a batch of the longest claims far below the payload limit. */
+const LARGEST_BATCH = 100;
+
+interface Waiting<Item, Answer> {
+  item: Item;
+  resolve(answer: Promise<Answer | undefined>): void;
+}
+
+/**
+ * Sends one batch at a time for each key. The first item goes at once, and those that arrive meanwhile go
+ * together in the next batch. `send` answers in the order of its items, and its failure is theirs.
+ */
+export function inBatches<Item, Answer>(
+  send: (items: [Item, ...Item[]]) => Promise<readonly Answer[]>,
+): (key: string, item: Item) => Promise<Answer | undefined> {
+  const queues = new Map<string, Waiting<Item, Answer>[]>();
+
+  async function drain(key: string, queue: Waiting<Item, Answer>[]): Promise<void> {
+    queues.set(key, queue);
+    for (let first = queue.shift(); first; first = queue.shift()) {
+      const rest = queue.splice(0, LARGEST_BATCH - 1);
+      const answers = send([first.item, ...rest.map(({ item }) => item)]);
+      for (const [index, { resolve }] of [first, ...rest].entries()) resolve(answers.then((all) => all[index]));
+      await Promise.allSettled([answers]);
+    }
+    queues.delete(key);
+  }
+
+  return (key, item) =>
+    new Promise((resolve) => {
+      const queue = queues.get(key);
+      if (queue) queue.push({ item, resolve });
+      else void drain(key, [{ item, resolve }]);
+    });
+}
