@@ -40,15 +40,15 @@ async function backtest(atLeast) {
   console.log(`back-test of ${report.runs} runs: ${figure(took)} s`);
 }
 
-/** 2,000 runs that wait for approval, on a worker that may cache 200. */
+/** 6,000 runs that wait for approval, on a worker that may cache 200. */
 export async function waiting() {
   const worker = startWorker('loop-veto', { maxCachedWorkflows: 200 });
   const startAndWait = async () => {
     const { workflowId } = await worker.start('waiting', 1);
     for await (const { type } of agents.follow(workflowId)) if (type === 'approval') break;
   };
-  for (let done = 500; done <= 2000; done += 500) {
-    await atOnce(50, 500, startAndWait);
+  for (let done = 1000; done <= 6000; done += 1000) {
+    await atOnce(50, 1000, startAndWait);
     const { mb, cached } = await worker.usage();
     console.log(`${done} waiting: ${cached} cached, ${figure(mb)} MB`);
   }
