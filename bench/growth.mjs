@@ -1,7 +1,7 @@
 // Whether loop-veto's own costs stay flat as runs get long or many.
 import assert from 'node:assert/strict';
 import path from 'node:path';
-import { loadAgent } from '../dist/esm/agent-folder.js';
+import { loadAgent } from '../dist/esm/worker/agent-folder.js';
 import { agents, atOnce, figure, median, seconds, startWorker } from './rig.mjs';
 
 /** A scripted model builds no request, so what is left is the loop's own cost. */

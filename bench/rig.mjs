@@ -6,9 +6,9 @@ import { once } from 'node:events';
 import http from 'node:http';
 import { createRequire } from 'node:module';
 import { buffer } from 'node:stream/consumers';
+import { startDevServer } from '../dist/esm/cli/embedded/dev-server.js';
+import { findTemporalCli } from '../dist/esm/cli/embedded/find-cli.js';
 import { AgentClient, LARGE_MESSAGES } from '../dist/esm/client.js';
-import { startDevServer } from '../dist/esm/server/dev-server.js';
-import { findTemporalCli } from '../dist/esm/server/find-cli.js';
 
 const { Client, Connection } = createRequire(new URL('../package.json', import.meta.url))('@temporalio/client');
 

@@ -7,9 +7,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { createJiti } from 'jiti';
 import { AgentClient, LARGE_MESSAGES } from 'loop-veto/client';
-import { startDevServer } from '../dist/esm/server/dev-server.js';
-import { findTemporalCli } from '../dist/esm/server/find-cli.js';
-import { freePort } from '../dist/esm/server/ports.js';
+import { startDevServer } from '../dist/esm/cli/embedded/dev-server.js';
+import { findTemporalCli } from '../dist/esm/cli/embedded/find-cli.js';
+import { freePort } from '../dist/esm/cli/embedded/ports.js';
 
 const jiti = createJiti(import.meta.url);
 const { cliIn, readLines, ROOT } = await jiti.import('../test/support/cli.ts');

@@ -9,8 +9,8 @@ import { NativeConnection } from '@temporalio/worker';
 import { createJiti } from 'jiti';
 import { AgentClient } from 'loop-veto/client';
 import { createWorker, liveModel } from 'loop-veto/worker';
-import { startDevServer } from '../dist/esm/server/dev-server.js';
-import { findTemporalCli } from '../dist/esm/server/find-cli.js';
+import { startDevServer } from '../dist/esm/cli/embedded/dev-server.js';
+import { findTemporalCli } from '../dist/esm/cli/embedded/find-cli.js';
 
 const { asks, says, startProvider, turnOf } = await createJiti(import.meta.url).import('../test/support/provider.ts');
 const fixtures = path.resolve(import.meta.dirname, '../test/fixtures');

@@ -1,13 +1,13 @@
-export { RunError } from './agent/result.js';
+export { type BacktestReport, backtest, type StoredRun } from './backtest/backtest.js';
+export type { Change, Outcome } from './backtest/changes.js';
 export { AgentClient, type RunHandle, type StartOptions } from './client/agent-client.js';
 export type { BudgetUse } from './client/budgets.js';
 export { LARGE_MESSAGES } from './client/events.js';
 export type { RunEvent } from './client/follow.js';
 export type { RunFilter, RunSummary } from './client/listing.js';
-export { type BacktestReport, backtest, type StoredRun } from './trace/backtest.js';
-export type { Change, Outcome } from './trace/changes.js';
-export { decodePayloads, type History } from './trace/history.js';
-export { readHistoryFile } from './trace/history-file.js';
+export { RunError } from './core/result.js';
+export { decodePayloads, type History } from './history/history.js';
+export { readHistoryFile } from './history/history-file.js';
 export { traceToHtml } from './trace/html-view.js';
 export { requestBody } from './trace/request-body.js';
 export { type TextOptions, traceToText } from './trace/text-view.js';

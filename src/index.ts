@@ -1,15 +1,16 @@
 // Everything here is safe to import in the workflow sandbox.
-export type { Approval, ApprovalRequest, Denial } from './agent/approval.js';
-export { type Agent, type AgentDefinition, defineAgent } from './agent/define-agent.js';
-export type { Duration } from './agent/duration.js';
-export { UsageError } from './agent/errors.js';
-export type { Ended, FailureType, HookRecord } from './agent/facts.js';
-export type * from './agent/hook.js';
-export type { RunInput } from './agent/input.js';
-export type { Json, JsonObject } from './agent/json.js';
-export type { Message } from './agent/messages.js';
-export type { Progress, RunResult } from './agent/result.js';
-export * from './agent/verdicts.js';
+
+export { type Agent, type AgentDefinition, defineAgent } from './api/define-agent.js';
+export type * from './api/hook.js';
+export * from './api/verdicts.js';
+export type { Duration } from './basics/duration.js';
+export { UsageError } from './basics/errors.js';
+export type { Json, JsonObject } from './basics/json.js';
+export type { Approval, ApprovalRequest, Denial } from './core/approval.js';
+export type { RunInput } from './core/input.js';
+export type { Progress, RunResult } from './core/result.js';
+export type { Ended, FailureType, HookRecord } from './format/facts.js';
+export type { Message } from './format/messages.js';
 export { type ApprovalOptions, approval } from './guards/approval.js';
 export { type BudgetOptions, budget } from './guards/budget.js';
 export { type DeadlineOptions, deadline } from './guards/deadline.js';

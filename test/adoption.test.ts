@@ -1,7 +1,7 @@
 import { Worker } from '@temporalio/worker';
 import { agentsPlugin, createWorker, defineTools, scriptedModel } from 'loop-veto/worker';
 import { expect } from 'vitest';
-import { freePort } from '../dist/esm/server/ports.js';
+import { freePort } from '../dist/esm/cli/embedded/ports.js';
 import groceries from '../examples/groceries/agent.js';
 import { kitchenWorker } from '../examples/own-worker/worker.js';
 import { example, writeFiles } from './support/cli.js';

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { freePort } from '../dist/esm/server/ports.js';
+import { freePort } from '../dist/esm/cli/embedded/ports.js';
 import { cliIn, example, node, ROOT, readLines, writeFiles } from './support/cli.js';
 import { scratchFolder, shared, unique, until } from './support/lab.js';
 import { asks, providerOf, says } from './support/provider.js';

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Connection } from '@temporalio/client';
 import { describe, expect, test } from 'vitest';
-import { isListening } from '../dist/esm/server/ports.js';
+import { isListening } from '../dist/esm/cli/embedded/ports.js';
 import { cliIn, readLines } from './support/cli.js';
 import { scratchFolder, shared, until } from './support/lab.js';
 import { asks, says, startProvider, turnOf } from './support/provider.js';

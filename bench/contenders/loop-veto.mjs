@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import path from 'node:path';
-import { loadAgent } from '../../dist/esm/agent-folder.js';
+import { loadAgent } from '../../dist/esm/worker/agent-folder.js';
 import { createWorker, defineTools, liveModel, scriptedModel } from '../../dist/esm/worker.js';
 import { fetch_page } from './page.mjs';
 

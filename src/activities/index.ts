@@ -1,7 +1,7 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
-import type { ApprovalRequest } from '../agent/approval.js';
-import { UsageError } from '../agent/errors.js';
-import { ACTIVITY, type ModelInput, type ToolInput } from '../agent/protocol.js';
+import { UsageError } from '../basics/errors.js';
+import type { ApprovalRequest } from '../core/approval.js';
+import { ACTIVITY, type ModelInput, type ToolInput } from '../format/protocol.js';
 import type { Model } from '../models/model.js';
 import { journalActivity } from './journal-activity.js';
 import { ledgerActivities } from './ledger-activities.js';

@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
-import type { Entry } from '../agent/facts.js';
-import { ENDING_ATTRIBUTE, type StoredEntry } from '../agent/protocol.js';
+import type { Entry } from '../format/facts.js';
+import { ENDING_ATTRIBUTE, type StoredEntry } from '../format/protocol.js';
 import { countDecisions } from './metrics.js';
 import type { Transcripts } from './transcripts.js';
 

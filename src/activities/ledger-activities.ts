@@ -1,10 +1,10 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import type { Claim } from '../agent/facts.js';
-import { emptyLedger, type Granting, type HoldRequest, ledgerKey } from '../agent/ledger.js';
-import { ACTIVITY, type ClaimInput, LEDGER_WORKFLOW, UPDATE } from '../agent/protocol.js';
+import { emptyLedger, type Granting, type HoldRequest, ledgerKey } from '../budgets/ledger.js';
+import type { Claim } from '../format/facts.js';
+import { ACTIVITY, type ClaimInput, LEDGER_WORKFLOW, UPDATE } from '../format/protocol.js';
+import { callKey, sha256 } from '../history/keys.js';
 import { inBatches } from './batches.js';
-import { callKey, sha256 } from './call-key.js';
 
 const DEADLINE_MS = 12_000;
 

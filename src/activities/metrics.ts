@@ -1,8 +1,8 @@
 // Counted in activities, which do not run on replay. Temporal adds the namespace and task queue as tags.
 import { activityInfo, metricMeter } from '@temporalio/activity';
-import type { Entry, HookRecord } from '../agent/facts.js';
-import type { Usage } from '../agent/hook.js';
-import { hooksIn } from '../agent/record.js';
+import type { Usage } from '../api/hook.js';
+import { hooksIn } from '../core/record/record.js';
+import type { Entry, HookRecord } from '../format/facts.js';
 
 function count(name: string, amount: number, tags: Record<string, string>): void {
   metricMeter.createCounter(`loop_veto_${name}`).add(amount, { agent: activityInfo().workflowType ?? '', ...tags });

@@ -1,12 +1,12 @@
 import { ApplicationFailure, activityInfo, CancelledFailure } from '@temporalio/activity';
-import { messageOf } from '../agent/errors.js';
-import type { Replied } from '../agent/facts.js';
-import { cut } from '../agent/limits.js';
-import type { ModelInput } from '../agent/protocol.js';
+import { messageOf } from '../basics/errors.js';
+import type { Replied } from '../format/facts.js';
+import { cut } from '../format/limits.js';
+import type { ModelInput } from '../format/protocol.js';
 import { type Model, ModelFailure } from '../models/model.js';
-import { attend } from './attend.js';
 import { countTokens } from './metrics.js';
 import type { Transcripts } from './transcripts.js';
+import { attend } from './with-heartbeats.js';
 
 export async function askModel(model: Model, transcripts: Transcripts, input: ModelInput): Promise<Replied> {
   const { attempt } = activityInfo();

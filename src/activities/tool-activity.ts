@@ -1,12 +1,12 @@
 import { ApplicationFailure, activityInfo, CancelledFailure } from '@temporalio/activity';
-import { messageOf } from '../agent/errors.js';
-import type { Returned } from '../agent/facts.js';
-import { cut } from '../agent/limits.js';
-import { TOOL_FAILURE, type ToolInput } from '../agent/protocol.js';
-import { attend } from './attend.js';
-import { callKey } from './call-key.js';
+import { messageOf } from '../basics/errors.js';
+import type { Returned } from '../format/facts.js';
+import { cut } from '../format/limits.js';
+import { TOOL_FAILURE, type ToolInput } from '../format/protocol.js';
+import { callKey } from '../history/keys.js';
 import { toResult } from './tool-result.js';
 import { isToolError, type ToolFunction } from './toolset.js';
+import { attend } from './with-heartbeats.js';
 
 export async function runTool(tool: ToolFunction<unknown, unknown>, input: ToolInput): Promise<Returned> {
   const { attempt, workflowExecution } = activityInfo();

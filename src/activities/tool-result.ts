@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
-import { NO_RESULT } from '../agent/answers.js';
-import type { Json } from '../agent/json.js';
-import { fitResult } from '../agent/limits.js';
+import type { Json } from '../basics/json.js';
+import { NO_RESULT } from '../core/notices.js';
+import { fitResult } from '../format/limits.js';
 
 function widen(_key: string, value: unknown): unknown {
   if (typeof value === 'bigint') return value.toString();

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import type { ApprovalRequest } from '../agent/approval.js';
-import type { Agent } from '../agent/define-agent.js';
-import { UsageError } from '../agent/errors.js';
-import type { Args, Effect, ToolName, Tools } from '../agent/hook.js';
+import type { Agent } from '../api/define-agent.js';
+import type { Args, Effect, ToolName, Tools } from '../api/hook.js';
+import { UsageError } from '../basics/errors.js';
+import type { ApprovalRequest } from '../core/approval.js';
 
 export interface ToolContext<Context = unknown> {
   /** The run's id. */

@@ -1,13 +1,13 @@
 import { Context } from '@temporalio/activity';
 import { LRUCache } from 'lru-cache';
-import type { DeclaredTool, Message } from '../agent/messages.js';
+import type { DeclaredTool, Message } from '../format/messages.js';
 import {
   type ModelInput,
   type Page,
   type PageRequest,
   TRANSCRIPT_QUERY,
   type TranscriptItem,
-} from '../agent/protocol.js';
+} from '../format/protocol.js';
 
 export interface Transcript {
   tools: readonly DeclaredTool[];

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { UsageError } from '../agent/errors.js';
+import { UsageError } from '../basics/errors.js';
 import { liveModel } from '../models/live-model.js';
 import type { Model } from '../models/model.js';
 import { scriptedModel } from '../models/scripted-model.js';

@@ -1,8 +1,8 @@
 import type { PayloadCodec } from '@temporalio/common';
-import { messageOf, UsageError } from '../agent/errors.js';
-import { decodePayloads, type History } from '../trace/history.js';
-import { readHistoryFile } from '../trace/history-file.js';
-import { momentsOf } from '../trace/moments.js';
+import { messageOf, UsageError } from '../basics/errors.js';
+import { decodePayloads, type History } from '../history/history.js';
+import { readHistoryFile } from '../history/history-file.js';
+import { momentsOf } from '../history/timeline.js';
 
 /** A run's history from a file. Any error names the file. */
 export async function loadHistory(file: string, codecs: readonly PayloadCodec[]): Promise<History> {

@@ -2,7 +2,7 @@
 // Each command's module loads only when it runs, so `--help` is instant and a client never loads a worker.
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError, Option } from 'commander';
-import { messageOf, UsageError } from '../agent/errors.js';
+import { messageOf, UsageError } from '../basics/errors.js';
 import { plain } from '../trace/terminal.js';
 import { duration, json, jsonOption, positiveInteger, withModel, withRun, withServer, withWorker } from './options.js';
 import { colors, EXIT, tell } from './output.js';

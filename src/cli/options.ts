@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { toMs } from '../agent/duration.js';
-import { messageOf } from '../agent/errors.js';
-import type { JsonObject } from '../agent/json.js';
-import type { OnVeto } from '../agent/verdicts.js';
+import type { OnVeto } from '../api/verdicts.js';
+import { toMs } from '../basics/duration.js';
+import { messageOf } from '../basics/errors.js';
+import type { JsonObject } from '../basics/json.js';
 
 export interface ServerFlags {
   address?: string;

@@ -1,9 +1,9 @@
-import type { ApprovalRequest } from '../agent/approval.js';
-import { RunError, type RunResult } from '../agent/result.js';
 import type { AgentClient, StartOptions } from '../client/agent-client.js';
 import type { RunEvent } from '../client/follow.js';
-import { count } from '../trace/phrases.js';
+import type { ApprovalRequest } from '../core/approval.js';
+import { RunError, type RunResult } from '../core/result.js';
 import { oneLine, plain } from '../trace/terminal.js';
+import { count } from '../trace/wording.js';
 import type { JsonFlag, RunFlags } from './options.js';
 import { colors, EXIT, print, printJson, shellWord, tell } from './output.js';
 import { linkTo, type Server } from './server.js';

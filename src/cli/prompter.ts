@@ -1,8 +1,8 @@
 import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline/promises';
-import type { ApprovalRequest } from '../agent/approval.js';
-import { messageOf } from '../agent/errors.js';
+import { messageOf } from '../basics/errors.js';
 import type { AgentClient } from '../client/agent-client.js';
+import type { ApprovalRequest } from '../core/approval.js';
 import { plain } from '../trace/terminal.js';
 import { colors, tell } from './output.js';
 import { describeRequest } from './progress.js';

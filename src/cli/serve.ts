@@ -1,6 +1,6 @@
-import { UsageError } from '../agent/errors.js';
-import { type AgentFolder, loadAgentFolder } from '../agent-folder.js';
+import { UsageError } from '../basics/errors.js';
 import type { Model } from '../models/model.js';
+import { type AgentFolder, loadAgentFolder } from '../worker/agent-folder.js';
 import type { WorkerFlags } from './options.js';
 import { tell } from './output.js';
 import { interrupted, type WorkerPlan, withWorkers } from './workers.js';

@@ -1,12 +1,12 @@
 import { Client, Connection, type ConnectionLike, isGrpcServiceError } from '@temporalio/client';
 import type { PayloadCodec } from '@temporalio/common';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
-import { messageOf, UsageError } from '../agent/errors.js';
+import { messageOf, UsageError } from '../basics/errors.js';
 import { AgentClient } from '../client/agent-client.js';
 import { LARGE_MESSAGES } from '../client/events.js';
-import { joinEmbedded, type Lease, startEmbedded } from '../server/embedded.js';
-import { isListening, LOOPBACK, TEMPORAL_PORT } from '../server/ports.js';
 import { loadCodecs } from './codecs.js';
+import { joinEmbedded, type Lease, startEmbedded } from './embedded/lease.js';
+import { isListening, LOOPBACK, TEMPORAL_PORT } from './embedded/ports.js';
 import type { ServerFlags } from './options.js';
 import { tell } from './output.js';
 

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import type { AgentClient } from '../client/agent-client.js';
 import { codecsOf, describe } from '../client/events.js';
-import { decodePayloads } from '../trace/history.js';
-import { messageIn } from '../trace/moments.js';
+import { decodePayloads } from '../history/history.js';
+import { messageIn } from '../history/timeline.js';
 import { oneLine } from '../trace/terminal.js';
 import { colors, tell } from './output.js';
 

@@ -6,7 +6,7 @@ import {
   Runtime,
   type Worker,
 } from '@temporalio/worker';
-import { messageOf, UsageError } from '../agent/errors.js';
+import { messageOf, UsageError } from '../basics/errors.js';
 import type { AgentClient } from '../client/agent-client.js';
 import { oneLine } from '../trace/terminal.js';
 import { type AgentWorkerOptions, createWorker } from '../worker/create-worker.js';

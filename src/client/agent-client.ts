@@ -7,15 +7,15 @@ import {
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import type { z } from 'zod';
-import { type Approval, type ApprovalRequest, type Denial, parseRequestId } from '../agent/approval.js';
-import type { Agent } from '../agent/define-agent.js';
-import { messageOf, UsageError } from '../agent/errors.js';
-import type { Tools } from '../agent/hook.js';
-import { checkContext, checkInput, checkMessage, type RunInput } from '../agent/input.js';
-import { byteLength } from '../agent/limits.js';
-import { MEMO, UPDATE } from '../agent/protocol.js';
-import { RunError, type RunResult, typedResult } from '../agent/result.js';
-import { type BacktestReport, backtest, type StoredRun } from '../trace/backtest.js';
+import type { Agent } from '../api/define-agent.js';
+import type { Tools } from '../api/hook.js';
+import { type BacktestReport, backtest, type StoredRun } from '../backtest/backtest.js';
+import { messageOf, UsageError } from '../basics/errors.js';
+import { type Approval, type ApprovalRequest, type Denial, parseRequestId } from '../core/approval.js';
+import { checkContext, checkInput, checkMessage, type RunInput } from '../core/input.js';
+import { RunError, type RunResult, typedResult } from '../core/result.js';
+import { byteLength } from '../format/limits.js';
+import { MEMO, UPDATE } from '../format/protocol.js';
 import { toTrace } from '../trace/to-trace.js';
 import type { Trace } from '../trace/types.js';
 import { type BudgetUse, listBudgets } from './budgets.js';

@@ -1,8 +1,8 @@
 import type { Client } from '@temporalio/client';
-import { leftOf } from '../agent/amounts.js';
-import { book, type HoldRequest, type Ledger, usedOf } from '../agent/ledger.js';
-import { LEDGER_WORKFLOW } from '../agent/protocol.js';
-import { type History, timeOf, valueIn } from '../trace/history.js';
+import { leftOf } from '../budgets/amounts.js';
+import { book, type HoldRequest, type Ledger, usedOf } from '../budgets/ledger.js';
+import { LEDGER_WORKFLOW } from '../format/protocol.js';
+import { type History, timeOf, valueIn } from '../history/history.js';
 import { fetchHistory } from './events.js';
 import { executions } from './listing.js';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, Connection, isGrpcServiceError } from '@temporalio/client';
-import { UsageError } from '../agent/errors.js';
-import { decodePayloads, type History, type HistoryEvent } from '../trace/history.js';
+import { UsageError } from '../basics/errors.js';
+import { decodePayloads, type History, type HistoryEvent } from '../history/history.js';
 
 const NOT_FOUND = 5;
 

@@ -1,12 +1,12 @@
 import type { Client } from '@temporalio/client';
-import { type ApprovalRequest, requestOf } from '../agent/approval.js';
-import type { Entry } from '../agent/facts.js';
-import { fold } from '../agent/fold.js';
-import type { CallStatus, VetoRecord } from '../agent/hook.js';
-import type { Json } from '../agent/json.js';
-import { BLANK, callAt, latestCalls, type RunRecord, toldOf } from '../agent/record.js';
-import { progressOf, RunError, type RunResult, resultOf } from '../agent/result.js';
-import { foldMoment, type Moment, MomentReader } from '../trace/moments.js';
+import type { CallStatus, VetoRecord } from '../api/hook.js';
+import type { Json } from '../basics/json.js';
+import { type ApprovalRequest, requestOf } from '../core/approval.js';
+import { fold } from '../core/record/fold.js';
+import { BLANK, callAt, latestCalls, type RunRecord, toldOf } from '../core/record/record.js';
+import { progressOf, RunError, type RunResult, resultOf } from '../core/result.js';
+import type { Entry } from '../format/facts.js';
+import { foldMoment, type Moment, MomentReader } from '../history/timeline.js';
 import { comingEvents } from './events.js';
 
 /** Something that has just happened in a run. */

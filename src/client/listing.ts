@@ -1,10 +1,10 @@
 import type { Client } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import { optionalTsToMs } from '@temporalio/common/lib/time.js';
-import type { ApprovalRequest } from '../agent/approval.js';
-import { type Duration, toMs } from '../agent/duration.js';
-import { MEMO, type RunMemo } from '../agent/protocol.js';
-import { decodePayloads, valueIn } from '../trace/history.js';
+import { type Duration, toMs } from '../basics/duration.js';
+import type { ApprovalRequest } from '../core/approval.js';
+import { MEMO, type RunMemo } from '../format/protocol.js';
+import { decodePayloads, valueIn } from '../history/history.js';
 import type { RunState } from '../trace/types.js';
 import { codecsOf, describe } from './events.js';
 

@@ -1,6 +1,6 @@
-import { type Duration, toMs } from '../agent/duration.js';
-import type { Args, Guard, Run, ToolName, Tools } from '../agent/hook.js';
-import { ask } from '../agent/verdicts.js';
+import type { Args, Guard, Run, ToolName, Tools } from '../api/hook.js';
+import { ask } from '../api/verdicts.js';
+import { type Duration, toMs } from '../basics/duration.js';
 import { type GuardOptions, type Selection, select } from './select.js';
 
 export interface ApprovalOptions<T extends Tools, Context, Name extends ToolName<T>> extends GuardOptions {

@@ -1,8 +1,8 @@
-import { isAmount, overBudget, sum } from '../agent/amounts.js';
-import { type Duration, toMs } from '../agent/duration.js';
-import { UsageError } from '../agent/errors.js';
-import type { Args, Guard, ToolName, Tools } from '../agent/hook.js';
-import { reserve, veto } from '../agent/verdicts.js';
+import type { Args, Guard, ToolName, Tools } from '../api/hook.js';
+import { reserve, veto } from '../api/verdicts.js';
+import { type Duration, toMs } from '../basics/duration.js';
+import { UsageError } from '../basics/errors.js';
+import { isAmount, overBudget, sum } from '../budgets/amounts.js';
 import { checkLimit, type GuardOptions, type Selection, select } from './select.js';
 
 export interface BudgetOptions<T extends Tools, Context, Name extends ToolName<T>> extends GuardOptions {

@@ -1,6 +1,6 @@
-import { type Duration, formatDuration, toMs } from '../agent/duration.js';
-import type { Guard, Run, Tools } from '../agent/hook.js';
-import { veto } from '../agent/verdicts.js';
+import type { Guard, Run, Tools } from '../api/hook.js';
+import { veto } from '../api/verdicts.js';
+import { type Duration, formatDuration, toMs } from '../basics/duration.js';
 
 export interface DeadlineOptions {
   name: string;

@@ -1,5 +1,5 @@
-import type { Guard, ToolName, Tools } from '../agent/hook.js';
-import { veto } from '../agent/verdicts.js';
+import type { Guard, ToolName, Tools } from '../api/hook.js';
+import { veto } from '../api/verdicts.js';
 import { checkLimit, type GuardOptions, type Selection, select } from './select.js';
 
 export interface MaxCallsOptions<Name> extends GuardOptions {

@@ -1,5 +1,5 @@
-import type { Args, Guard, ToolName, Tools } from '../agent/hook.js';
-import { veto } from '../agent/verdicts.js';
+import type { Args, Guard, ToolName, Tools } from '../api/hook.js';
+import { veto } from '../api/verdicts.js';
 import { type GuardOptions, type Selection, select } from './select.js';
 
 export interface OnlyAfterOptions<T extends Tools, Name extends ToolName<T>, First extends ToolName<T>>

@@ -1,6 +1,6 @@
-import type { Guard, ToolName, Tools } from '../agent/hook.js';
-import { isObject, type Json, same } from '../agent/json.js';
-import { replace } from '../agent/verdicts.js';
+import type { Guard, ToolName, Tools } from '../api/hook.js';
+import { replace } from '../api/verdicts.js';
+import { isObject, type Json, same } from '../basics/json.js';
 import { type Selection, select } from './select.js';
 
 export interface RedactOptions<Name> {

@@ -1,6 +1,6 @@
-import { UsageError } from '../agent/errors.js';
-import type { Call, ToolName, Tools } from '../agent/hook.js';
-import type { VetoOptions } from '../agent/verdicts.js';
+import type { Call, ToolName, Tools } from '../api/hook.js';
+import type { VetoOptions } from '../api/verdicts.js';
+import { UsageError } from '../basics/errors.js';
 
 export interface GuardOptions extends VetoOptions {
   /** Names the rule in vetoes and traces. */

@@ -1,7 +1,7 @@
-import { consult } from '../agent/consult.js';
-import type { Guard, Hook, HookPoint, Tools } from '../agent/hook.js';
-import { asText } from '../agent/json.js';
-import { type Note, note } from '../agent/verdicts.js';
+import type { Guard, Hook, HookPoint, Tools } from '../api/hook.js';
+import { consult } from '../api/run-hook.js';
+import { type Note, note } from '../api/verdicts.js';
+import { asText } from '../basics/json.js';
 
 function observe(when: HookPoint, hook: () => unknown): Note | undefined {
   const opinion = consult(when, hook);

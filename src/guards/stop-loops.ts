@@ -1,6 +1,6 @@
-import type { Guard, Tools } from '../agent/hook.js';
-import { same } from '../agent/json.js';
-import { veto } from '../agent/verdicts.js';
+import type { Guard, Tools } from '../api/hook.js';
+import { veto } from '../api/verdicts.js';
+import { same } from '../basics/json.js';
 import { checkLimit } from './select.js';
 
 export interface StopLoopsOptions {

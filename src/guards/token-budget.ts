@@ -1,6 +1,6 @@
-import { sum } from '../agent/amounts.js';
-import type { Guard, Tools, Usage } from '../agent/hook.js';
-import { veto } from '../agent/verdicts.js';
+import type { Guard, Tools, Usage } from '../api/hook.js';
+import { veto } from '../api/verdicts.js';
+import { sum } from '../budgets/amounts.js';
 import { checkLimit } from './select.js';
 
 export interface TokenBudgetOptions {

@@ -1,16 +1,16 @@
 import { z } from 'zod';
-import { type Duration, toMs } from '../agent/duration.js';
-import { UsageError } from '../agent/errors.js';
-import type { JsonObject } from '../agent/json.js';
-import { LIMITS } from '../agent/limits.js';
-import { chatRequest, NO_USAGE } from '../agent/messages.js';
-import { MODEL_ATTEMPTS } from '../agent/protocol.js';
-import { parseOrRefuse } from '../agent/schema.js';
-import { type EndpointOptions, endpointOf } from './endpoint.js';
-import { exchange } from './exchange.js';
+import { parseOrRefuse } from '../api/schema.js';
+import { type Duration, toMs } from '../basics/duration.js';
+import { UsageError } from '../basics/errors.js';
+import type { JsonObject } from '../basics/json.js';
+import { LIMITS } from '../format/limits.js';
+import { chatRequest, NO_USAGE } from '../format/messages.js';
+import { MODEL_ATTEMPTS } from '../format/protocol.js';
 import { type Model, ModelFailure } from './model.js';
-import { tooLarge } from './read-reply.js';
-import { readResponse } from './read-response.js';
+import { type EndpointOptions, endpointOf } from './openai/endpoint.js';
+import { exchange } from './openai/exchange.js';
+import { readResponse } from './provider-failure.js';
+import { tooLarge } from './reply.js';
 
 export interface LiveModelOptions extends EndpointOptions {
   /** For runs that name no model. */

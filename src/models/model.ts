@@ -1,4 +1,4 @@
-import type { Completion, DeclaredTool, Message, Wire } from '../agent/messages.js';
+import type { Completion, DeclaredTool, Message, Wire } from '../format/messages.js';
 
 export interface ModelRequest {
   turn: number;

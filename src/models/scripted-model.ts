@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import type { Usage } from '../agent/hook.js';
-import { NO_USAGE } from '../agent/messages.js';
-import { parseOrRefuse } from '../agent/schema.js';
-import { readJsonFile } from '../files.js';
+import type { Usage } from '../api/hook.js';
+import { parseOrRefuse } from '../api/schema.js';
+import { readJsonFile } from '../files/read-json.js';
+import { NO_USAGE } from '../format/messages.js';
 import { type Model, ModelFailure } from './model.js';
-import { toCompletion } from './read-reply.js';
+import { toCompletion } from './reply.js';
 
 /** A string is an answer with no calls. */
 export type ScriptedReply =

@@ -1,6 +1,11 @@
 import type { z } from 'zod';
 import { toResult } from '../activities/tool-result.js';
 import { isToolError, type ToolFunction, type ToolFunctions } from '../activities/toolset.js';
+import type { Agent } from '../api/define-agent.js';
+import type { Tools } from '../api/hook.js';
+import { messageOf } from '../basics/errors.js';
+import { asStored, type Json } from '../basics/json.js';
+import { emptyLedger, type Ledger, ledgerKey, release, take } from '../budgets/ledger.js';
 import {
   type Approval,
   type ApprovalRequest,
@@ -10,20 +15,15 @@ import {
   denied,
   expired,
   requestOf,
-} from '../agent/approval.js';
-import { decide } from '../agent/decide.js';
-import type { Agent } from '../agent/define-agent.js';
-import { messageOf } from '../agent/errors.js';
-import { closing, type Fact, type HookRecord, isActivityResult, type Step } from '../agent/facts.js';
-import { fold, foldEntry } from '../agent/fold.js';
-import type { Tools } from '../agent/hook.js';
-import { opening, type RunInput } from '../agent/input.js';
-import { asStored, type Json } from '../agent/json.js';
-import { emptyLedger, type Ledger, ledgerKey, release, take } from '../agent/ledger.js';
-import type { Message } from '../agent/messages.js';
-import { threw } from '../agent/outcome.js';
-import { BLANK, callAt, toldOf } from '../agent/record.js';
-import { progressOf, RunError, type RunResult, resultOf, typedResult } from '../agent/result.js';
+} from '../core/approval.js';
+import { opening, type RunInput } from '../core/input.js';
+import { decide } from '../core/loop.js';
+import { fold, foldEntry } from '../core/record/fold.js';
+import { BLANK, callAt, toldOf } from '../core/record/record.js';
+import { progressOf, RunError, type RunResult, resultOf, typedResult } from '../core/result.js';
+import { threw } from '../core/tool-failure.js';
+import { closing, type Fact, type HookRecord, isActivityResult, type Step } from '../format/facts.js';
+import type { Message } from '../format/messages.js';
 import { type ScriptedReply, scriptedModel } from '../models/scripted-model.js';
 
 /** The state of shared budgets. Give one to several simulations, and they share it. */

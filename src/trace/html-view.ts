@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
-import type { HookRecord } from '../agent/facts.js';
-import { same } from '../agent/json.js';
+import { same } from '../basics/json.js';
+import type { HookRecord } from '../format/facts.js';
 import { type Html, html, raw } from './html.js';
 import { SCRIPT, STYLE } from './html-assets.js';
-import * as say from './phrases.js';
 import type { CallTrace, ModelTrace, Span, Trace, TurnTrace } from './types.js';
+import * as say from './wording.js';
 
 /** The turns of a longer run start folded, unless they hold a veto. */
 const OPEN_TURNS = 12;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { UsageError } from '../agent/errors.js';
-import { chatRequest } from '../agent/messages.js';
+import { UsageError } from '../basics/errors.js';
+import { chatRequest } from '../format/messages.js';
 import type { Trace } from './types.js';
 
 /** The exact body of a turn's request, rebuilt from the transcript and checked against the recorded hash. */

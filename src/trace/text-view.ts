@@ -1,10 +1,10 @@
 import colors from 'picocolors';
-import type { HookRecord } from '../agent/facts.js';
-import { same } from '../agent/json.js';
-import { buildsOf, callEvents, joined, modelFacts, runFacts, time, tokens, turnGist, verdictOf } from './phrases.js';
+import { same } from '../basics/json.js';
+import type { HookRecord } from '../format/facts.js';
 import { requestBody } from './request-body.js';
 import { oneLine } from './terminal.js';
 import type { CallTrace, Trace, TurnTrace } from './types.js';
+import { buildsOf, callEvents, joined, modelFacts, runFacts, time, tokens, turnGist, verdictOf } from './wording.js';
 
 export interface TextOptions {
   /** Adds the declared tools, headers and bodies, and cuts no text short. */

@@ -1,8 +1,8 @@
-import type { Entry, Fact, Replied } from '../agent/facts.js';
-import { NO_USAGE, type Wire } from '../agent/messages.js';
-import { BLANK, type CallRecord, latestCalls, type RunRecord, toldOf } from '../agent/record.js';
-import type { History } from './history.js';
-import { type Beginning, foldMoment, type Moment, momentsOf } from './moments.js';
+import { BLANK, type CallRecord, latestCalls, type RunRecord, toldOf } from '../core/record/record.js';
+import type { Entry, Fact, Replied } from '../format/facts.js';
+import { NO_USAGE, type Wire } from '../format/messages.js';
+import type { History } from '../history/history.js';
+import { type Beginning, foldMoment, type Moment, momentsOf } from '../history/timeline.js';
 import type { CallTrace, ModelTrace, Span, Trace, TurnTrace } from './types.js';
 
 /** The parameters that a reader may wonder about when a request leaves them out. */

@@ -1,9 +1,9 @@
-import type { Answer, Claim, Ended, FailureType, HookRecord, Question, Receipt } from '../agent/facts.js';
-import type { CallStatus, Effect, Usage, VetoRecord } from '../agent/hook.js';
-import type { Json } from '../agent/json.js';
-import type { AssistantMessage, DeclaredTool, Message, Wire } from '../agent/messages.js';
-import type { Unfinished } from '../agent/result.js';
-import type { Attempts } from './moments.js';
+import type { CallStatus, Effect, Usage, VetoRecord } from '../api/hook.js';
+import type { Json } from '../basics/json.js';
+import type { Unfinished } from '../core/result.js';
+import type { Answer, Claim, Ended, FailureType, HookRecord, Question, Receipt } from '../format/facts.js';
+import type { AssistantMessage, DeclaredTool, Message, Wire } from '../format/messages.js';
+import type { Attempts } from '../history/timeline.js';
 
 export type RunState = Ended | Unfinished | 'open';
 

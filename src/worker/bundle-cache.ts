@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import home from '../home.cjs';
+import home from '../files/package-paths.cjs';
 
 export interface Built {
   code: string;

@@ -3,11 +3,11 @@ import { isBuiltin } from 'node:module';
 import path from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { type BundleOptions, bundleWorkflowCode, DefaultLogger, type WorkflowBundle } from '@temporalio/worker';
-import { messageOf, UsageError } from '../agent/errors.js';
-import { LEDGER_WORKFLOW } from '../agent/protocol.js';
-import { type AgentFolder, agentFile } from '../agent-folder.js';
-import home from '../home.cjs';
-import { aliases } from '../load-module.js';
+import { messageOf, UsageError } from '../basics/errors.js';
+import { aliases } from '../files/load-module.js';
+import home from '../files/package-paths.cjs';
+import { LEDGER_WORKFLOW } from '../format/protocol.js';
+import { type AgentFolder, agentFile } from './agent-folder.js';
 import { type Built, cachedBundle, writeWhole } from './bundle-cache.js';
 
 export type SandboxOptions = Pick<

@@ -1,7 +1,7 @@
 import { Worker, type WorkerOptions } from '@temporalio/worker';
 import type { ModelChoice } from '../activities/index.js';
-import { UsageError } from '../agent/errors.js';
-import { type AgentFolder, loadAgentFolder } from '../agent-folder.js';
+import { UsageError } from '../basics/errors.js';
+import { type AgentFolder, loadAgentFolder } from './agent-folder.js';
 import { bundleAgents } from './bundle.js';
 import { agentsPlugin, sealFailures } from './plugin.js';
 

@@ -3,8 +3,8 @@ import type { DataConverter } from '@temporalio/common';
 import type { WorkerPlugin } from '@temporalio/worker';
 import { createActivities, type ModelChoice } from '../activities/index.js';
 import type { Toolset } from '../activities/toolset.js';
-import { planOf } from '../agent/define-agent.js';
-import home from '../home.cjs';
+import { planOf } from '../api/define-agent.js';
+import home from '../files/package-paths.cjs';
 
 export interface AgentsPluginOptions {
   /** What each agent's `tools.ts` exports. */

@@ -1,20 +1,20 @@
 import { CancellationScope, workflowInfo } from '@temporalio/workflow';
 import type { z } from 'zod';
-import { decide } from '../agent/decide.js';
-import type { Agent } from '../agent/define-agent.js';
-import { type Fact, isActivityResult, type Step } from '../agent/facts.js';
-import { fold, foldEntry } from '../agent/fold.js';
-import type { Tools } from '../agent/hook.js';
-import { opening, type RunInput } from '../agent/input.js';
-import { type RunResult, typedResult } from '../agent/result.js';
-import { Approvals } from './approvals.js';
-import { callTools } from './call-tools.js';
-import { release, reserve } from './claims.js';
-import { Inbox } from './inbox.js';
+import type { Agent } from '../api/define-agent.js';
+import type { Tools } from '../api/hook.js';
+import { opening, type RunInput } from '../core/input.js';
+import { decide } from '../core/loop.js';
+import { fold, foldEntry } from '../core/record/fold.js';
+import { type RunResult, typedResult } from '../core/result.js';
+import { type Fact, isActivityResult, type Step } from '../format/facts.js';
 import { journal, pause } from './journal.js';
 import { finish, markAsRun } from './lifecycle.js';
-import { ModelCalls } from './model-calls.js';
 import { RunState } from './run-state.js';
+import { Approvals } from './steps/ask.js';
+import { callTools } from './steps/dispatch.js';
+import { Inbox } from './steps/idle.js';
+import { release, reserve } from './steps/ledger.js';
+import { ModelCalls } from './steps/model.js';
 
 export type AgentWorkflow<T extends Tools, Context> = (input: RunInput<Context>) => Promise<RunResult<T>>;
 

@@ -1,6 +1,6 @@
 import { ActivityFailure, ApplicationFailure } from '@temporalio/workflow';
-import { messageOf } from '../agent/errors.js';
-import { cut } from '../agent/limits.js';
+import { messageOf } from '../basics/errors.js';
+import { cut } from '../format/limits.js';
 
 /** Why an activity failed, without Temporal's wrapper. */
 export function causeOf(error: unknown): { type: string | undefined; message: string } {

@@ -1,6 +1,6 @@
 import { scheduleLocalActivity, sleep, workflowInfo } from '@temporalio/workflow';
-import type { Entry, Fact } from '../agent/facts.js';
-import { ACTIVITY, type StoredEntry } from '../agent/protocol.js';
+import type { Entry, Fact } from '../format/facts.js';
+import { ACTIVITY, type StoredEntry } from '../format/protocol.js';
 import type { RunState } from './run-state.js';
 import { entrySummary } from './summaries.js';
 

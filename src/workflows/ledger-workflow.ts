@@ -1,6 +1,6 @@
 import { condition, continueAsNew, defineUpdate, setHandler, workflowInfo } from '@temporalio/workflow';
-import { book, compact, type Granting, type HoldRequest, type Ledger, liveHolds } from '../agent/ledger.js';
-import { UPDATE } from '../agent/protocol.js';
+import { book, compact, type Granting, type HoldRequest, type Ledger, liveHolds } from '../budgets/ledger.js';
+import { UPDATE } from '../format/protocol.js';
 
 /** Far below the 2,000 updates that Temporal allows, which also keeps a replay short. */
 const REQUESTS_PER_EXECUTION = 400;

@@ -6,9 +6,9 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Ending } from '../agent/facts.js';
-import { ENDING_ATTRIBUTE, MEMO, type RunMemo } from '../agent/protocol.js';
-import { progressOf, type RunResult, resultOf } from '../agent/result.js';
+import { progressOf, type RunResult, resultOf } from '../core/result.js';
+import type { Ending } from '../format/facts.js';
+import { ENDING_ATTRIBUTE, MEMO, type RunMemo } from '../format/protocol.js';
 import type { RunState } from './run-state.js';
 
 export const setMemo = (memo: RunMemo): void => upsertMemo({ [MEMO]: memo });

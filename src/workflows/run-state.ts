@@ -1,7 +1,7 @@
 import { CancellationScope, isCancellation, workflowInfo } from '@temporalio/workflow';
-import type { Fact } from '../agent/facts.js';
-import type { CallIdentity } from '../agent/protocol.js';
-import { BLANK, callAt } from '../agent/record.js';
+import { BLANK, callAt } from '../core/record/record.js';
+import type { Fact } from '../format/facts.js';
+import type { CallIdentity } from '../format/protocol.js';
 
 /** What the steps of one run share. */
 export class RunState {

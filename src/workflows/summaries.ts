@@ -1,8 +1,9 @@
 // The lines that tell a run's story in the Web UI.
-import type { Entry, Fact, Step } from '../agent/facts.js';
-import { foldEntry } from '../agent/fold.js';
-import { head } from '../agent/limits.js';
-import { callAt, type RunRecord } from '../agent/record.js';
+
+import { foldEntry } from '../core/record/fold.js';
+import { callAt, type RunRecord } from '../core/record/record.js';
+import type { Entry, Fact, Step } from '../format/facts.js';
+import { head } from '../format/limits.js';
 
 /** The server takes 400 bytes, which must leave room for escapes and a codec. */
 const SUMMARY_BYTES = 170;

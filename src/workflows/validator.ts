@@ -1,6 +1,6 @@
 import { ApplicationFailure } from '@temporalio/workflow';
-import { messageOf } from '../agent/errors.js';
-import { REFUSAL } from '../agent/protocol.js';
+import { messageOf } from '../basics/errors.js';
+import { REFUSAL } from '../format/protocol.js';
 
 /** An update that its validator refuses leaves no trace in history, and its sender gets the reason. */
 export const validator =

@@ -6,8 +6,8 @@ import path from 'node:path';
 import { Connection } from '@temporalio/client';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
-import { startDevServer } from '../../dist/esm/server/dev-server.js';
-import { findTemporalCli } from '../../dist/esm/server/find-cli.js';
+import { startDevServer } from '../../dist/esm/cli/embedded/dev-server.js';
+import { findTemporalCli } from '../../dist/esm/cli/embedded/find-cli.js';
 
 async function timeSkippingExecutable() {
   try {

@@ -1,4 +1,4 @@
-import { type Approval, parseRequestId } from '../../agent/approval.js';
+import { type Approval, parseRequestId } from '../../core/approval.js';
 import { oneLine } from '../../trace/terminal.js';
 import type { ServerFlags } from '../options.js';
 import { tell } from '../output.js';

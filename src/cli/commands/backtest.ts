@@ -1,9 +1,9 @@
-import type { Agent } from '../../agent/define-agent.js';
-import { loadAgent } from '../../agent-folder.js';
-import { type BacktestReport, backtest, type StoredRun } from '../../trace/backtest.js';
-import { timeOf } from '../../trace/history.js';
-import { count } from '../../trace/phrases.js';
+import type { Agent } from '../../api/define-agent.js';
+import { type BacktestReport, backtest, type StoredRun } from '../../backtest/backtest.js';
+import { timeOf } from '../../history/history.js';
 import { oneLine } from '../../trace/terminal.js';
+import { count } from '../../trace/wording.js';
+import { loadAgent } from '../../worker/agent-folder.js';
 import { loadCodecs } from '../codecs.js';
 import { loadHistory } from '../histories.js';
 import type { JsonFlag, ServerFlags } from '../options.js';

@@ -1,4 +1,4 @@
-import { formatDuration } from '../../agent/duration.js';
+import { formatDuration } from '../../basics/duration.js';
 import { oneLine } from '../../trace/terminal.js';
 import type { JsonFlag, ServerFlags } from '../options.js';
 import { printJson, printTable } from '../output.js';

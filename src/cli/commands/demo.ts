@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { loadAgentFolder } from '../../agent-folder.js';
-import home from '../../home.cjs';
+import home from '../../files/package-paths.cjs';
 import { scriptedModel } from '../../models/scripted-model.js';
 import { traceToHtml } from '../../trace/html-view.js';
-import { totalsByKind } from '../../trace/phrases.js';
 import { traceToText } from '../../trace/text-view.js';
 import type { Trace } from '../../trace/types.js';
+import { totalsByKind } from '../../trace/wording.js';
+import { loadAgentFolder } from '../../worker/agent-folder.js';
 import { liveModelOf } from '../choose-model.js';
 import type { ModelFlags, ServerFlags } from '../options.js';
 import { atTerminal, colors, EXIT, hasColor, print, tell } from '../output.js';

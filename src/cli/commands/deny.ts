@@ -1,4 +1,4 @@
-import { type Denial, parseRequestId } from '../../agent/approval.js';
+import { type Denial, parseRequestId } from '../../core/approval.js';
 import { oneLine } from '../../trace/terminal.js';
 import type { ServerFlags } from '../options.js';
 import { tell } from '../output.js';

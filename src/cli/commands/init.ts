@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { UsageError } from '../../agent/errors.js';
-import home from '../../home.cjs';
+import { UsageError } from '../../basics/errors.js';
+import home from '../../files/package-paths.cjs';
 import { shellWord, tell } from '../output.js';
 
 const TEMPLATE = path.join(home.root, 'examples', 'starter');

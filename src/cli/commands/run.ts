@@ -1,10 +1,10 @@
-import { messageOf, UsageError } from '../../agent/errors.js';
-import { checkContext, checkInput } from '../../agent/input.js';
-import { RunError } from '../../agent/result.js';
-import { loadAgentFolder } from '../../agent-folder.js';
+import { messageOf, UsageError } from '../../basics/errors.js';
 import type { AgentClient } from '../../client/agent-client.js';
 import type { RunEvent } from '../../client/follow.js';
+import { checkContext, checkInput } from '../../core/input.js';
+import { RunError } from '../../core/result.js';
 import { plain } from '../../trace/terminal.js';
+import { loadAgentFolder } from '../../worker/agent-folder.js';
 import { chooseModel, NO_MODEL, withFolderScript } from '../choose-model.js';
 import type { RunFlags, WorkerFlags } from '../options.js';
 import { atTerminal, colors, tell } from '../output.js';

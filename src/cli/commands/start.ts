@@ -1,4 +1,4 @@
-import { checkInput } from '../../agent/input.js';
+import { checkInput } from '../../core/input.js';
 import { plain } from '../../trace/terminal.js';
 import type { RunFlags, ServerFlags } from '../options.js';
 import { colors, EXIT, print, printJson, tell } from '../output.js';

@@ -1,0 +1,61 @@
+import { type Duration, toMs } from '../basics/duration.js';
+
+/** `'stop'` ends the run at a veto. `'continue'` lets the model read the refusal and go on. */
+export type OnVeto = 'stop' | 'continue';
+
+export interface VetoOptions {
+  /** Wins over the run's setting and the agent's. */
+  onVeto?: OnVeto | undefined;
+}
+
+export type Note = { verdict: 'note'; text: string };
+export type Replace<Value> = { verdict: 'replace'; value: Value };
+export type Veto = { verdict: 'veto'; reason: string } & VetoOptions;
+export type Ask = { verdict: 'ask'; reason: string; timeoutMs: number } & VetoOptions;
+export type Reserve = {
+  verdict: 'reserve';
+  key: string;
+  amount: number;
+  max: number;
+  windowMs: number;
+} & VetoOptions;
+
+export type Verdict<Value = unknown> = Note | Replace<Value> | Veto | Ask | Reserve;
+
+/** Allows, and puts a remark in the trace. */
+export const note = (text: string): Note => ({ verdict: 'note', text });
+
+/** Swaps the arguments (`pre`), the result (`post`) or the text (`reply`). */
+export const replace = <const Value>(value: Value): Replace<Value> => ({ verdict: 'replace', value });
+
+/** Blocks the call (`pre`), withholds its result (`post`) or rejects the reply. The model reads the reason. */
+export const veto = (reason: string, options?: VetoOptions): Veto => ({ verdict: 'veto', reason, ...options });
+
+export interface AskOptions extends VetoOptions {
+  /** No answer within this time is a veto. Default: 24 hours. */
+  timeout?: Duration | undefined;
+}
+
+/** Holds the call until a person approves these exact arguments. */
+export const ask = (reason: string, { timeout = '24h', ...options }: AskOptions = {}): Ask => ({
+  verdict: 'ask',
+  reason,
+  timeoutMs: toMs(timeout),
+  ...options,
+});
+
+export interface ReserveOptions extends VetoOptions {
+  /** Runs whose hooks have the same name and give the same key share one budget. */
+  key: string;
+  amount: number;
+  max: number;
+  /** How long an amount counts after it is taken. */
+  window: Duration;
+}
+
+/** Takes from a budget shared between runs, and vetoes the call if too little is left. */
+export const reserve = ({ window, ...options }: ReserveOptions): Reserve => ({
+  verdict: 'reserve',
+  windowMs: toMs(window),
+  ...options,
+});

@@ -1,0 +1,88 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Connection } from '@temporalio/client';
+import { msToTs } from '@temporalio/common/lib/time.js';
+import { ENDING_ATTRIBUTE } from '../../format/protocol.js';
+import { freePort, isListening, LOOPBACK, TEMPORAL_PORT } from './ports.js';
+
+export interface DevServer {
+  pid: number | undefined;
+  port: number;
+  uiPort: number;
+  /** Resolves with the end of its log. */
+  exited: Promise<string>;
+  stop(): Promise<void>;
+}
+
+/** The dev server's default would delete a closed run, and so its trace, after a day. */
+const RETENTION = msToTs('3650 days');
+const NAMESPACE_REFRESH_MS = 200;
+const SETTINGS = [
+  // Without these two the server waits 50 ms at every step.
+  'history.transferProcessorMaxPollRPS=10000',
+  'system.enableActivityEagerExecution=true',
+  `system.namespaceCacheRefreshInterval="${NAMESPACE_REFRESH_MS}ms"`,
+];
+
+/**
+ * Starts Temporal's dev server and Web UI on loopback, on the preferred port if that is free.
+ * With no database it keeps everything in memory.
+ */
+export async function startDevServer(cli: string, database?: string, preferredPort = 0): Promise<DevServer> {
+  const port = await freePort(preferredPort);
+  const uiPort = await freePort(port === TEMPORAL_PORT ? port + 1000 : 0);
+  const flags = {
+    ip: LOOPBACK,
+    port,
+    'ui-port': uiPort,
+    'search-attribute': `${ENDING_ATTRIBUTE}=Keyword`,
+    'log-level': 'error',
+  };
+  const args = [
+    ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
+    ...(database
+      ? [`--db-filename=${database}`, '--sqlite-pragma=journal_mode=WAL', '--sqlite-pragma=synchronous=NORMAL']
+      : []),
+    ...SETTINGS.map((setting) => `--dynamic-config-value=${setting}`),
+  ];
+  const child = spawn(cli, ['server', 'start-dev', ...args], { stdio: ['ignore', 'pipe', 'pipe'] });
+  let log = '';
+  child.stderr.on('data', (chunk) => {
+    log = `${log}${chunk}`.slice(-500);
+  });
+  const exited = once(child, 'close').then(() => log.trim(), String);
+  const stop = async () => {
+    child.kill();
+    const late = setTimeout(() => child.kill('SIGKILL'), 3000);
+    await exited;
+    clearTimeout(late);
+  };
+
+  try {
+    const died = exited.then((why) => Promise.reject(new Error(`${cli} did not start a server: ${why}`)));
+    died.catch(() => {});
+    // It prints its addresses once the namespace and the search attribute exist.
+    await Promise.race([once(child.stdout.resume(), 'data'), died]);
+    while (!(await isListening(port))) await Promise.race([sleep(50), died]);
+    await keepRunsLong(port);
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { pid: child.pid, port, uiPort, exited, stop };
+}
+
+async function keepRunsLong(port: number): Promise<void> {
+  const connection = await Connection.connect({ address: `${LOOPBACK}:${port}` });
+  const { workflowService } = connection;
+  const { config } = await workflowService.describeNamespace({ namespace: 'default' });
+  if (Number(config?.workflowExecutionRetentionTtl?.seconds) < Number(RETENTION.seconds)) {
+    await workflowService.updateNamespace({
+      namespace: 'default',
+      config: { workflowExecutionRetentionTtl: RETENTION },
+    });
+    await sleep(2 * NAMESPACE_REFRESH_MS);
+  }
+  await connection.close();
+}

@@ -1,0 +1,97 @@
+// The wording that the text view and the page share.
+
+import type { Usage } from '../api/hook.js';
+import { formatDuration } from '../basics/duration.js';
+import { asText } from '../basics/json.js';
+import type { HookRecord } from '../format/facts.js';
+import type { CallTrace, ModelTrace, Trace, TurnTrace } from './types.js';
+
+export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;
+
+export const joined = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' · ');
+
+export function time(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms * 10) / 10}ms`;
+  return ms < 120_000 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms);
+}
+
+export function tokens({ input, output, cached, reasoning }: Usage): string {
+  if (input + output === 0) return '';
+  const part = (number: number, name: string) => (number > 0 ? ` (${number} ${name})` : '');
+  return `${input} in${part(cached, 'cached')} / ${output} out${part(reasoning, 'reasoning')}`;
+}
+
+export const runFacts = (trace: Trace): string =>
+  joined(
+    trace.agent,
+    trace.kind,
+    time(trace.durationMs),
+    count(trace.turns.length, 'turn'),
+    count(trace.messages.length, 'message'),
+    tokens(trace.usage),
+  );
+
+export function turnGist({ model, calls }: TurnTrace): string {
+  if (!model.reply) return 'no reply';
+  if (calls.length > 0) return `asked for: ${calls.map((call) => call.tool).join(', ')}`;
+  return `responded with: ${model.reply.content ?? ''}`;
+}
+
+export const modelFacts = (model: ModelTrace): string =>
+  joined(
+    `model${model.kind ? ` ${model.kind}` : ''}`,
+    time(model.durationMs) +
+      (model.providerMs === null ? '' : ` (provider ${time(model.providerMs)}, library ${time(model.libraryMs ?? 0)})`),
+    `${model.kind === 'scripted' ? 'ignored' : 'sent'} ${count(model.context, 'message')}`,
+    model.attempt > 1 && `attempt ${model.attempt}`,
+  );
+
+export function verdictOf({ veto, note, replacement }: HookRecord): { verdict: string; text: string } {
+  if (veto !== null) return { verdict: 'veto', text: veto };
+  if (replacement !== null) return { verdict: 'replace', text: asText(replacement) };
+  return note === null ? { verdict: 'allow', text: '' } : { verdict: 'note', text: note };
+}
+
+/** What happened to a call between its `pre` and `post` hooks, as labelled lines. */
+export function callEvents(call: CallTrace): [label: string, text: string][] {
+  const lines: [string, string | null | false][] = [
+    ...call.approvals.map(({ rule, deadline, answer, answeredAt }): [string, string] => {
+      if (!answer) return ['approval', `${rule}: unanswered, due by ${new Date(deadline).toISOString()}`];
+      const by = 'by' in answer ? ` by ${answer.by}` : '';
+      const edit = 'args' in answer ? `, edited to ${JSON.stringify(answer.args)}` : '';
+      return ['approval', `${rule}: ${answer.outcome}${by} at ${answeredAt}${edit}`];
+    }),
+    ...call.holds.map(({ rule, key, amount, max, receipt, released }): [string, string] => {
+      const detail = 'used' in receipt ? `${receipt.used} of ${max} used before` : receipt.error;
+      return ['hold', `${rule} for ${key}: ${amount} ${receipt.outcome} (${detail})${released ? ', released' : ''}`];
+    }),
+    ['retried', call.attempt > 1 && `${count(call.attempt, 'attempt')}; last failure: ${call.lastFailure}`],
+    ['dispatched', call.dispatched && asText(call.dispatched.value)],
+    ['error', call.error],
+  ];
+  return lines.flatMap(([label, text]) => (typeof text === 'string' ? [[label, text]] : []));
+}
+
+/** Temporal's default build id is a package name and a long hash. */
+export const shortBuild = (build: string | null): string =>
+  build?.replace(/^.*\+([0-9a-f]{8})[0-9a-f]+$/, '$1') ?? 'unknown';
+
+export const buildsOf = (call: CallTrace): string =>
+  call.decisions.map(({ decision, build }) => `${decision} on ${shortBuild(build)}`).join(', ');
+
+/** One line for each kind of model, such as "scripted: 2 runs, 6 turns, 15 messages". */
+export function totalsByKind(traces: readonly Trace[]): string[] {
+  return [...new Set(traces.map((trace) => trace.kind))].map((kind) => {
+    const runs = traces.filter((trace) => trace.kind === kind);
+    const total = (size: (trace: Trace) => number) => runs.reduce((all, trace) => all + size(trace), 0);
+    const turns = count(
+      total((trace) => trace.turns.length),
+      'turn',
+    );
+    const messages = count(
+      total((trace) => trace.messages.length),
+      'message',
+    );
+    return `${kind ?? 'no reply'}: ${joined(count(runs.length, 'run'), turns, messages)}`;
+  });
+}
