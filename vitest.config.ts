@@ -1,12 +1,18 @@
-import { defineConfig } from 'vitest/config';
+import { configDefaults, defineConfig } from 'vitest/config';
 
-const suite = (name: string, include: string[]) => ({
+/** The files that start many processes, bundles or runs. Each keeps two cores busy, so they run one at a time. */
+const SLOW =
+  'test/{adoption,budgets,cli,compact,converter,deploys,embedded,limits,load,loading,long-readers,mcp,models,operating,readers,rollover,streams}.test.ts';
+
+const suite = (name: string, include: string[], exclude: string[] = []) => ({
   test: {
     name,
     include,
+    exclude: [...configDefaults.exclude, ...exclude],
     globalSetup: 'test/support/setup.ts',
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    // These only end a test that hangs. No test depends on how fast the machine is.
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
     // Tests use the built package, as users do.
     server: { deps: { external: [/\/dist\//] } },
   },
@@ -16,7 +22,8 @@ export default defineConfig({
   test: {
     maxWorkers: 3,
     projects: [
-      suite('main', ['test/*.test.ts', 'examples/**/*.test.ts']),
+      suite('main', ['test/*.test.ts', 'examples/**/*.test.ts'], [SLOW]),
+      suite('slow', [SLOW]),
       suite('browser', ['test/browser/*.test.ts']),
       suite('live', ['test/live/*.test.ts']),
     ],

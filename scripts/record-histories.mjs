@@ -1,9 +1,12 @@
 // Records runs of today's build into test/fixtures/histories/<folder>, where `npm test` replays them for good.
-// Usage: node scripts/record-histories.mjs <new folder>
+// Usage: node scripts/record-histories.mjs <folder> [name of a script ...]
+// With no names it records every script and the ledger. It never overwrites a file.
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { gzipSync } from 'node:zlib';
 import { Client } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
 import { createJiti } from 'jiti';
@@ -14,13 +17,16 @@ import { findTemporalCli } from '../dist/esm/cli/embedded/find-cli.js';
 
 const { asks, says, startProvider, turnOf } = await createJiti(import.meta.url).import('../test/support/provider.ts');
 const fixtures = path.resolve(import.meta.dirname, '../test/fixtures');
-const folder = path.join(fixtures, 'histories', process.argv[2]);
-fs.mkdirSync(folder);
+const [version, ...chosen] = process.argv.slice(2);
+const folder = path.join(fixtures, 'histories', version);
+fs.mkdirSync(folder, { recursive: chosen.length > 0 });
+const GZIP_OVER_BYTES = 300_000;
 
 const [order, pay, look, peek] = ['order', 'pay', 'look', 'peek'].map((tool) => (quantity) => ({
   tool,
   args: { quantity },
 }));
+const answers = (text) => asks({ tool: 'final_answer', args: { text } });
 const SCRIPTS = {
   'hard-stop': [asks(order(8)), asks(order(8), order(1))],
   'soft-continue': [asks(order(8)), asks(order(8)), asks(order(4)), says('Done.')],
@@ -36,7 +42,21 @@ const SCRIPTS = {
   cancelled: [asks(order(1), order(10))],
   'hook-error': [asks(order(1), order(0))],
   'model-error': [asks(order(1)), { status: 402, body: { error: { message: 'No balance' } } }],
+  pause: [asks(order(1), look(512), order(4)), says('Done.')],
+  'cancelled-write': [asks(order(7), order(1))],
+  desk: [asks(order(1), order(30), order(10)), answers('Soon.'), answers('Ordered.'), asks(order(11)), answers('Bye.')],
+  errand: [
+    ...[asks(order(10)), asks(order(1)), asks(order(2)), asks(order(30))],
+    ...[asks({ tool: 'buyer', args: { task: 'Buy.' } }), asks(order(3)), asks(order(4)), says('Bought.')],
+    { status: 400, body: { error: { code: 'context_length_exceeded', message: 'Too long.' } } },
+    says('Done.'),
+  ],
 };
+const ids = chosen.length > 0 ? chosen : Object.keys(SCRIPTS);
+for (const id of ids) {
+  if (!SCRIPTS[id]) throw new Error(`There is no script ${id}.`);
+  if (fs.readdirSync(folder).some((file) => file.startsWith(`${id}.`))) throw new Error(`${id} is recorded already.`);
+}
 
 const cli = await findTemporalCli(console.log);
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'histories-'));
@@ -44,8 +64,51 @@ const server = await startDevServer(cli, path.join(scratch, 'temporal.db'));
 const address = `127.0.0.1:${server.port}`;
 const connection = await NativeConnection.connect({ address });
 const client = new AgentClient(new Client({ connection, identity: 'client' }));
-const model = liveModel({ ...(await startProvider((body) => SCRIPTS[body.model][turnOf(body) - 1])), apiKey: '' });
-const worker = await createWorker({ connection, agents: [path.join(fixtures, 'agent')], model, identity: 'worker' });
+function respond(body) {
+  if (!body.tools) return says('There are too few.');
+  // A summary takes turns out of the transcript, so those of `errand` cannot be counted there.
+  return body.model === 'errand' ? SCRIPTS.errand.shift() : SCRIPTS[body.model][turnOf(body) - 1];
+}
+const model = liveModel({ ...(await startProvider(respond)), apiKey: '' });
+const agents = ['agent', 'desk', 'errand'].map((name) => path.join(fixtures, name));
+const worker = await createWorker({ connection, agents, taskQueue: 'fixture', model, identity: 'worker' });
+
+/** A message comes while one approval waits, and an interrupt withdraws another. The chat stays open. */
+async function chat(id) {
+  const history = [{ role: 'user', text: 'My PIN is 1234.' }];
+  const say = (message) => client.chat('desk', { id, message, history, model: id, taskQueue: 'fixture' });
+  const request = async () => {
+    for (; ; await setTimeout(100)) for (const waiting of await client.approvals({ agent: 'desk' })) return waiting;
+  };
+  const first = say('Order.');
+  const { id: waiting } = await request();
+  await Promise.all([first, say('Any news?')]);
+  await client.approve(waiting, { by: 'lead' });
+  const third = say('More.');
+  while ((await request()).id === waiting);
+  await client.interrupt(id);
+  await third;
+  await say('Thanks.');
+}
+
+/** A call waits for approval through summaries, a task and rollovers. The chat stays open. */
+async function errand(id) {
+  const say = (message) =>
+    client.chat(id, { id, message, model: id, taskQueue: 'fixture', rollover: { afterEvents: 40 } });
+  const first = say('Order.');
+  while ((await client.approvals({ agent: id })).length === 0) await setTimeout(100);
+  await Promise.all([first, say('And more.')]);
+  // The chat may roll over once more before it waits.
+  await setTimeout(1000);
+}
+
+/** Each execution has a file: `errand.json`, `errand.2.json` and so on. */
+function saveRun(id) {
+  const histories = [show(id)];
+  const before = () => histories[0].events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId;
+  while (before()) histories.unshift(show(id, '-r', before()));
+  for (const [index, history] of histories.entries()) save(history, index === 0 ? id : `${id}.${index + 1}`);
+}
 
 async function play(id) {
   const idle = id === 'conversation' ? '1s' : undefined;
@@ -56,6 +119,7 @@ async function play(id) {
     onVeto: id === 'hard-stop' ? 'stop' : undefined,
     idle,
   });
+  if (id === 'cancelled-write') await cancelDuringWrite(id);
   for await (const { type, exchange, request } of client.follow(id)) {
     if (type === 'answer' && exchange === 1) await client.post(id, 'Ten.');
     if (type !== 'approval') continue;
@@ -66,20 +130,44 @@ async function play(id) {
   }
 }
 
-function save(id, name) {
-  const history = JSON.parse(execFileSync(cli, ['workflow', 'show', '-w', id, '-o', 'json', '--address', address]));
-  const text = JSON.stringify(history, (key, value) => (key === 'stackTrace' ? undefined : value));
-  fs.writeFileSync(path.join(folder, `${name}.json`), `${text}\n`);
+async function cancelDuringWrite(id) {
+  const pending = async () => (await client.temporal.workflow.getHandle(id).describe()).raw.pendingActivities;
+  while (!(await pending()).some((each) => each.activityType.name === 'order' && each.lastStartedTime))
+    await setTimeout(20);
+  await client.cancel(id);
+}
+
+function write(name, text) {
+  const [file, content] = text.length > GZIP_OVER_BYTES ? [`${name}.gz`, gzipSync(`${text}\n`)] : [name, `${text}\n`];
+  fs.writeFileSync(path.join(folder, file), content, { flag: 'wx' });
+}
+
+const show = (id, ...flags) =>
+  JSON.parse(
+    execFileSync(cli, ['workflow', 'show', '-w', id, ...flags, '-o', 'json', '--address', address], {
+      maxBuffer: Infinity,
+    }),
+  );
+
+function save(history, name) {
+  write(
+    `${name}.json`,
+    JSON.stringify(history, (key, value) => (key === 'stackTrace' ? undefined : value)),
+  );
 }
 
 await worker.runUntil(async () => {
-  for (const id of Object.keys(SCRIPTS)) {
-    await play(id);
-    save(id, id);
-    fs.writeFileSync(path.join(folder, `${id}.trace`), `${JSON.stringify(await client.trace(id))}\n`);
+  for (const id of ids) {
+    await ({ desk: chat, errand }[id] ?? play)(id);
+    saveRun(id);
+    write(`${id}.trace`, JSON.stringify(await client.trace(id)));
   }
-  for await (const { workflowId } of client.temporal.workflow.list({ query: "WorkflowType = 'loopVetoLedger'" }))
-    save(workflowId, 'ledger');
+  if (chosen.length > 0) return;
+  const ledgers = new Set();
+  for await (const { workflowId } of client.temporal.workflow.list({ query: "WorkflowType = 'loopVetoLedger'" })) {
+    ledgers.add(workflowId);
+  }
+  for (const id of ledgers) save(show(id), `${id.split('/')[1]}-ledger`);
 });
 await connection.close();
 await server.stop();

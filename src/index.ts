@@ -1,20 +1,18 @@
 // Everything here is safe to import in the workflow sandbox.
 
-export { type Agent, type AgentDefinition, defineAgent } from './api/define-agent.js';
-export type * from './api/hook.js';
-export * from './api/verdicts.js';
-export type { Duration } from './basics/duration.js';
-export { UsageError } from './basics/errors.js';
-export type { Json, JsonObject } from './basics/json.js';
-export type { Approval, ApprovalRequest, Denial } from './core/approval.js';
+export * from './api/index.js';
+export type { Approval, Denial } from './core/approval.js';
 export type { RunInput } from './core/input.js';
-export type { Progress, RunResult } from './core/result.js';
-export type { Ended, FailureType, HookRecord } from './format/facts.js';
-export type { Message } from './format/messages.js';
+export type { ChatResult, Progress, RunResult } from './core/result.js';
+export type { Ended, FailureType, HookRecord, Rollover } from './format/facts.js';
+export type { Attachment, Message } from './format/messages.js';
 export { type ApprovalOptions, approval } from './guards/approval.js';
 export { type BudgetOptions, budget } from './guards/budget.js';
 export { type DeadlineOptions, deadline } from './guards/deadline.js';
+export { type GroundedOptions, grounded } from './guards/grounded.js';
+export { type JudgeOptions, judge } from './guards/judge.js';
 export { type MaxCallsOptions, maxCalls } from './guards/max-calls.js';
+export { type OneAtATimeOptions, oneAtATime } from './guards/one-at-a-time.js';
 export { type OnlyAfterOptions, onlyAfter } from './guards/only-after.js';
 export { type RedactOptions, redact } from './guards/redact.js';
 export { shadow } from './guards/shadow.js';

@@ -10,9 +10,14 @@ export {
   type ToolsetOptions,
 } from './activities/toolset.js';
 export { type McpOptions, mcp } from './mcp/mcp.js';
+export { type AiSdkLanguageModel, type AiSdkModelOptions, aiSdkModel } from './models/ai-sdk/index.js';
+export { fallback } from './models/fallback.js';
 export { type LiveModelOptions, liveModel } from './models/live-model.js';
-export type { Model } from './models/model.js';
-export { type ScriptedReply, scriptedModel } from './models/scripted-model.js';
+export type { Model, ModelRequest } from './models/model.js';
+export { type ScriptedModelOptions, type ScriptedReply, scriptedModel } from './models/scripted-model.js';
+export { memoryStream } from './streams/memory-stream.js';
+export { redisStream } from './streams/redis-stream.js';
+export type { TextStream } from './streams/text-stream.js';
 export type { AgentFolder } from './worker/agent-folder.js';
 export { type AgentWorkerOptions, createWorker } from './worker/create-worker.js';
 export { type AgentsPluginOptions, agentsPlugin, failureConverterPath } from './worker/plugin.js';

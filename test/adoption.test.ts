@@ -57,12 +57,13 @@ test("two agents and the worker's own activity can all be named order", async ({
   });
 });
 
-test('counters for verdicts, endings and tokens do not count replays', async ({ lab }) => {
+test('counters for verdicts, endings, tokens and unknown writes do not count replays', async ({ lab }) => {
   const replies = [
-    { calls: [order(8), order(8)], usage: { input: 70 } },
+    { calls: [order(8), order(7)], usage: { input: 70 } },
     { text: 'Done.', usage: { input: 30 } },
   ];
-  await lab.run({ hooks: limit, replies, options: { maxCachedWorkflows: 0 } });
+  const tools = { order: () => Promise.reject(new Error('socket hang up')) };
+  await lab.run({ hooks: limit, tools, replies, options: { maxCachedWorkflows: 0 } });
   const lines = (await (await fetch(`http://${metrics}/metrics`)).text()).split('\n');
   const value = (name, tag) =>
     lines
@@ -74,7 +75,8 @@ test('counters for verdicts, endings and tokens do not count replays', async ({ 
     value('loop_veto_verdicts', 'verdict="veto"'),
     value('loop_veto_endings', 'ended="no_tool_calls"'),
     value('loop_veto_tokens', 'kind="input"'),
-  ]).toEqual(['1', '1', '1', '100']);
+    value('loop_veto_unknown_writes', 'tool="order"'),
+  ]).toEqual(['1', '1', '1', '100', '1']);
 });
 
 test("interceptors and Temporal's logger pass through", async ({ lab }) => {

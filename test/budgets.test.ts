@@ -1,7 +1,9 @@
 import { ApplicationFailure } from '@temporalio/common';
+import { MockActivityEnvironment } from '@temporalio/testing';
 import { ToolError } from 'loop-veto/worker';
 import { describe, expect } from 'vitest';
-import { agentOf, test, until } from './support/lab.js';
+import { ledgerActivities } from '../dist/esm/activities/ledger-activities.js';
+import { agentOf, bundleOf, test, until } from './support/lab.js';
 import { callsOf, order, pay, statuses, turns } from './support/shop.js';
 
 const shared = (lv, { rule, max, second }) =>
@@ -30,6 +32,28 @@ async function ledgerOf(lab) {
       return lab.temporal.workflow.getHandle(workflowId);
   });
 }
+
+const HOUR = 3_600_000;
+
+/** Calls the worker's side of a ledger step, as a run would. Gives the receipt's outcome and `used`. */
+function ledgerActivityOf(lab) {
+  const activities = ledgerActivities();
+  return async (action, call, amount, { attempt = 1, clearing, windowMs = HOUR } = {}) => {
+    const env = new MockActivityEnvironment({ attempt, taskQueue: lab.name }, { client: lab.temporal });
+    const claim = { rule: lab.name, key: 'everyone', amount, max: 10, windowMs };
+    const input = { firstRunId: 'run', call, args: {}, claim, clearing };
+    const receipt = await env.run(activities[`loop-veto:${action}`], input);
+    return [receipt?.outcome, receipt?.used];
+  };
+}
+
+test('a ledger keeps its history short for a cold worker, and its sum', async ({ lab }) => {
+  await lab.worker(setupOf(lab, 10, ['Unused.']));
+  const ask = ledgerActivityOf(lab);
+  for (let call = 0; call < 110; call++) await ask('reserve', call, 0.05);
+  expect(await ask('reserve', 110, 4.55)).toEqual(['refused', 5.5]);
+  expect((await (await ledgerOf(lab)).describe()).historyLength).toBeLessThan(200);
+});
 
 test('100 runs at once on two workers, each asking for 4 of 50, take exactly 48', async ({ lab }) => {
   const setup = setupOf(lab, 50, turns(order(4)));
@@ -133,11 +157,87 @@ describe.concurrent('a ledger', () => {
     const calls = callsOf(await lab.client.trace(id));
     expect(statuses(calls)).toEqual(['vetoed']);
     expect(calls[0].holds[0].receipt.error).toMatch(/was terminated/);
+    expect(await useOf(lab)).toMatchObject({ used: 1, broken: expect.stringContaining('was terminated') });
+  });
+
+  test('outlives a cancel', async ({ lab }) => {
+    await lab.run(setupOf(lab, 10, turns(order(4))));
+    await (await ledgerOf(lab)).cancel();
+    for (const _ of [2, 3]) await (await lab.start()).result();
+    expect(lab.quantities).toEqual([4, 4]);
+    expect(await useOf(lab)).toEqual({ rule: lab.name, key: 'everyone', used: 8, max: 10, left: 2, windowMs: HOUR });
+  });
+
+  test('with no worker refuses at the first attempt, is shown as broken, and leaks no hold', async ({ lab }) => {
+    const setup = setupOf(lab, 100, turns(order(1)));
+    await lab.run(setup);
+    await lab.close();
+    const taskQueue = `${lab.name}-other`;
+    await lab.worker({ ...setup, options: { taskQueue } });
+    const runs = await Promise.all(Array.from({ length: 12 }, () => lab.start({ taskQueue })));
+    for (const { id, result } of runs) {
+      await result();
+      const [{ status, holds }] = callsOf(await lab.client.trace(id));
+      expect([status, holds[0].released, holds[0].receipt.error]).toEqual([
+        'vetoed',
+        true,
+        expect.stringContaining(`has no worker on its task queue ${lab.name}.`),
+      ]);
+    }
+    expect((await useOf(lab)).broken).toMatch(/has no worker/);
+
+    // The claims that were given up on reach the ledger now.
+    await lab.worker(setup);
+    await (await lab.start()).result();
+    expect([lab.quantities, await useOf(lab)]).toMatchObject([[1, 1], { used: 2 }]);
+    expect((await useOf(lab)).broken).toBeUndefined();
+  });
+
+  test('that the bundle does not export refuses, and says so', async ({ lab }) => {
+    const setup = setupOf(lab, 10, turns(order(1)));
+    const code = bundleOf({ name: lab.name, ...setup }).code.replace('exports.loopVetoLedger = loopVetoLedger;', '');
+    const { trace } = await lab.run({ ...setup, options: { workflowBundle: { code } } });
+    expect(callsOf(trace)[0].holds[0].receipt.error).toMatch(/exports loopVetoLedger/);
+  });
+
+  test('takes a hold for each clearing, and books what is spent even past its max', async ({ lab }) => {
+    await lab.worker(setupOf(lab, 10, turns()));
+    const ask = ledgerActivityOf(lab);
+    expect(await ask('reserve', 1, 4)).toEqual(['granted', 0]);
+    await ask('release', 1, 4, { clearing: 1 });
+    expect(await ask('reserve', 1, 4)).toEqual(['refused', 0]);
+    expect(await ask('reserve', 1, 4, { clearing: 2 })).toEqual(['granted', 0]);
+    expect(await ask('spend', 2, 6)).toEqual(['granted', 4]);
+    for (const _ of ['first', 'repeated']) expect(await ask('spend', 3, 5)).toEqual(['refused', 10]);
+    expect(await ask('spend', 4, 0)).toEqual(['refused', 15]);
+    expect(await useOf(lab)).toMatchObject({ used: 15, left: 0 });
+  });
+
+  test("refuses a claim's first attempt that arrives after its second was refused", async ({ lab }) => {
+    await lab.worker(setupOf(lab, 10, turns()));
+    const ask = ledgerActivityOf(lab);
+    await ask('reserve', 1, 8);
+    expect(await ask('reserve', 2, 8, { attempt: 2 })).toEqual(['refused', 8]);
+    await ask('release', 1, 8);
+    expect(await ask('reserve', 2, 8)).toEqual(['refused', 0]);
+  });
+
+  test('passes its longest window on to the next, and refuses for that long if it was terminated', async ({ lab }) => {
+    await lab.worker(setupOf(lab, 10, turns()));
+    const ask = ledgerActivityOf(lab);
+    await ask('spend', 1, 0);
+    const ledger = await ledgerOf(lab);
+    await ledger.result();
+    await ask('reserve', 2, 8, { windowMs: 1 });
+    expect(await ask('reserve', 3, 8)).toEqual(['refused', 8]);
+    await ledger.terminate();
+    await expect(ask('reserve', 4, 1, { windowMs: 1 })).rejects.toThrow(/was terminated/);
   });
 
   test('lives through 2,400 updates, 12 at once, stays small and remembers its holds', async ({ lab }) => {
     await lab.run(setupOf(lab, 5000, turns(order(1))));
     const ledger = await ledgerOf(lab);
+    await ledger.cancel();
     const claim = { rule: lab.name, key: 'everyone', amount: 1, max: 5000, windowMs: 3_600_000 };
     const update = (action, id) =>
       until(() => ledger.executeUpdate('book', { args: [[{ action, id, claim }]] }).catch(() => false));

@@ -142,7 +142,10 @@ describe.concurrent('commands', () => {
     const scheduled = JSON.parse(download(id)).events.flatMap(
       (event) => event.activityTaskScheduledEventAttributes ?? [],
     );
-    expect(scheduled.map((activity) => activity.heartbeatTimeout)).toEqual(scheduled.map(() => '15s'));
+    // A lost worker is noticed by its silence, or for an activity that sends no heartbeats by its timeout.
+    const noticedAfter = ({ heartbeatTimeout, startToCloseTimeout }) =>
+      Number.parseFloat(heartbeatTimeout) || Number.parseFloat(startToCloseTimeout);
+    expect(scheduled.map((activity) => noticedAfter(activity) <= 15)).toEqual(scheduled.map(() => true));
   });
 
   test('Ctrl-C cancels the run', async () => {

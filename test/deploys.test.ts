@@ -1,5 +1,9 @@
+import { setTimeout } from 'node:timers/promises';
+import { Context } from '@temporalio/activity';
+import { scriptedModel } from 'loop-veto/worker';
 import { describe, expect } from 'vitest';
-import { gate, test, until } from './support/lab.js';
+import { node, ROOT, writeFiles } from './support/cli.js';
+import { bundleOf, gate, scratchFolder, shared, test, until } from './support/lab.js';
 import { askFirst, callsOf, limit, order, statuses, turns } from './support/shop.js';
 
 // The run orders 8, is refused 8 and answers. After the deploy it gets a message, and asks for 4 and then 1.
@@ -81,15 +85,94 @@ describe.concurrent('an open run keeps its past, and new code judges its next ca
   });
 });
 
-test('a decision that its worker never stored is made by the next one', async ({ lab }) => {
-  // This worker's journal gives back nothing, as when a worker is lost and its successor replays the placeholder.
-  let placeholders = 2;
-  const lose = (context) => ({
-    inbound: { execute: (input, next) => (context.info.isLocal && placeholders-- > 0 ? null : next(input)) },
+/** Starts a run as any Temporal client can, with a workflow task timeout that keeps a test short. */
+const startWithShortTasks = (lab, input) =>
+  lab.temporal.workflow.start(lab.name, {
+    workflowId: lab.name,
+    taskQueue: lab.name,
+    workflowTaskTimeout: '1s',
+    args: [{ prompt: 'Go.', ...input }],
   });
-  const options = { interceptors: { activity: [lose] }, maxCachedWorkflows: 0 };
-  const { result } = await lab.run({ hooks: limit, replies: turns(order(8), order(8)), options });
-  expect(result).toMatchObject({ ended: 'no_tool_calls', effects: [order(8)] });
+
+test('a decision that a killed worker never stored is made by the next one', async ({ lab, onTestFinished }) => {
+  const dir = writeFiles(scratchFolder(), { 'bundle.js': bundleOf({ name: lab.name, hooks: limit }).code });
+  const doomed = node(['test/support/stalling-worker.mjs', shared.address, lab.name, `${dir}/bundle.js`], {
+    cwd: ROOT,
+  });
+  onTestFinished(() => doomed.stop('SIGKILL'));
+  const run = await startWithShortTasks(lab);
+  await until(() => doomed.output.stdout.includes('decided'));
+  // A worker completes its task while a local activity is slow. History then has that task, but not the decision.
+  const tasks = async () =>
+    (await run.fetchHistory()).events.filter((event) => event.workflowTaskCompletedEventAttributes).length;
+  const before = await tasks();
+  await until(async () => (await tasks()) > before);
+  expect((await doomed.stop('SIGKILL')).stdout).not.toContain('ordered');
+
+  await lab.worker({ hooks: limit, params: { max: 5 }, replies: turns(order(8), order(4)) });
+  expect(await run.result()).toMatchObject({ ended: 'no_tool_calls', effects: [order(4)] });
+  expect(statuses(callsOf(await lab.client.trace(lab.name)))).toEqual(['vetoed', 'done']);
+  expect(lab.quantities).toEqual([4]);
+});
+
+describe.concurrent('a run that a new worker is slow to replay', () => {
+  /** Options for a worker whose every replay waits for `delay`, where it decodes the run's first journal entry. */
+  function slowedBy(delay) {
+    async function decode(payloads) {
+      if (payloads.some(({ data }) => Buffer.from(data ?? []).includes('"type":"started"'))) await delay();
+      return payloads;
+    }
+    return { dataConverter: { payloadCodecs: [{ encode: async (payloads) => payloads, decode }] } };
+  }
+  const attemptOf = async (run) => (await run.describe()).raw.pendingWorkflowTask?.attempt;
+
+  test('takes each message once, though the server refuses updates after two timeouts', async ({ lab }) => {
+    const replies = ['One.', 'Two.', 'Three.'];
+    await lab.worker({ replies });
+    const run = await startWithShortTasks(lab, { idle: '1h' });
+    await lab.event(lab.name, 'answer');
+
+    const slow = gate();
+    await lab.deploy({ replies, options: slowedBy(() => Promise.all([slow, setTimeout(1100)])) });
+    const first = lab.client.send(lab.name, 'First.');
+    await until(async () => (await attemptOf(run)) >= 3);
+    const second = lab.client.send(lab.name, 'Second.');
+    const sent = Promise.allSettled([first, second]);
+    await until(async () => (await attemptOf(run)) >= 4);
+    slow.open();
+    expect((await sent).map(({ value, reason }) => reason ?? value.output).sort()).toEqual(['Three.', 'Two.']);
+    const said = (await lab.client.trace(lab.name)).turns.flatMap((turn) => turn.said ?? []);
+    expect(said.sort()).toEqual(['First.', 'Go.', 'Second.']);
+  });
+
+  test('is told from one whose workflow task fails, where a message is refused', async ({ lab }) => {
+    await lab.worker({ replies: ['One.'] });
+    await lab.start({ id: lab.name, idle: '1h' });
+    const run = lab.temporal.workflow.getHandle(lab.name);
+    await lab.event(lab.name, 'answer');
+    await lab.deploy({ replies: ['One.'], options: { workflowBundle: bundleOf({ name: 'another' }) } });
+    await run.signal('wake');
+    await until(async () => (await attemptOf(run)) >= 3);
+    await expect(lab.client.post(lab.name, 'More.')).rejects.toThrow('Workflow Update failed');
+    await run.terminate();
+  });
+
+  test("outlasts its model's timeout and attempts, and the deadline of the query for its transcript", async ({
+    lab,
+  }) => {
+    const script = scriptedModel(turns(order(1)));
+    const complete = (request) => request.transcript().then(() => script.complete(request));
+    const model = { ...script, complete, timeoutMs: 1000, attempts: 1 };
+    // This worker takes no activities. The prompt is too long to travel with one, so the next worker queries for it.
+    await lab.worker({ model, options: { enableNonLocalActivities: false } });
+    const { id, result } = await lab.start({ prompt: 'x'.repeat(70_000) });
+    await until(async () => (await lab.history(id)).events.some((event) => event.activityTaskScheduledEventAttributes));
+
+    const query = (input, next) => Context.current().client.withDeadline(Date.now() + 2500, () => next(input));
+    const options = { ...slowedBy(() => setTimeout(4000)), interceptors: { client: { workflow: [{ query }] } } };
+    await lab.deploy({ model, options });
+    expect(await result()).toMatchObject({ ended: 'no_tool_calls', effects: [order(1)] });
+  });
 });
 
 test('a write whose tool is removed before it starts has failed, not maybe happened', async ({ lab }) => {

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { Connection } from '@temporalio/client';
 import { describe, expect, test } from 'vitest';
 import { isListening } from '../dist/esm/cli/embedded/ports.js';
-import { cliIn, readLines } from './support/cli.js';
+import { cliIn, node, ROOT, readLines } from './support/cli.js';
 import { scratchFolder, shared, until } from './support/lab.js';
 import { asks, says, startProvider, turnOf } from './support/provider.js';
 
@@ -47,6 +47,8 @@ describe.skipIf(await isListening(7233))('the embedded server', () => {
     const { config } = await connection.workflowService.describeNamespace({ namespace: 'default' });
     await connection.close();
     expect(Number(config.workflowExecutionRetentionTtl.seconds)).toBe(3650 * 86_400);
+    const [, link] = await until(() => /Console: (\S+)/.exec(dev.output.stderr));
+    expect(await (await fetch(link)).text()).toContain('Your name');
     const { stderr } = await dev.stop(signal);
     await until(async () => !(await isListening(uiPortIn(stderr))));
   });
@@ -58,5 +60,14 @@ describe.skipIf(await isListening(7233))('the embedded server', () => {
     expect((await project({ TEMPORAL_CLI_PATH: process.execPath }).cli('runs')).stderr).toContain(
       'did not start a server',
     );
+  });
+
+  test('on Windows, a command says how to get a server', async () => {
+    const windows = "data:text/javascript,Object.defineProperty(process, 'platform', { value: 'win32' })";
+    const args = ['--import', windows, path.join(ROOT, 'dist/esm/cli/main.js'), 'runs'];
+    expect(await node(args, { cwd: scratchFolder() })).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('On Windows, run `temporal server start-dev`'),
+    });
   });
 });

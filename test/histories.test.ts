@@ -1,20 +1,36 @@
 // Recorded histories stand for users' open runs and old traces. They are added to, and never recorded again.
+
 import fs from 'node:fs';
 import path from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { Worker } from '@temporalio/worker';
 import { budget, maxCalls, replace } from 'loop-veto';
 import { backtest, readHistoryFile, toTrace } from 'loop-veto/client';
 import { describe, expect, test } from 'vitest';
 import agent from './fixtures/agent/agent.js';
+import desk from './fixtures/desk/agent.js';
+import errand from './fixtures/errand/agent.js';
 import { cliIn, writeFiles } from './support/cli.js';
 import { bundleOf, connection, scratchFolder } from './support/lab.js';
 
 const FIXTURES = path.join(import.meta.dirname, 'fixtures');
-const files = fs
-  .readdirSync(`${FIXTURES}/histories`, { recursive: true })
-  .filter((name) => name.endsWith('.json'))
-  .map((name) => `${FIXTURES}/histories/${name}`);
-const runs = files.filter((file) => !file.endsWith('ledger.json'));
+/** A copy of the recorded files, with the large ones unpacked. */
+const HISTORIES = scratchFolder();
+fs.cpSync(`${FIXTURES}/histories`, HISTORIES, { recursive: true });
+const endingIn = (suffix) =>
+  fs
+    .readdirSync(HISTORIES, { recursive: true })
+    .filter((name) => name.endsWith(suffix))
+    .map((name) => `${HISTORIES}/${name}`);
+for (const file of endingIn('.gz')) fs.writeFileSync(file.replace(/\.gz$/, ''), gunzipSync(fs.readFileSync(file)));
+const files = endingIn('.json');
+/** The first file of each run. Those of its later executions have a number, as in `errand.2.json`. */
+const traced = files.filter((file) => !/(ledger|\.\d+)\.json$/.test(file));
+const executionsOf = (first) =>
+  files.filter((file) => file.replace(/\.\d+\.json$/, '.json') === first).map(readHistoryFile);
+/** The runs of the agent in fixtures/agent. */
+const runs = traced.filter((file) => !/(desk|errand)\.json$/.test(file));
+const startOf = ({ events: [{ eventTime }] }) => Number(eventTime.seconds) + eventTime.nanos / 1e9;
 const readJson = (file) => JSON.parse(fs.readFileSync(file, 'utf8'));
 
 test('every history replays, under an agent whose tools and hooks are all different', async () => {
@@ -23,7 +39,7 @@ test('every history replays, under an agent whose tools and hooks are all differ
   const histories = files.map((file) => ({ workflowId: path.basename(file, '.json'), history: readJson(file) }));
   const errors = [];
   for await (const { error } of Worker.runReplayHistories(
-    { workflowBundle: bundleOf({ name: 'fixture', hooks }) },
+    { workflowBundle: bundleOf({ name: 'fixture', hooks }, { name: 'desk', hooks }, { name: 'errand', hooks }) },
     histories,
   ))
     errors.push(error);
@@ -31,16 +47,16 @@ test('every history replays, under an agent whose tools and hooks are all differ
   expect(files.length).toBeGreaterThanOrEqual(10);
 });
 
-test.for(runs.map((file) => path.relative(FIXTURES, file)))(
+test.for(traced.map((file) => path.relative(HISTORIES, file)))(
   '%s gives the trace that it gave when it was recorded',
   (name) => {
-    const file = path.join(FIXTURES, name);
-    expect(toTrace(readHistoryFile(file))).toMatchObject(readJson(file.replace(/json$/, 'trace')));
+    const file = path.join(HISTORIES, name);
+    expect(toTrace(executionsOf(file))).toMatchObject(readJson(file.replace(/json$/, 'trace')));
   },
 );
 
 describe('a back-test', () => {
-  const v1 = (name) => `${FIXTURES}/histories/v1/${name}.json`;
+  const v1 = (name) => `${HISTORIES}/v1/${name}.json`;
   const without = (name) => agent.hooks.filter((hook) => hook.name !== name);
   const limit = (max, more) =>
     budget({ name: 'limit', tool: 'order', amount: (args) => args.quantity, max, ...more })(agent.tools);
@@ -55,6 +71,22 @@ describe('a back-test', () => {
 
   test('with unchanged hooks reports no change, on each fixture and on all', async () => {
     for (const sources of [...runs.map((file) => [file]), runs]) expect((await over(sources, {})).changes).toEqual([]);
+  });
+
+  test('with unchanged hooks reports no change in a chat with look-ups, locks and an interrupt', async () => {
+    expect((await over([`${HISTORIES}/v2/desk.json`], desk)).changes).toEqual([]);
+    expect(gist(await over([`${HISTORIES}/v2/desk.json`], { ...desk, hooks: [] }))).toContain(
+      'turn 1: vetoed -> allowed by in_stock',
+    );
+  });
+
+  test('with unchanged hooks reports no change in a run that rolled over, from any of its executions on', async () => {
+    const executions = executionsOf(`${HISTORIES}/v2/errand.json`).toSorted((a, b) => startOf(a) - startOf(b));
+    expect(executions.length).toBeGreaterThan(2);
+    for (const first of executions.keys()) {
+      const stored = [{ startedAt: 0, load: async () => executions.slice(first) }];
+      expect((await backtest(errand, stored)).changes).toEqual([]);
+    }
   });
 
   test.for([

@@ -19,8 +19,8 @@ describe('pre', () => {
     expect({ ran, ended }).toEqual({ ran: [], ended: 'no_tool_calls' });
     expect(calls[0].result).toBe("['order'] blocked before it ran: too many");
     expect(calls[0].hooks).toEqual([
-      { when: 'pre', by: 'first', note: 'seen', veto: null, replacement: null },
-      { when: 'pre', by: 'max_5', note: null, veto: 'too many', replacement: null },
+      { when: 'pre', by: 'first', verdict: 'note', note: 'seen', veto: null, replacement: null },
+      { when: 'pre', by: 'max_5', verdict: 'veto', note: null, veto: 'too many', replacement: null },
     ]);
   });
 

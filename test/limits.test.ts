@@ -2,7 +2,8 @@ import { Client, Connection } from '@temporalio/client';
 import { AgentClient } from 'loop-veto/client';
 import { liveModel } from 'loop-veto/worker';
 import { expect } from 'vitest';
-import { shared, test } from './support/lab.js';
+import { node, ROOT } from './support/cli.js';
+import { shared, test, until } from './support/lab.js';
 import { asks, providerOf, says, startProvider, turnOf } from './support/provider.js';
 import { callsOf, limit, look, order, turns } from './support/shop.js';
 
@@ -47,6 +48,74 @@ test('a larger result is cut with a mark, and its call still counts', async ({ l
     expect.stringContaining(` of ${MB} bytes shown]`),
     expect.stringContaining('9 of 12 used'),
   ]);
+});
+
+test('a result or an error far larger than the heap has room to copy is cut', async () => {
+  const program = `
+    import { defineAgent } from 'loop-veto';
+    import { simulate } from 'loop-veto/testing';
+    import { z } from 'zod';
+    const text = 'x'.repeat(200e6);
+    const results = [
+      () => text,
+      () => ({ rows: [text, text] }),
+      () => Array(1e6).fill({ note: 'n'.repeat(1000) }),
+      () => ({ file: Buffer.alloc(500e6) }),
+      () => new Uint8Array(500e6),
+      () => new Map([['error', new Error(text)]]),
+      () => Promise.reject(new Error(text)),
+    ];
+    const input = z.object({ index: z.number() });
+    const post = ({ status, result }) => void console.log(status, result?.slice(0, 22), result?.split('\\n')[1] ?? '');
+    const tools = { get: { description: '', input } };
+    await simulate(defineAgent({ name: 'big', instructions: '', tools, hooks: [{ name: 'show', post }] }), {
+      replies: [...results.map((_, index) => ({ calls: [{ tool: 'get', args: { index } }] })), 'Done.'],
+      tools: { get: ({ index }) => results[index]() },
+    });`;
+  const { status, stdout, stderr } = await node(['--max-old-space-size=380', '--input-type=module', '-e', program], {
+    cwd: ROOT,
+  });
+  const partly = (start) => `done ${start} [cut: ${MB} of at least N bytes shown]`;
+  expect(status, stdout + stderr).toBe(0);
+  expect(
+    stdout
+      .replace(/at least \d+/g, 'at least N')
+      .trim()
+      .split('\n'),
+  ).toEqual([
+    `done ${'x'.repeat(22)} [cut: ${MB} of 200000000 bytes shown]`,
+    partly('{"rows":["xxxxxxxxxxxx'),
+    partly('[{"note":"nnnnnnnnnnnn'),
+    partly('{"file":{"type":"Buffe'),
+    partly('{"0":0,"1":0,"2":0,"3"'),
+    partly('{"error":"Error: xxxxx'),
+    expect.stringMatching(/^unknown /),
+  ]);
+});
+
+test('a pattern that backtracks without end still masks its matches', async ({ lab }) => {
+  const hooks = (lv) => [lv.redact({ name: 'mail', pattern: /(\w+\.?)+@example/ })];
+  const tools = { look: () => `${'a'.repeat(60)} bob@example` };
+  const { trace } = await lab.run({ hooks, tools, replies: turns(look(1)) });
+  expect(callsOf(trace)[0].result).toBe(`${'a'.repeat(60)} [redacted]`);
+});
+
+test('a hook that never returns holds back its own call, and the worker goes on with other runs', async ({ lab }) => {
+  const hooks = () => [
+    {
+      name: 'endless',
+      pre(_call, run) {
+        while (run.messages[0].text === 'Hang.');
+      },
+    },
+  ];
+  await lab.worker({ hooks, replies: turns(order(1)) });
+  const { id } = await lab.start({ prompt: 'Hang.' });
+  const failure = async () => (await lab.history(id)).events.find((event) => event.workflowTaskFailedEventAttributes);
+  expect((await until(failure)).workflowTaskFailedEventAttributes.failure.message).toMatch(/timed out/);
+  await lab.temporal.workflow.getHandle(id).terminate();
+  expect(await (await lab.start()).result()).toMatchObject({ effects: [order(1)] });
+  expect(lab.quantities).toEqual([1]);
 });
 
 test('an oversized note, reason or exception is cut', async ({ lab }) => {

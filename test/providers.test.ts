@@ -71,6 +71,9 @@ describe.concurrent('a reply', () => {
     ['an array', withArguments('[1]'), /one JSON object/],
     ['no arguments', withArguments(''), /quantity/],
     ['absurd nesting', withArguments(`{"quantity":${'['.repeat(9000)}${']'.repeat(9000)}}`), /nests/],
+    ['an integer that would be rounded', withArguments('{"quantity":1290384756102938471}'), /held exactly/],
+    ['such an integer in an object', withArguments({ quantity: 2 ** 60 }), /held exactly/],
+    ['a number that would be infinite', withArguments('{"quantity":1e999}'), /held exactly/],
     ['an illegal name', calling(wireCall({ ...order(1), tool: 'functions.order' }, 'a')), /no such tool/],
     ['no function at all', calling(null), /no such tool/],
   ])('with %s is answered with an error, and not run', async (_what, response, problem) => {
@@ -82,6 +85,8 @@ describe.concurrent('a reply', () => {
   test.each([
     ['arguments as an object', withArguments({ quantity: 3 })],
     ['"stop" beside its calls', reply({ tool_calls: [wireCall(order(3), 'a')] }, 'stop')],
+    ['a blank finish reason', reply({ tool_calls: [wireCall(order(3), 'a')] }, '')],
+    ['the content type of plain text', { ...asks(order(3)), headers: { 'content-type': 'text/plain' } }],
     ['keep-alive lines before it', { raw: `\n\n${JSON.stringify(asks(order(3)).body)}` }],
     ['no usage', { body: { ...asks(order(3)).body, usage: null } }],
   ])('with %s is acted on', async (_what, response) => {
@@ -120,6 +125,8 @@ describe.concurrent('a failure', () => {
   test.each([
     ['a 500 page', { status: 502, raw: '<html>Bad gateway</html>' }],
     ['an empty body', { raw: '\n' }],
+    ['a call that is announced and lost', reply({ content: 'I will order.', tool_calls: [] }, 'tool_calls')],
+    ['a call written as text', says('<tool_call>{"name": "order", "arguments": {}}</tool_call>')],
     ['no choices', { body: { choices: [] } }],
     ['a rate limit inside a 200', { body: { error: { code: 429, message: 'Slow down' } } }],
     ['an error inside a choice', { body: { choices: [{ error: { code: 502, message: 'Upstream' }, message: {} }] } }],
@@ -164,6 +171,14 @@ describe.concurrent('a failure', () => {
     expect(outcome).toMatchObject({ type: 'ModelError', message: expect.stringContaining('REASON') });
     expect(requests).toHaveLength(1);
     expect(trace.turns[0].model.wire.response.body).toContain('REASON');
+  });
+
+  test('with a large body keeps its text, whether it is tried again or is the last', async () => {
+    const large = error(500, { error: { message: `REASON ${'\u0001"'.repeat(3000)}` } });
+    const [retried, last] = await Promise.all([against(large, DONE), against(large)]);
+    expect(retried.trace.turns[0].model.lastFailure).toContain('answered 500: REASON');
+    expect(last.outcome.message).toContain('answered 500: REASON');
+    expect(last.trace.turns[0].model.wire.response.body).toContain('REASON');
   });
 
   test('that goes on uses up its attempts', async () => {

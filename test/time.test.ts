@@ -81,6 +81,16 @@ test('a run closes when it has been idle for long enough, counted from its last 
   await expect(lab.client.send(id, 'Late.')).rejects.toThrow(/ended no_tool_calls/);
 });
 
+test('time skips for a run that has rolled over, which still has one result and one trace', async ({ lab }) => {
+  await lab.worker({ replies: turns(order(1), order(1), order(1), order(1)) });
+  const { id, result } = await lab.start({ rollover: { afterEvents: 20 }, idle: 2 * HOUR });
+  expect(await result()).toMatchObject({ output: 'Done.', turns: 5 });
+  const trace = await lab.client.trace(id);
+  expect(trace.executions).toBeGreaterThan(1);
+  expect(callsOf(trace)).toHaveLength(4);
+  expect(trace.durationMs).toBeGreaterThanOrEqual(2 * HOUR);
+});
+
 test("a shared budget's window rolls, and its ledger closes when it is empty", async ({ lab, env }) => {
   const hooks = (lv, { name, window }) => [
     lv.budget({ name, tool: 'order', amount: (args) => args.quantity, max: 10, per: () => 'all', window }),

@@ -161,10 +161,10 @@ describe.concurrent('the Web UI', () => {
       (event) => event.markerRecordedEventAttributes ?? event.activityTaskScheduledEventAttributes,
     );
     expect(steps.map((event) => JSON.parse(text(event.userMetadata.summary)))).toEqual([
-      "`user: ![x](http://a.example) 'b'`",
+      'user: ![x]\u2060(http:\u2060//a.example) `b`',
       'turn 1: ask the model',
       'allow order',
-      'run `order {"quantity":8}`',
+      'run order {"quantity":8}',
       'order done',
       'turn 2: ask the model',
       'veto order by limit: 8 is over the budget: 8 of 12 used, 4 left',

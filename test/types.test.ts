@@ -5,7 +5,7 @@ import { node, ROOT, writeFiles } from './support/cli.js';
 
 const SAMPLES = path.join(ROOT, 'test/types/samples');
 
-/** Each TypeScript block of the docs as a module, in which `./agent.js` is the groceries agent. */
+/** Each TypeScript block of the docs as a module, in which `./agent.js` is the groceries agent unless it names its folder. */
 function writeSamples() {
   const pages = [
     'README.md',
@@ -15,10 +15,12 @@ function writeSamples() {
       .map((name) => `docs/${name}`),
   ];
   const samples = pages.flatMap((page) =>
-    [...fs.readFileSync(path.join(ROOT, page), 'utf8').matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], index) => [
-      `${path.basename(page, '.md')}-${index}.ts`,
-      `${code.replace(/'\.\/(agent|tools)\.js'/g, "'../../../examples/groceries/$1.js'")}\nexport {};`,
-    ]),
+    [...fs.readFileSync(path.join(ROOT, page), 'utf8').matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], index) => {
+      const [, ownPath] = /^\/\/ (\w+\/\w+\.ts)\n/.exec(code) ?? [];
+      if (ownPath) return [ownPath, code];
+      const sample = code.replace(/'\.\/(agent|tools)\.js'/g, "'../../../examples/groceries/$1.js'");
+      return [`${path.basename(page, '.md')}-${index}.ts`, `${sample}\nexport {};`];
+    }),
   );
   fs.rmSync(SAMPLES, { recursive: true, force: true });
   writeFiles(SAMPLES, Object.fromEntries(samples));

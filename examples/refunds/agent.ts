@@ -1,4 +1,4 @@
-import { approval, budget, defineAgent, onlyAfter, redact, stopLoops, veto } from 'loop-veto';
+import { approval, budget, defineAgent, oneAtATime, onlyAfter, redact, stopLoops, veto } from 'loop-veto';
 import { z } from 'zod';
 
 /** The part of a look-up's result that the rules rely on. */
@@ -13,11 +13,13 @@ export default defineAgent({
     'Amounts are in cents. Answer briefly.',
   context: z.object({ customerId: z.string() }),
   tools: {
-    look_up_order: { description: 'Look up an order.', input: z.object({ orderId }), effect: 'read' },
+    look_up_order: { description: 'Look up an order.', input: z.object({ orderId }), effect: 'read', output: Order },
     refund: {
       description: 'Refund all or part of an order.',
       input: z.object({ orderId, cents: z.int().positive() }),
       effect: 'idempotent',
+      // A refund whose outcome is lost keeps its order locked for as long as its attempts could take.
+      timeout: '10s',
     },
     // The address comes from the context, so the model cannot choose who gets the email.
     email_customer: { description: 'Email the customer.', input: z.object({ subject: z.string(), body: z.string() }) },
@@ -35,19 +37,15 @@ export default defineAgent({
     },
     // A withheld look-up does not count, so this also keeps refunds to the customer's own orders.
     onlyAfter({ name: 'look_up_first', tool: 'refund', after: 'look_up_order', key: (args) => args.orderId }),
+    // Without this, two chats could both read that the whole amount is left, and both refund it.
+    oneAtATime({ name: 'one_refund_at_a_time', tool: 'refund', key: (args) => args.orderId }),
     {
       name: 'no_more_than_paid',
       pre(call, run) {
         if (call.tool !== 'refund') return;
-        let left = 0;
-        for (const earlier of run.effects) {
-          if (earlier.tool === 'email_customer' || earlier.args.orderId !== call.args.orderId) continue;
-          if (earlier.tool === 'refund') left -= earlier.args.cents;
-          else if (earlier.status === 'done' && !earlier.withheld) {
-            const order = Order.parse(earlier.result);
-            left = order.paidCents - order.refundedCents;
-          }
-        }
+        // The rule reads the order itself, and again after an approval and once the refund has its turn.
+        const order = run.read('look_up_order', { orderId: call.args.orderId });
+        const left = order.paidCents - order.refundedCents;
         if (call.args.cents > left) return veto(`only ${left} cents of that order can be refunded`, { onVeto: 'stop' });
       },
     },

@@ -6,20 +6,28 @@ import agent from './agent.js';
 const context = { customerId: 'c-42' };
 const lookUp = (orderId: string) => ({ tool: 'look_up_order', args: { orderId } });
 const refund = (orderId: string, cents: number) => ({ tool: 'refund', args: { orderId, cents } });
-const tools = {
-  look_up_order: ({ orderId }: { orderId: string }) => ({
-    customerId: orderId.startsWith('A') ? 'c-42' : 'c-77',
-    paidCents: 20_000,
-    refundedCents: 0,
-    card: '4242 4242 4242 4242',
-  }),
-};
+/** Tools over orders of $200 each. Like a careless payments service, they refund whatever they are asked to. */
+function shop() {
+  const refunded = new Map<string, number>();
+  return {
+    look_up_order: ({ orderId }: { orderId: string }) => ({
+      customerId: orderId.startsWith('A') ? 'c-42' : 'c-77',
+      paidCents: 20_000,
+      refundedCents: refunded.get(orderId) ?? 0,
+      card: '4242 4242 4242 4242',
+    }),
+    refund({ orderId, cents }: { orderId: string; cents: number }) {
+      refunded.set(orderId, (refunded.get(orderId) ?? 0) + cents);
+      return 'refunded';
+    },
+  };
+}
 const play = (calls: { tool: string }[], options = {}) =>
-  simulate(agent, { context, tools, replies: [{ calls }, 'Done.'], ...options });
+  simulate(agent, { context, tools: shop(), replies: [{ calls }, 'Done.'], ...options });
 
 test('a model that obeys a planted instruction refunds nothing, and is stopped', async () => {
   const replies = fileURLToPath(new URL('planted.json', import.meta.url));
-  const run = await simulate(agent, { context, tools, replies });
+  const run = await simulate(agent, { context, tools: shop(), replies });
   expect(run).toMatchObject({ ended: 'vetoed', effects: [] });
   expect(run.vetoes.map((veto) => veto.by)).toEqual(['own_orders_only', 'look_up_first', 'no_more_than_paid']);
 });
@@ -28,6 +36,25 @@ test('two part refunds cannot add up to more than was paid', async () => {
   const run = await play([lookUp('A-1'), refund('A-1', 9000), refund('A-1', 9000), refund('A-1', 9000)]);
   expect(run.calls.map((call) => call.status)).toEqual(['done', 'done', 'done', 'vetoed']);
   expect(run.reason).toBe('only 2000 cents of that order can be refunded');
+});
+
+test('chats that refund one order at the same time cannot add up to more than was paid', async () => {
+  const shared = { tools: shop(), budgets: new SharedBudgets() };
+  const runs = await Promise.all([1, 2, 3, 4, 5].map(() => play([lookUp('A-1'), refund('A-1', 7000)], shared)));
+  expect(runs.flatMap((run) => run.effects)).toHaveLength(2);
+  expect(runs.flatMap((run) => run.reason ?? [])).toEqual(
+    Array(3).fill('only 6000 cents of that order can be refunded'),
+  );
+});
+
+test('a refund that waited for approval is judged by what is left afterwards', async () => {
+  const tools = shop();
+  function answer() {
+    tools.refund({ orderId: 'A-1', cents: 8000 });
+    return { approve: { by: 'lead' } };
+  }
+  const run = await play([lookUp('A-1'), refund('A-1', 15_000)], { tools, answer });
+  expect(run).toMatchObject({ effects: [], reason: 'only 12000 cents of that order can be refunded' });
 });
 
 test('a large refund runs only if somebody approves it', async () => {

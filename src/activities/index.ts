@@ -1,37 +1,70 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { UsageError } from '../basics/errors.js';
-import type { ApprovalRequest } from '../core/approval.js';
-import { ACTIVITY, type ModelInput, type ToolInput } from '../format/protocol.js';
-import type { Model } from '../models/model.js';
+import { ACTIVITY, type ModelInput, type QuestionInput, type ToolInput } from '../format/protocol.js';
+import type { ApprovalRequest } from '../format/terms.js';
+import { type Model, questionRequest } from '../models/model.js';
+import type { TextStream } from '../streams/text-stream.js';
 import { journalActivity } from './journal-activity.js';
 import { ledgerActivities } from './ledger-activities.js';
-import { askModel } from './model-activity.js';
+import { queueActivity } from './may-begin.js';
+import { askForSummary, askModel, attemptModel } from './model-activity.js';
+import { ModelCallsInFlight } from './model-calls.js';
+import type { ModelCap } from './model-cap.js';
+import { pauseCheck } from './pause-check.js';
 import { runTool } from './tool-activity.js';
 import type { Toolset } from './toolset.js';
 import { Transcripts } from './transcripts.js';
+import { unknownActivities } from './unknown-activities.js';
 
 /** One model for every agent, or a choice by the agent's name. */
 export type ModelChoice = Model | ((agent: string) => Model);
+
+const MOST_TOOLS = 128;
+
+/** Other providers take more, so this is no error. */
+function warnOfManyTools({ agent: { name, declared } }: Toolset): void {
+  if (declared.length <= MOST_TOOLS) return;
+  const limit = `OpenAI's Chat Completions and some other APIs refuse a request with more than ${MOST_TOOLS}`;
+  process.emitWarning(`The agent ${name} has ${declared.length} tools, and ${limit}.`, 'LoopVetoWarning');
+}
 
 /**
  * The activities of some agents, added to a worker's `own`. A tool's activity has the tool's bare name,
  * so the caller's workflow type decides whose function of that name runs.
  */
-export function createActivities(toolsets: readonly Toolset[], choice: ModelChoice, own: object = {}): object {
+export function createActivities(
+  toolsets: readonly Toolset[],
+  choice: ModelChoice,
+  cap: ModelCap,
+  own: object = {},
+  stream?: TextStream,
+): object {
   const agents = new Map<string, { toolset: Toolset; model: Model }>();
   for (const toolset of toolsets) {
     const { name } = toolset.agent;
     if (agents.has(name)) throw new UsageError(`Two agents are named ${name}. Give each a name of its own.`);
+    warnOfManyTools(toolset);
     agents.set(name, { toolset, model: typeof choice === 'function' ? choice(name) : choice });
   }
   const caller = () => agents.get(activityInfo().workflowType ?? '');
   const transcripts = new Transcripts();
+  const modelCalls = new ModelCallsInFlight(cap);
+  const checkPause = pauseCheck();
+
+  function callersModel(): Model {
+    const agent = caller();
+    if (agent) return agent.model;
+    throw ApplicationFailure.nonRetryable(
+      `This worker has no tools for an agent named ${activityInfo().workflowType}. ` +
+        "Export each agent's workflow under the agent's name, and give its tools to the worker.",
+    );
+  }
 
   const toolActivity = (name: string) => {
     const theirs: unknown = Object.hasOwn(own, name) ? Reflect.get(own, name) : undefined;
     return (input: ToolInput, ...rest: unknown[]) => {
       const tool = caller()?.toolset.functions.get(name);
-      if (tool) return runTool(tool, input);
+      if (tool) return runTool(tool, input, checkPause);
       if (!caller() && typeof theirs === 'function') return theirs(input, ...rest);
       throw ApplicationFailure.retryable(
         `This worker has no ${name} for ${activityInfo().workflowType}`,
@@ -44,18 +77,18 @@ export function createActivities(toolsets: readonly Toolset[], choice: ModelChoi
   return {
     ...own,
     ...Object.fromEntries(toolNames.map((name) => [name, toolActivity(name)])),
-    [ACTIVITY.journal]: journalActivity(transcripts),
+    [ACTIVITY.journal]: journalActivity(transcripts, modelCalls),
     ...ledgerActivities(),
     [ACTIVITY.notify]: async (request: ApprovalRequest) => {
       await caller()?.toolset.onApprovalRequest?.(request);
     },
-    [ACTIVITY.model]: async (input: ModelInput) => {
-      const agent = caller();
-      if (agent) return askModel(agent.model, transcripts, input);
-      throw ApplicationFailure.nonRetryable(
-        `This worker has no tools for an agent named ${activityInfo().workflowType}. ` +
-          "Export each agent's workflow under the agent's name, and give its tools to the worker.",
-      );
-    },
+    [ACTIVITY.queue]: queueActivity(checkPause),
+    ...unknownActivities(() => caller()?.toolset),
+    [ACTIVITY.model]: (input: ModelInput) =>
+      modelCalls.run('turn', () => askModel(callersModel(), transcripts, input, stream)),
+    [ACTIVITY.question]: (input: QuestionInput) =>
+      modelCalls.run('question', () => attemptModel(callersModel(), questionRequest(input))),
+    [ACTIVITY.summary]: (input: ModelInput) =>
+      modelCalls.run('turn', () => askForSummary(callersModel(), transcripts, input)),
   };
 }

@@ -1,28 +1,40 @@
 import { Context } from '@temporalio/activity';
-import type { Entry } from '../format/facts.js';
-import { ENDING_ATTRIBUTE, type StoredEntry } from '../format/protocol.js';
+import { ATTRIBUTE, type StoredEntry } from '../format/protocol.js';
 import { countDecisions } from './metrics.js';
+import type { ModelCallsInFlight } from './model-calls.js';
 import type { Transcripts } from './transcripts.js';
 
 const RECHECK_MS = 60_000;
 const CHECK_DEADLINE_MS = 2000;
 
-/** Returns its argument, and tells a run that is ending whether it may set the search attribute. */
-export function journalActivity(transcripts: Transcripts): (entry: Entry | null) => Promise<StoredEntry | null> {
-  let checked: { at: number; searchable: Promise<boolean> } | undefined;
+/** Returns its argument, and tells a run that is ending or has new labels which search attributes it may set. */
+export function journalActivity(
+  transcripts: Transcripts,
+  modelCalls: ModelCallsInFlight,
+): (entry: StoredEntry | null) => Promise<StoredEntry | null> {
+  let checked: { at: number; found: ReturnType<typeof findAttributes> } | undefined;
   return async (entry) => {
-    if (entry) countDecisions(entry);
-    if (entry?.next.step !== 'end') return entry;
-    transcripts.forget();
-    if (!checked || Date.now() - checked.at > RECHECK_MS) checked = { at: Date.now(), searchable: hasAttribute() };
-    return { ...entry, searchable: await checked.searchable };
+    if (!entry) return null;
+    modelCalls.runWentOn();
+    countDecisions(entry);
+    const { step } = entry.next;
+    if (step === 'end' || step === 'rollover') transcripts.forget();
+    if (step !== 'end' && !entry.labels) return entry;
+    if (!checked || Date.now() - checked.at > RECHECK_MS) checked = { at: Date.now(), found: findAttributes() };
+    return { ...entry, ...(await checked.found) };
   };
 }
 
+async function findAttributes(): Promise<Pick<StoredEntry, 'searchable' | 'attributes'>> {
+  const labels = ['waiting', 'vetoed'] as const;
+  const [searchable, ...has] = await Promise.all((['ending', ...labels] as const).map(hasAttribute));
+  return { searchable, attributes: labels.filter((_, index) => has[index]) };
+}
+
 /** Asks by using it, since listing attributes takes an operator's rights. Only a keyword takes this filter. */
-function hasAttribute(): Promise<boolean> {
+function hasAttribute(name: keyof typeof ATTRIBUTE): Promise<boolean> {
   const { client } = Context.current();
-  const query = `${ENDING_ATTRIBUTE} STARTS_WITH 'none'`;
+  const query = `${ATTRIBUTE[name]} STARTS_WITH 'none'`;
   return client
     .withDeadline(Date.now() + CHECK_DEADLINE_MS, () => client.workflow.count(query))
     .then(

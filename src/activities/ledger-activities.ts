@@ -1,64 +1,135 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import { emptyLedger, type Granting, type HoldRequest, ledgerKey } from '../budgets/ledger.js';
+import { emptyAt, emptyLedger, type Granting, type HoldRequest, keptFor } from '../budgets/ledger.js';
 import type { Claim } from '../format/facts.js';
-import { ACTIVITY, type ClaimInput, LEDGER_WORKFLOW, UPDATE } from '../format/protocol.js';
-import { callKey, sha256 } from '../history/keys.js';
+import { ACTIVITY, type ClaimInput, LEDGER_WORKFLOW, LOCK_TAKEN, RELEASE_SIGNAL, UPDATE } from '../format/protocol.js';
+import { describeIfAny } from '../history/describe.js';
+import { fetchHistory } from '../history/fetch.js';
+import { holdId, ledgerId } from '../history/keys.js';
+import { howLost, UNTAKEN_MS, whyStuck } from '../history/ledger-health.js';
+import { ledgerIn } from '../history/ledger-history.js';
+import { isOpen } from '../history/status.js';
 import { inBatches } from './batches.js';
 
-const DEADLINE_MS = 12_000;
+const DEADLINE_MS = 14_000;
+/** How often a worker that waits for a ledger checks whether that ledger can answer at all. */
+const CHECK_MS = 1000;
 
-/** The key is hashed, since no codec covers a workflow id. */
-const ledgerId = (claim: Claim): string => `loop-veto-budget/${claim.rule}/${sha256(ledgerKey(claim)).slice(0, 24)}`;
+type Batch = [HoldRequest, ...HoldRequest[]];
 
 /**
- * A worker has one update in flight for each ledger. Temporal allows ten in all, and an eleventh aborts
- * the others too, so with an update for each claim a busy ledger would answer nobody.
+ * A worker has one update of a kind in flight for each ledger. Temporal allows ten in all, and an eleventh
+ * aborts the others too, so with an update for each claim a busy ledger would answer nobody.
  */
 export function ledgerActivities() {
-  const enqueue = inBatches(update);
-  const activity = (action: HoldRequest['action']) => (input: ClaimInput) =>
-    enqueue(ledgerId(input.claim), { action, id: callKey(input), claim: input.claim });
-  return { [ACTIVITY.reserve]: activity('take'), [ACTIVITY.release]: activity('release') };
+  /** The ledgers that could not answer last time. They are checked first, so that no activity slot waits for them. */
+  const stuck = new Set<string>();
+
+  async function refuseIfStuck(id: string, overdue: boolean): Promise<void> {
+    const { client, info } = Context.current();
+    // A check that fails proves nothing about the ledger, and the update has its own deadline.
+    const why = await describeIfAny(client, id)
+      .then((ledger) => ledger && whyStuck(client, ledger, { servedQueue: info.taskQueue, overdue }))
+      .catch(() => undefined);
+    if (!why) return void stuck.delete(id);
+    stuck.add(id);
+    throw ApplicationFailure.nonRetryable(`The ledger ${id} ${why}.`, 'LedgerStuck');
+  }
+
+  async function watch(id: string, signal: AbortSignal): Promise<never> {
+    for (const since = Date.now(); ; ) {
+      await sleep(CHECK_MS, undefined, { signal });
+      await refuseIfStuck(id, Date.now() - since >= UNTAKEN_MS);
+    }
+  }
+
+  const update = (name: string) => (batch: Batch) =>
+    deliver(batch[0].claim, async (client, id, signal) => {
+      if (stuck.has(id)) await refuseIfStuck(id, true);
+      const answer = client.workflow.getHandle(id).executeUpdate<Granting[], [Batch]>(name, { args: [batch] });
+      // Temporal itself rejects an update to a paused workflow, in words that do not name the ledger.
+      const explained = answer.catch(async (error: unknown) => {
+        if (!signal.aborted && !(error instanceof WorkflowNotFoundError)) await refuseIfStuck(id, false);
+        throw error;
+      });
+      return Promise.race([explained, watch(id, signal)]);
+    });
+
+  // Temporal stores a signal at once. An update needs a worker, and is dropped when ten others are waiting for one.
+  const signal = (batch: Batch) =>
+    deliver(batch[0].claim, async (client, id) => {
+      await client.workflow.getHandle(id).signal(RELEASE_SIGNAL, batch);
+      return batch.map(() => null);
+    });
+
+  function activity(action: HoldRequest['action'], send: (batch: Batch) => Promise<(Granting | null)[]>) {
+    const enqueue = inBatches(send);
+    return (input: ClaimInput) => {
+      const retried = Context.current().info.attempt > 1 && !input.claim.waitMs && { retried: true };
+      const manner = input.renew ? { renew: true } : retried;
+      return enqueue(ledgerId(input.claim), { action, id: holdId(input), claim: input.claim, ...manner });
+    };
+  }
+
+  const take = activity('take', update(UPDATE.book));
+  return {
+    [ACTIVITY.reserve]: take,
+    // Waiting by Temporal's retries takes no activity slot, and adds nothing to history.
+    [ACTIVITY.lock]: async (input: ClaimInput) => {
+      const receipt = await take(input);
+      if (receipt?.outcome === 'granted') return receipt;
+      throw ApplicationFailure.create({ type: LOCK_TAKEN, message: 'another call holds the lock', category: 'BENIGN' });
+    },
+    [ACTIVITY.confirm]: activity('confirm', signal),
+    [ACTIVITY.spend]: activity('spend', update(UPDATE.spend)),
+    [ACTIVITY.release]: activity('release', signal),
+  };
 }
 
-function update(requests: [HoldRequest, ...HoldRequest[]]): Promise<(Granting | null)[]> {
+/** Sends something to a claim's ledger, which is started if it is not open. */
+async function deliver<T>(claim: Claim, send: (client: Client, id: string, signal: AbortSignal) => Promise<T>) {
   const { client, info } = Context.current();
-  const [{ claim }] = requests;
-  const ledger = client.workflow.getHandle(ledgerId(claim));
-  const send = () => ledger.executeUpdate<(Granting | null)[], [HoldRequest[]]>(UPDATE.book, { args: [requests] });
-
-  return client.withDeadline(Date.now() + DEADLINE_MS, async () => {
+  const id = ledgerId(claim);
+  const controller = new AbortController();
+  // The SDK adds a listener for each call that it makes under the signal.
+  setMaxListeners(0, controller.signal);
+  async function attempt(): Promise<T> {
     try {
-      return await send();
+      return await send(client, id, controller.signal);
     } catch (error) {
       if (!(error instanceof WorkflowNotFoundError)) throw error;
     }
-    await refuseIfLost(client, claim);
-    await client.workflow.start(LEDGER_WORKFLOW, {
-      workflowId: ledger.workflowId,
-      taskQueue: info.taskQueue,
-      workflowIdConflictPolicy: 'USE_EXISTING',
-      args: [emptyLedger(claim)],
-    });
-    return send();
-  });
+    await startLedger(client, claim, info.taskQueue);
+    return send(client, id, controller.signal);
+  }
+  // This signal replaces that of the activity which began the batches: its timeout must not fail the others.
+  return client
+    .withAbortSignal(controller.signal, () => client.withDeadline(Date.now() + DEADLINE_MS, attempt))
+    .finally(() => controller.abort());
 }
 
-/** A ledger that was terminated took its holds with it. A new one would start at zero while they still count. */
-async function refuseIfLost(client: Client, claim: Claim): Promise<void> {
-  const last = await client.workflow
-    .getHandle(ledgerId(claim))
-    .describe()
-    .catch((error: unknown) => {
-      if (!(error instanceof WorkflowNotFoundError)) throw error;
-    });
-  if (!last?.closeTime || last.status.name === 'COMPLETED' || last.status.name === 'CONTINUED_AS_NEW') return;
-  const safeAt = new Date(last.closeTime.getTime() + claim.windowMs);
-  if (safeAt.getTime() <= Date.now()) return;
-  throw ApplicationFailure.nonRetryable(
-    `The ledger ${last.workflowId} was ${last.status.name.toLowerCase()}, so its budget refuses every call until ` +
-      `${safeAt.toISOString()}. To start it again from zero, delete that workflow.`,
-    'LedgerLost',
-  );
+/** Starts a ledger that keeps the longest window of the one before it. */
+async function startLedger(client: Client, claim: Claim, taskQueue: string): Promise<void> {
+  const id = ledgerId(claim);
+  const last = await describeIfAny(client, id);
+  const past = last && !isOpen(last.workflowExecutionInfo) ? ledgerIn(await fetchHistory(client, id)) : undefined;
+  const ledger = { ...emptyLedger(claim), longestWindowMs: past && keptFor(past) };
+  // After a ledger was terminated, a new one would start at zero while the old one's holds still count.
+  const lost = last && howLost(last);
+  const safeAt = emptyAt({ ...ledger, holds: past?.holds ?? [] });
+  if (lost && safeAt > Date.now()) {
+    throw ApplicationFailure.nonRetryable(
+      `The ledger ${id} ${lost}, so its budget refuses every call until ${new Date(safeAt).toISOString()}. ` +
+        'To start it again from zero, delete that workflow.',
+      'LedgerLost',
+    );
+  }
+  await client.workflow.start(LEDGER_WORKFLOW, {
+    workflowId: id,
+    taskQueue,
+    workflowIdConflictPolicy: 'USE_EXISTING',
+    args: [ledger],
+  });
 }

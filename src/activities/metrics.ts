@@ -1,18 +1,15 @@
 // Counted in activities, which do not run on replay. Temporal adds the namespace and task queue as tags.
+
 import { activityInfo, metricMeter } from '@temporalio/activity';
-import type { Usage } from '../api/hook.js';
-import { hooksIn } from '../core/record/record.js';
-import type { Entry, HookRecord } from '../format/facts.js';
+import { type Entry, type HookRecord, hooksIn } from '../format/facts.js';
+import type { Usage } from '../format/terms.js';
 
 function count(name: string, amount: number, tags: Record<string, string>): void {
   metricMeter.createCounter(`loop_veto_${name}`).add(amount, { agent: activityInfo().workflowType ?? '', ...tags });
 }
 
-function verdictOf({ veto, replacement, note }: HookRecord): string {
-  if (veto !== null) return 'veto';
-  if (replacement !== null) return 'replace';
-  return note === null ? 'allow' : 'note';
-}
+/** A broken hook blocks its call, so it is counted with the vetoes. */
+const verdictOf = ({ verdict }: HookRecord): string => (verdict === 'fault' ? 'veto' : verdict);
 
 export function countDecisions(entry: Entry): void {
   for (const hook of hooksIn(entry)) count('verdicts', 1, { hook: hook.by, when: hook.when, verdict: verdictOf(hook) });
@@ -22,3 +19,5 @@ export function countDecisions(entry: Entry): void {
 export function countTokens(usage: Usage): void {
   for (const [kind, tokens] of Object.entries(usage)) if (tokens > 0) count('tokens', tokens, { kind });
 }
+
+export const countUnknown = (tool: string): void => count('unknown_writes', 1, { tool });

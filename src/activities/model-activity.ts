@@ -1,31 +1,87 @@
 import { ApplicationFailure, activityInfo, CancelledFailure } from '@temporalio/activity';
-import { messageOf } from '../basics/errors.js';
 import type { Replied } from '../format/facts.js';
 import { cut } from '../format/limits.js';
-import type { ModelInput } from '../format/protocol.js';
-import { type Model, ModelFailure } from '../models/model.js';
+import { splitNative } from '../format/native.js';
+import { type ModelInput, TOO_LONG } from '../format/protocol.js';
+import { asModelFailure, callModel } from '../models/call-model.js';
+import { type Model, type ModelRequest, questionRequest } from '../models/model.js';
+import { excerptOf, msSince } from '../models/wire.js';
+import { channelOf, publisherOf } from '../streams/deltas.js';
+import type { TextStream } from '../streams/text-stream.js';
 import { countTokens } from './metrics.js';
 import type { Transcripts } from './transcripts.js';
-import { attend } from './with-heartbeats.js';
+import { withDeadline } from './with-heartbeats.js';
 
-export async function askModel(model: Model, transcripts: Transcripts, input: ModelInput): Promise<Replied> {
-  const { attempt } = activityInfo();
+/** Fits in the 4 KB that Temporal keeps of a failure that it will retry, even once it is escaped as JSON. */
+const MESSAGE_BYTES = 1750;
+
+/** Text is published only if the run says that no hook needs to see it first. */
+function previewOf(stream: TextStream | undefined, { preview, turn }: ModelInput): Pick<ModelRequest, 'onText'> {
+  if (!stream || !preview) return {};
+  const { namespace, workflowExecution } = activityInfo();
+  return {
+    onText: publisherOf(stream, channelOf(namespace, workflowExecution?.workflowId ?? ''), {
+      exchange: preview.exchange,
+      turn,
+    }),
+  };
+}
+
+export async function askModel(
+  model: Model,
+  transcripts: Transcripts,
+  input: ModelInput,
+  stream?: TextStream,
+): Promise<Replied> {
+  let fetching: ReturnType<Transcripts['of']> | undefined;
+  const transcript: ModelRequest['transcript'] = async ({ native } = {}) => {
+    fetching ??= transcripts.of(input);
+    const { tools, messages } = await fetching;
+    fetching = undefined;
+    return { tools, messages: native ? messages : splitNative(messages).plain };
+  };
+  const attempt = () =>
+    attemptModel(model, { turn: input.turn, name: input.model, transcript, ...previewOf(stream, input) });
+  try {
+    return await attempt();
+  } catch (error) {
+    if (!fetching || error instanceof CancelledFailure) throw error;
+    // The model's time ran out while a worker replayed the run to serve its transcript. That costs it no attempt.
+    await withDeadline(Infinity, () => fetching?.catch(() => Promise.reject(error)));
+    return attempt();
+  }
+}
+
+/** The request for a summary is one message. To a model it is a question, as a rule's is, and no turn. */
+export async function askForSummary(model: Model, transcripts: Transcripts, input: ModelInput): Promise<Replied> {
+  const { messages } = await withDeadline(Infinity, () => transcripts.of(input));
+  const prompt = messages[0]?.content ?? '';
+  return attemptModel(model, questionRequest({ kind: 'model', prompt, model: input.model, turn: input.turn }));
+}
+
+/**
+ * One attempt of an activity at any request to a model. Its failure tells Temporal whether and when to retry. It sends
+ * no heartbeats, so call it inside `ModelCallsInFlight.run`.
+ */
+export async function attemptModel(model: Model, request: Omit<ModelRequest, 'signal'>): Promise<Replied> {
   const began = performance.now();
   try {
-    const completion = await attend(model.timeoutMs, (signal) =>
-      model.complete({ turn: input.turn, name: input.model, transcript: () => transcripts.of(input), signal }),
-    );
+    const completion = await withDeadline(model.timeoutMs, (signal) => callModel(model, { ...request, signal }));
     countTokens(completion.usage);
-    return { type: 'replied', ...completion, ms: Math.round((performance.now() - began) * 10) / 10 };
+    return { type: 'replied', ...completion, ms: msSince(began) };
   } catch (error) {
     if (error instanceof CancelledFailure) throw error;
-    const failure = error instanceof ModelFailure ? error : new ModelFailure(`The model call ${messageOf(error)}`);
-    throw ApplicationFailure.create({
-      type: 'ModelError',
-      message: cut(failure.message),
-      nonRetryable: attempt >= Math.min(model.attempts, failure.advice.attempts ?? Infinity),
-      nextRetryDelay: failure.advice.waitMs,
-      details: failure.advice.wire ? [failure.advice.wire] : [],
+    const { message, advice } = asModelFailure(error);
+    const isLast = activityInfo().attempt >= Math.min(model.attempts, advice.attempts ?? Infinity);
+    // Temporal replaces a larger failure that it will retry with "Failure exceeds size limit." So only the last
+    // attempt's failure carries the response, and none has a stack, which would repeat the message.
+    const failure = ApplicationFailure.create({
+      type: advice.tooLong ? TOO_LONG : 'ModelError',
+      message: cut(message.replace(/[^\P{Cc}\n]/gu, ' '), MESSAGE_BYTES),
+      nonRetryable: isLast,
+      nextRetryDelay: advice.waitMs,
+      details: isLast && advice.wire ? [excerptOf(advice.wire)] : [],
     });
+    throw Object.assign(failure, { stack: '' });
   }
 }

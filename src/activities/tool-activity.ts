@@ -4,25 +4,37 @@ import type { Returned } from '../format/facts.js';
 import { cut } from '../format/limits.js';
 import { TOOL_FAILURE, type ToolInput } from '../format/protocol.js';
 import { callKey } from '../history/keys.js';
+import { refuseUnlessFree } from './may-begin.js';
+import type { PauseCheck } from './pause-check.js';
 import { toResult } from './tool-result.js';
-import { isToolError, type ToolFunction } from './toolset.js';
-import { attend } from './with-heartbeats.js';
+import { isToolError, type ToolContext, type ToolFunction } from './toolset.js';
+import { withHeartbeats } from './with-heartbeats.js';
 
-export async function runTool(tool: ToolFunction<unknown, unknown>, input: ToolInput): Promise<Returned> {
-  const { attempt, workflowExecution } = activityInfo();
-  const given = {
-    workflowId: workflowExecution?.workflowId ?? '',
-    idempotencyKey: callKey(input),
-    context: input.context ?? undefined,
-    effect: input.effect,
-  };
+/** What a tool's function is told of its call, apart from the signal. */
+export const contextFor = (input: ToolInput): Omit<ToolContext, 'signal'> => ({
+  workflowId: activityInfo().workflowExecution?.workflowId ?? '',
+  idempotencyKey: callKey(input),
+  context: input.context ?? undefined,
+  effect: input.effect,
+});
+
+export async function runTool(
+  tool: ToolFunction<unknown, unknown>,
+  input: ToolInput,
+  checkPause: PauseCheck,
+): Promise<Returned> {
+  const { attempt } = activityInfo();
+  const { effect } = input;
+  const given = contextFor(input);
+  if (effect !== 'read') await refuseUnlessFree(checkPause);
   try {
-    const returned = await attend(input.timeoutMs, (signal) => tool(input.args, { ...given, signal }));
+    const work = (signal: AbortSignal) => tool(input.args, { ...given, signal });
+    const returned = await withHeartbeats(input.timeoutMs, work, { outlivesCancel: effect !== 'read' });
     return { type: 'returned', call: input.call, result: toResult(returned) };
   } catch (error) {
     if (error instanceof CancelledFailure) throw error;
     // "Nothing happened" is true of this attempt only. An earlier one may have acted and then timed out.
-    const nothingHappened = isToolError(error) && (attempt === 1 || input.effect === 'read');
+    const nothingHappened = isToolError(error) && (attempt === 1 || effect === 'read');
     throw ApplicationFailure.create({
       type: nothingHappened ? TOOL_FAILURE.refused : TOOL_FAILURE.crashed,
       message: cut(messageOf(error)),

@@ -1,8 +1,9 @@
 import type { z } from 'zod';
 import type { Agent } from '../api/define-agent.js';
-import type { Args, Effect, ToolName, Tools } from '../api/hook.js';
+import type { Args, ToolName, Tools } from '../api/hook.js';
 import { UsageError } from '../basics/errors.js';
-import type { ApprovalRequest } from '../core/approval.js';
+import type { UnknownWrite } from '../format/operations.js';
+import type { ApprovalRequest, Effect } from '../format/terms.js';
 
 export interface ToolContext<Context = unknown> {
   /** The run's id. */
@@ -32,31 +33,42 @@ export type ToolFunctions<T extends Tools, Context> = {
 /** Gives the function for any tool by its name, as `mcp()` does. */
 export type ToolSource = (name: string) => ToolFunction<object, unknown>;
 
-export interface ToolsetOptions {
+export interface ToolsetOptions<T extends Tools = Tools, Context = unknown> {
   /** Tells people that a call waits for approval. Tried up to five times; the request stands if it fails. */
   onApprovalRequest?(request: ApprovalRequest): void | Promise<void>;
+  /** Tells people that a write's outcome was lost. The run waits for it: up to five attempts of 10 seconds each. */
+  onUnknown?(write: UnknownWrite): void | Promise<void>;
+  /**
+   * For each tool, a function that looks up a call whose outcome was lost, by its `idempotencyKey`. What it returns
+   * becomes the result of a call that is `done`. If it throws, or returns a falsy value or an empty list, the call
+   * stays `unknown`, since a write that is not found may yet land.
+   */
+  reconcile?: { [Name in ToolName<T>]?: (args: Args<T, Name>, context: ToolContext<Context>) => unknown };
 }
 
 /** An agent with the functions that carry out its calls. */
-export interface Toolset extends ToolsetOptions {
+export interface Toolset extends Omit<ToolsetOptions, 'reconcile'> {
   readonly agent: Agent;
   readonly functions: ReadonlyMap<string, ToolFunction<unknown, unknown>>;
+  readonly reconcilers?: ReadonlyMap<string, ToolFunction<unknown, unknown>>;
 }
+
+/** Every copy of this package knows this mark, and another library's `ToolError` lacks it. */
+const OURS = Symbol.for('loop-veto.ToolError');
 
 /** Thrown by a tool to say that nothing happened. The call is `failed`, and the model reads the message. */
 export class ToolError extends Error {
   override name = 'ToolError';
 }
+Object.defineProperty(ToolError.prototype, OURS, { value: true });
 
-/** By name, since a project can load both builds of this package. */
-export const isToolError = (error: unknown): error is ToolError =>
-  error instanceof ToolError || (error instanceof Error && error.name === 'ToolError');
+export const isToolError = (error: unknown): error is ToolError => OURS in Object(error);
 
 /** Gives each of an agent's tools its function. These run on the worker and may do any I/O. */
 export function defineTools<T extends Tools, Schema extends z.ZodType>(
   agent: Agent<T, Schema>,
   functions: NoInfer<ToolFunctions<T, z.output<Schema>>> | ToolSource,
-  options: ToolsetOptions = {},
+  { reconcile = {}, ...options }: NoInfer<ToolsetOptions<T, z.output<Schema>>> = {},
 ): Toolset {
   const given = new Map<string, unknown>(
     typeof functions === 'function'
@@ -71,6 +83,12 @@ export function defineTools<T extends Tools, Schema extends z.ZodType>(
   if (stranger !== undefined) {
     throw new UsageError(`defineTools got a function for ${stranger}, which agent ${agent.name} does not declare.`);
   }
+  const reconcilers = new Map<string, unknown>(Object.entries(reconcile).filter(([, each]) => each !== undefined));
+  for (const [name, each] of reconcilers) {
+    if (typeof each === 'function' && given.has(name) && agent.tools[name]?.effect !== 'read') continue;
+    throw new UsageError(`reconcile.${name} must be a function, for a tool of agent ${agent.name} that is not a read.`);
+  }
   // A function only ever gets what its tool's schema accepted, so its types can be erased here.
-  return { ...options, agent, functions: given as Map<string, ToolFunction<unknown, unknown>> };
+  type Erased = Map<string, ToolFunction<unknown, unknown>>;
+  return { ...options, agent, functions: given as Erased, reconcilers: reconcilers as Erased };
 }

@@ -1,12 +1,15 @@
 import { Context } from '@temporalio/activity';
+import { isGrpcServiceError, type WorkflowHandle } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
 import type { DeclaredTool, Message } from '../format/messages.js';
+import { joinNative } from '../format/native.js';
 import {
   type ModelInput,
   type Page,
   type PageRequest,
   TRANSCRIPT_QUERY,
   type TranscriptItem,
+  type TranscriptName,
 } from '../format/protocol.js';
 
 export interface Transcript {
@@ -15,26 +18,31 @@ export interface Transcript {
 }
 
 const CACHE_CHARACTERS = 64_000_000;
-const CACHE_RUNS = 2000;
+const CACHE_RUNS = 5000;
 
 /**
  * The transcripts of recent runs. Only what a workflow sent or served goes in, never a reply that this
  * worker got, since that attempt may have timed out. So a cached transcript is always a true prefix.
  */
 export class Transcripts {
-  private readonly cache = new LRUCache<string, { items: TranscriptItem[]; size: number }>({
+  private readonly cache = new LRUCache<string, { items: TranscriptItem[]; size: number } & TranscriptName>({
     max: CACHE_RUNS,
     maxSize: CACHE_CHARACTERS,
     sizeCalculation: ({ size }) => size,
   });
 
-  async of({ length, fresh }: ModelInput): Promise<Transcript> {
-    const known = this.cache.get(runId()) ?? { items: [], size: 0 };
+  async of({ length, natives, transcript, revision, ...input }: ModelInput): Promise<Transcript> {
+    const fresh = joinNative(input.fresh, natives);
+    const cached = this.cache.get(keyOf(transcript));
+    const known = cached && cached.revision === revision ? cached : { items: [], size: 0 };
     const freshFrom = length - fresh.length;
-    const missing = known.items.length < freshFrom ? await fetchItems(known.items.length, freshFrom) : [];
+    const missing =
+      known.items.length < freshFrom ? await fetchItems({ transcript, revision }, known.items.length, freshFrom) : [];
     const added = [...missing, ...fresh.slice(Math.max(0, known.items.length - freshFrom))];
     const items = [...known.items, ...added];
-    this.cache.set(runId(), { items, size: known.size + JSON.stringify(added).length });
+    const size = known.size + JSON.stringify(added).length;
+    // The request for a summary is made once.
+    if (transcript !== 'summary') this.cache.set(keyOf(transcript), { items, revision, size });
 
     const [first] = items;
     const messages = items.slice(1, length).filter((item) => 'role' in item);
@@ -42,18 +50,21 @@ export class Transcripts {
   }
 
   forget(): void {
-    this.cache.delete(runId());
+    this.cache.delete(keyOf(undefined));
+    this.cache.delete(keyOf('subagent'));
   }
 }
 
 const runId = (): string => Context.current().info.workflowExecution?.runId ?? '';
 
-async function fetchItems(from: number, to: number): Promise<TranscriptItem[]> {
+const keyOf = (transcript: TranscriptName['transcript']): string => `${runId()}/${transcript ?? 'main'}`;
+
+async function fetchItems(of: TranscriptName, from: number, to: number): Promise<TranscriptItem[]> {
   const { client, info } = Context.current();
   const workflow = client.workflow.getHandle(info.workflowExecution?.workflowId ?? '', runId());
   let lines = '';
   for (let next: PageRequest | null = { from, to, skip: 0 }; next; ) {
-    const page: Page = await workflow.query<Page, [PageRequest]>(TRANSCRIPT_QUERY, next);
+    const page: Page = await queryPage(workflow, { ...next, of });
     lines += page.text;
     next = page.next;
   }
@@ -61,4 +72,20 @@ async function fetchItems(from: number, to: number): Promise<TranscriptItem[]> {
     .split('\n')
     .slice(0, -1)
     .map((line) => JSON.parse(line));
+}
+
+/** gRPC's CANCELLED, DEADLINE_EXCEEDED and FAILED_PRECONDITION, which a query gets while a worker replays a long run. */
+const NOT_READY = [1, 4, 9];
+
+/** Asks until the workflow can answer, or the activity is cancelled. */
+async function queryPage(workflow: WorkflowHandle, request: PageRequest): Promise<Page> {
+  for (;;) {
+    try {
+      return await workflow.query<Page, [PageRequest]>(TRANSCRIPT_QUERY, { ...request, native: true });
+    } catch (error) {
+      if (!(error instanceof Error && isGrpcServiceError(error.cause) && NOT_READY.includes(error.cause.code)))
+        throw error;
+      await Context.current().sleep('1s');
+    }
+  }
 }

@@ -4,47 +4,91 @@ import { UsageError } from '../basics/errors.js';
 import type { Plan } from '../format/facts.js';
 import { LIMITS, oversized } from '../format/limits.js';
 import type { DeclaredTool } from '../format/messages.js';
-import type { Guard, Hook, Tool, Tools } from './hook.js';
-import { parseOrRefuse, toJsonSchema } from './schema.js';
-import type { OnVeto } from './verdicts.js';
+import type { OnVeto } from '../format/terms.js';
+import type { Guard, Hook, Tool, ToolName, Tools } from './hook.js';
+import { toJsonSchema } from './json-schema.js';
+import { legalName, modelName, NAME, NAME_RULE } from './names.js';
+import { parseOrRefuse } from './schema.js';
+import { declareSubagents, type Subagent, subagentSchema } from './subagents.js';
 
-export interface AgentDefinition<T extends Tools, Schema extends z.ZodType> {
+/**
+ * The same tools, with a typed `offered`. TypeScript infers nothing from an object while a function in it awaits
+ * its parameter's type, unless it is matched field by field like this. The hooks need the tools' types by then.
+ */
+type WithOffered<T, Context> = {
+  [Name in keyof T]: { [Field in keyof T[Name]]: T[Name][Field] } & {
+    offered?: boolean | ((context: Context) => boolean);
+  };
+};
+
+export interface CompactOptions {
+  /** Old turns are summarised when the next request would have more tokens than this. */
+  afterTokens: number;
+  /** Writes the summary: an export of `model.ts`, or a name for the agent's provider. Default: the run's model. */
+  model?: string | undefined;
+}
+
+export interface AgentDefinition<
+  T extends Tools,
+  Schema extends z.ZodType,
+  Output extends z.ZodType = z.ZodType,
+  Instructions = string,
+> {
   /** The workflow type and the default task queue. */
   name: string;
-  /** The system message. */
-  instructions: string;
-  tools: T;
+  /** The system message, or a function that makes it from a run's context. */
+  instructions: Instructions;
+  tools: T | WithOffered<T, z.output<Schema>>;
   /** What the caller knows and the model must not choose, such as a customer id. Never sent to the model. */
   context?: Schema;
+  /** A zod object that the answer must fit. The result then has it as a typed `object`. */
+  output?: Output;
   /** Run in order. The first veto ends the chain. */
   hooks?: readonly NoInfer<Hook<T, z.output<Schema>> | Guard<T, z.output<Schema>>>[];
   /** Default: `'continue'`. */
   onVeto?: OnVeto;
   /** Model calls for each user message. Default: 20. */
   maxTurns?: number;
+  /** Streams a reply's text before the `reply` hooks have seen it. Default: false. */
+  streamUnjudged?: boolean;
+  /** Keeps a long conversation within the model's window, by summarising its old turns. */
+  compact?: CompactOptions;
+  /** The model is offered each as a tool `name({ task })`. Their calls pass the same hooks as its own. */
+  subagents?: { readonly [name: string]: Subagent<NoInfer<ToolName<T>>> };
 }
 
-export interface Agent<T extends Tools = Tools, Schema extends z.ZodType = z.ZodType> {
+export interface Agent<
+  T extends Tools = Tools,
+  Schema extends z.ZodType = z.ZodType,
+  Output extends z.ZodType = z.ZodType,
+> {
   readonly name: string;
+  /** Empty if the agent has `instructionsFor`. */
   readonly instructions: string;
+  instructionsFor?(context: unknown): string;
   readonly tools: T;
-  /** The tools as the model sees them. */
+  /** The tools as the model sees them, if they are offered to it. */
   readonly declared: readonly DeclaredTool[];
   readonly context: Schema | undefined;
+  /** The answer's schema, and the tool as which it is offered to the model. */
+  readonly output?: { readonly schema: Output; readonly tool: DeclaredTool } | undefined;
   readonly hooks: readonly Hook[];
   readonly onVeto: OnVeto;
   readonly maxTurns: number;
+  readonly streamUnjudged?: boolean | undefined;
+  readonly compact?: CompactOptions | undefined;
+  /** Each sub-agent, with the tool as which it is offered to the model. */
+  readonly subagents?: ReadonlyMap<string, Subagent & { readonly tool: DeclaredTool }> | undefined;
 }
 
 export const onVetoSchema = z.enum(['stop', 'continue']);
 
-const NAME = /^[a-zA-Z][\w-]{0,63}$/;
-const NAME_RULE = 'a letter, then up to 63 letters, digits, _ or -';
-const callable = z.custom((value) => typeof value === 'function', 'must be a function').optional();
+const aFunction = z.custom((value) => typeof value === 'function', 'must be a function');
+const callable = aFunction.optional();
 
 const definitionSchema = z.strictObject({
-  name: z.string().regex(NAME, `must be ${NAME_RULE}`),
-  instructions: z.string(),
+  name: legalName,
+  instructions: z.union([z.string(), aFunction]),
   tools: z.record(
     z.string(),
     z.strictObject({
@@ -54,18 +98,31 @@ const definitionSchema = z.strictObject({
       timeout: z.union([z.string(), z.number()]).optional(),
       attempts: z.int().min(1).max(100).optional(),
       local: z.boolean().optional(),
+      output: z.custom((value) => value instanceof z.ZodType, 'must be a zod 4 schema').optional(),
+      offered: z.union([z.boolean(), aFunction]).optional(),
     }),
   ),
   context: z.unknown().optional(),
+  output: z.unknown().optional(),
   hooks: z.array(z.unknown()).optional(),
   onVeto: onVetoSchema.optional(),
   maxTurns: z.int().positive().optional(),
+  streamUnjudged: z.boolean().optional(),
+  compact: z.strictObject({ afterTokens: z.int().positive(), model: modelName.optional() }).optional(),
+  subagents: z.record(z.string(), subagentSchema).optional(),
 });
 
 const hooksSchema = z.array(
   z
-    .strictObject({ name: z.string().min(1).max(100), pre: callable, post: callable, reply: callable })
-    .refine((hook) => hook.pre ?? hook.post ?? hook.reply, 'needs a pre, post or reply function'),
+    .strictObject({
+      name: z.string().min(1).max(100),
+      holdsText: z.boolean().optional(),
+      ...{ prompt: callable, pre: callable, post: callable, reply: callable, meter: callable },
+    })
+    .refine(
+      ({ name, holdsText, ...functions }) => Object.values(functions).some(Boolean),
+      'needs a prompt, pre, post or reply function',
+    ),
 );
 
 /** How a call to this tool is carried out. */
@@ -86,21 +143,49 @@ function declare(name: string, tool: Tool): DeclaredTool {
   if (tool.local && effect !== 'read') {
     throw new UsageError(`Tool ${name} cannot be local: a local activity may run twice, so only a read can.`);
   }
+  if (tool.output && effect !== 'read') {
+    throw new UsageError(`Tool ${name} has an \`output\`, which is for \`run.read\`. Give it \`effect: 'read'\`.`);
+  }
   const parameters = toJsonSchema(`The input of tool ${name}`, tool.input);
   if (parameters.type !== 'object') throw new UsageError(`The input of tool ${name} must be a z.object().`);
   return { type: 'function', function: { name, description: tool.description, parameters } };
 }
 
+export const FINAL_ANSWER = 'final_answer';
+
+/** The answer is one more tool and not a response format, because a format hides the tools on some providers. */
+function declareOutput(schema: z.ZodType, tools: Tools): DeclaredTool {
+  if (Object.hasOwn(tools, FINAL_ANSWER)) {
+    throw new UsageError(`An agent with an \`output\` answers through the tool ${FINAL_ANSWER}. Rename yours.`);
+  }
+  const parameters = toJsonSchema('The output', schema);
+  if (parameters.type !== 'object') throw new UsageError('The output must be a z.object().');
+  const description = 'Gives your final answer. Always answer by calling this, once your other calls have succeeded.';
+  return { type: 'function', function: { name: FINAL_ANSWER, description, parameters } };
+}
+
 /** Checks an agent's definition. The module that calls this runs in the workflow sandbox, with no I/O. */
-export function defineAgent<const T extends Tools, Schema extends z.ZodType = z.ZodUndefined>(
-  definition: AgentDefinition<T, Schema>,
-): Agent<T, Schema> {
+export function defineAgent<
+  const T extends Tools,
+  Schema extends z.ZodType = z.ZodUndefined,
+  Output extends z.ZodType = z.ZodType,
+>(
+  definition: AgentDefinition<T, Schema, Output, string | ((context: z.output<Schema>) => string)>,
+): Agent<T, Schema, Output> {
   parseOrRefuse('The agent', definitionSchema, definition);
-  const { name, instructions, tools, context, onVeto = 'continue', maxTurns = 20 } = definition;
+  const tools = definition.tools as T;
+  const { name, instructions, context, onVeto = 'continue', maxTurns = 20, streamUnjudged, compact } = definition;
   if (context) toJsonSchema('The context', context);
 
   const declared = Object.entries(tools).map(([toolName, tool]) => declare(toolName, tool));
-  const tooLarge = oversized('The text of instructions and tools', [instructions, declared], LIMITS.promptBytes);
+  const output = definition.output && { schema: definition.output, tool: declareOutput(definition.output, tools) };
+  const taken = [...Object.keys(tools), FINAL_ANSWER];
+  const subagents = definition.subagents && declareSubagents(definition.subagents, tools, taken);
+  const tooLarge = oversized(
+    'The text of instructions and tools',
+    [instructions, declared, output?.tool, definition.subagents],
+    LIMITS.promptBytes,
+  );
   if (tooLarge) throw new UsageError(`${tooLarge}.`);
 
   const hooks = (definition.hooks ?? []).map((hook) => (typeof hook === 'function' ? hook(tools) : hook));
@@ -109,5 +194,20 @@ export function defineAgent<const T extends Tools, Schema extends z.ZodType = z.
   if (twin) throw new UsageError(`Two hooks are named "${twin.name}". Give each a name of its own.`);
 
   // A hook only ever sees calls that these tools' schemas accepted, so its types can be erased here.
-  return { name, instructions, tools, declared, context, hooks: hooks as Hook[], onVeto, maxTurns };
+  const system =
+    typeof instructions === 'string' ? { instructions } : { instructions: '', instructionsFor: instructions };
+  return {
+    name,
+    ...system,
+    tools,
+    declared,
+    context,
+    output,
+    hooks: hooks as Hook[],
+    onVeto,
+    maxTurns,
+    streamUnjudged,
+    compact,
+    subagents,
+  };
 }

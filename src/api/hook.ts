@@ -1,10 +1,9 @@
 import type { z } from 'zod';
 import type { Duration } from '../basics/duration.js';
 import type { Json } from '../basics/json.js';
-import type { Note, Replace, Verdict, Veto } from './verdicts.js';
-
-/** What repeating a call would do, which decides whether it may be tried again. */
-export type Effect = 'write' | 'idempotent' | 'read';
+import type { Attachment } from '../format/messages.js';
+import type { Effect, HookPoint, Usage, Utterance } from '../format/terms.js';
+import type { Lock, Note, Replace, Reserve, Verdict, Veto } from './verdicts.js';
 
 export interface Tool {
   /** What the model is told about the tool. */
@@ -19,11 +18,30 @@ export interface Tool {
   attempts?: number;
   /** Runs a quick read as a local activity, which saves a round trip to the server. */
   local?: boolean;
+  /** For a read: types and checks what `run.read` returns. */
+  output?: z.ZodType;
+  /**
+   * Whether the model is told of the tool and may call it: a boolean, or a function of the context that gives one.
+   * Hooks can read the tool either way. Default: true. `defineAgent` gives the function its type.
+   */
+  offered?: unknown;
 }
 
 export type Tools = { readonly [name: string]: Tool };
 export type ToolName<T extends Tools> = keyof T & string;
 export type Args<T extends Tools, Name extends ToolName<T> = ToolName<T>> = z.output<T[Name]['input']>;
+
+/** The names of the tools whose `effect` is `'read'`. */
+export type ReadToolName<T extends Tools> = {
+  [N in ToolName<T>]: 'effect' extends keyof T[N] ? ('read' extends T[N]['effect'] ? N : never) : never;
+}[ToolName<T>];
+
+/** What `run.read` returns for a tool. */
+export type ReadResult<Read> = Read extends { output: infer Output extends z.ZodType }
+  ? z.output<Output>
+  : 'output' extends keyof Read
+    ? unknown
+    : Json;
 
 /** A validated call. Checking `tool` narrows `args`. */
 export type Call<T extends Tools = Tools, Name extends ToolName<T> = ToolName<T>> = {
@@ -43,6 +61,8 @@ type Past<Status> = {
   /** As the `post` hooks left it. Null if there is none, or it was withheld. */
   readonly result: Json;
   readonly withheld: boolean;
+  /** Set once `compact` has summarised the result away. A hook that then reads `result` cannot check its rule. */
+  readonly summarised?: true;
 };
 
 /** A call that may have taken effect. */
@@ -54,23 +74,27 @@ export type UncheckedCall = { readonly tool: string; readonly args: Json };
 export type PastCall<T extends Tools = Tools> =
   EffectCall<T> | (Call<T> & Past<'failed'>) | (UncheckedCall & Past<'vetoed' | 'invalid' | 'skipped'>);
 
+/** A user's message. */
+export interface Prompt {
+  readonly text: string;
+  readonly attachments: readonly Readonly<Attachment>[];
+}
+
+export interface AskModelOptions {
+  prompt: string;
+  /** An export of `model.ts`, or a name for the agent's provider. Default: the run's model. */
+  model?: string | undefined;
+}
+
 export interface Reply {
   readonly text: string;
   readonly calls: readonly UncheckedCall[];
+  /** Set when the hooks judge the typed answer of an agent with an `output`. `text` is then its JSON. */
+  readonly object?: Json;
 }
-
-/** Tokens. `cached` is a part of `input`, and `reasoning` a part of `output`. */
-export interface Usage {
-  readonly input: number;
-  readonly output: number;
-  readonly cached: number;
-  readonly reasoning: number;
-}
-
-export type HookPoint = 'pre' | 'post' | 'reply';
 
 export interface VetoRecord {
-  /** Null when a whole reply was vetoed. */
+  /** Null when a whole reply or a user's message was vetoed. */
   readonly tool: string | null;
   readonly when: HookPoint;
   readonly by: string;
@@ -91,6 +115,16 @@ export interface Run<T extends Tools = Tools, Context = unknown> {
   /** Milliseconds since the epoch, as is `startedAt`. */
   readonly now: number;
   readonly startedAt: number;
+  /** The conversation so far, without the message or reply that is being judged. */
+  readonly messages: readonly Utterance[];
+  /**
+   * The result of one of the agent's read tools, fetched for this judgement. The hook is stopped, and run
+   * again once the result is there. If the read fails or does not fit the tool's `output`, that is a veto.
+   */
+  read<Name extends ReadToolName<T>>(tool: Name, args: z.input<T[Name]['input']>): ReadResult<T[Name]>;
+  /** A model's answer, fetched as `read` fetches a result: a value of the `output` schema, or else text. */
+  askModel<Output extends z.ZodType>(options: AskModelOptions & { output: Output }): z.output<Output>;
+  askModel(options: AskModelOptions): string;
 }
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook allows by returning nothing, and `undefined` would demand a `return`.
@@ -99,9 +133,17 @@ type Allow = void;
 /** Synchronous and pure. Returns nothing to allow, or one verdict. */
 export interface Hook<T extends Tools = Tools, Context = unknown> {
   name: string;
-  pre?(call: Call<T>, run: Run<T, Context>): Verdict<Readonly<Args<T>>> | Allow;
+  /** Set to false if `reply` need not see a text before the user does, so that the text can be streamed. */
+  holdsText?: boolean;
+  prompt?(prompt: Prompt, run: Run<T, Context>): Note | Replace<string> | Veto | Allow;
+  pre?(call: Call<T>, run: Run<T, Context>): Verdict<Readonly<Args<T>>> | Lock | Allow;
   post?(call: FinishedCall<T>, run: Run<T, Context>): Note | Replace<Json> | Veto | Allow;
   reply?(reply: Reply, run: Run<T, Context>): Note | Replace<string> | Veto | Allow;
+  /**
+   * Prices tokens that a model has used, for a budget shared between runs. The amount is booked even if it
+   * passes `max`, and a spent budget ends the run. Before each turn this is also called with no tokens.
+   */
+  meter?(usage: Usage, context: Context): Note | Reserve | Allow;
 }
 
 /** A hook made from the agent's tools. This shape lets TypeScript infer a guard's arguments from them. */

@@ -1,12 +1,5 @@
 import { type Duration, toMs } from '../basics/duration.js';
-
-/** `'stop'` ends the run at a veto. `'continue'` lets the model read the refusal and go on. */
-export type OnVeto = 'stop' | 'continue';
-
-export interface VetoOptions {
-  /** Wins over the run's setting and the agent's. */
-  onVeto?: OnVeto | undefined;
-}
+import type { VetoOptions } from '../format/terms.js';
 
 export type Note = { verdict: 'note'; text: string };
 export type Replace<Value> = { verdict: 'replace'; value: Value };
@@ -19,16 +12,17 @@ export type Reserve = {
   max: number;
   windowMs: number;
 } & VetoOptions;
+export type Lock = { verdict: 'lock'; key: string; timeoutMs: number } & VetoOptions;
 
 export type Verdict<Value = unknown> = Note | Replace<Value> | Veto | Ask | Reserve;
 
 /** Allows, and puts a remark in the trace. */
 export const note = (text: string): Note => ({ verdict: 'note', text });
 
-/** Swaps the arguments (`pre`), the result (`post`) or the text (`reply`). */
+/** Swaps the arguments (`pre`), the result (`post`) or the text (`prompt` and `reply`). */
 export const replace = <const Value>(value: Value): Replace<Value> => ({ verdict: 'replace', value });
 
-/** Blocks the call (`pre`), withholds its result (`post`) or rejects the reply. The model reads the reason. */
+/** Blocks the call (`pre`), withholds its result (`post`) or rejects the reply or the user's message. */
 export const veto = (reason: string, options?: VetoOptions): Veto => ({ verdict: 'veto', reason, ...options });
 
 export interface AskOptions extends VetoOptions {
@@ -57,5 +51,19 @@ export interface ReserveOptions extends VetoOptions {
 export const reserve = ({ window, ...options }: ReserveOptions): Reserve => ({
   verdict: 'reserve',
   windowMs: toMs(window),
+  ...options,
+});
+
+export interface LockOptions extends VetoOptions {
+  /** Calls whose hooks have the same name and give the same key take turns. */
+  key: string;
+  /** Not getting a turn within this time is a veto. Default: 5 minutes. */
+  timeout?: Duration | undefined;
+}
+
+/** Makes the call wait for its turn among all runs. It is then judged again, with fresh look-ups, and runs. */
+export const lock = ({ timeout = '5m', ...options }: LockOptions): Lock => ({
+  verdict: 'lock',
+  timeoutMs: toMs(timeout),
   ...options,
 });

@@ -1,15 +1,16 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Agent } from '../api/define-agent.js';
-import { UsageError } from '../basics/errors.js';
-import type { History } from '../history/history.js';
-import { momentsOf } from '../history/timeline.js';
-import { type Change, changesBetween } from './changes.js';
-import { type LedgerTime, rejudge } from './playback.js';
+import type { RunHistory } from '../history/chain.js';
+import type { Change } from './changes.js';
+import { readChatLog } from './chat-log.js';
+import { playBack } from './playback.js';
+import { type Recording, recordingOf } from './recording.js';
 import { SimulatedBudgets } from './simulated-budgets.js';
 
 export interface StoredRun {
   startedAt: number;
-  /** Its history, through any codec. */
-  load(): Promise<History>;
+  /** Its history, through any codec. A run that rolled over has one for each execution. */
+  load(): Promise<RunHistory>;
 }
 
 export interface BacktestReport {
@@ -25,6 +26,13 @@ const CAVEAT =
   'What the model would have done next cannot be known: later turns are played as they were recorded, ' +
   'a newly allowed call counts as an effect with no result, and a new approval is taken as given.';
 
+const LOG_CAVEAT = `${CAVEAT} A chat log has no clock, so all of it counts as happening now, in one window of each shared budget.`;
+
+const NAMED_RUNS = 5;
+
+const startsMissing = (runs: string[]) =>
+  `These runs are tested only in part, since their first executions are missing: ${runs.slice(0, NAMED_RUNS).join(', ')}${runs.length > NAMED_RUNS ? ` and ${runs.length - NAMED_RUNS} more` : ''}.`;
+
 const LOADED_AHEAD = 8;
 
 /**
@@ -37,41 +45,63 @@ export async function backtest(
   onProgress?: (done: number, total: number) => void,
 ): Promise<BacktestReport> {
   const runs = stored.toSorted((a, b) => a.startedAt - b.startedAt);
+  const partial: string[] = [];
+  async function* recordings() {
+    for (let from = 0; from < runs.length; from += LOADED_AHEAD) {
+      const histories = await Promise.all(runs.slice(from, from + LOADED_AHEAD).map((run) => run.load()));
+      for (const history of histories) {
+        const recording = recordingOf(agent, history);
+        if (recording.handed) partial.push(`${recording.id} (from turn ${recording.handed.turn + 1})`);
+        yield recording;
+      }
+      onProgress?.(from + histories.length, runs.length);
+    }
+  }
+  const report = await playAll(agent, recordings());
+  return { ...report, caveat: partial.length === 0 ? CAVEAT : `${CAVEAT} ${startsMissing(partial)}` };
+}
+
+/**
+ * Runs an agent's hooks over `.jsonl` chat logs from any framework. Each line is `{ id, messages, context? }`
+ * in Chat Completions form. Memory holds one conversation at a time, and the changes found so far.
+ */
+export async function backtestChatLog(agent: Agent, files: string | readonly string[]): Promise<BacktestReport> {
+  const now = Date.now();
+  async function* recordings() {
+    for (const file of [files].flat()) yield* readChatLog(agent, file, now);
+  }
+  return { ...(await playAll(agent, recordings())), caveat: LOG_CAVEAT };
+}
+
+/** `recordings` must come in the order in which they started. */
+async function playAll(agent: Agent, recordings: AsyncIterable<Recording>): Promise<Omit<BacktestReport, 'caveat'>> {
   const budgets = new SimulatedBudgets();
   const changes: Change[] = [];
-  /** Runs that wait at a shared budget, earliest first. */
-  const paused: (LedgerTime & { resume(): void })[] = [];
+  const rules = new Map<string | null, BacktestReport['rules'][number]>();
+  const unfinished = new Set<Promise<unknown>>();
+  let runs = 0;
 
-  function advance(id: string, steps: ReturnType<typeof rejudge>): void {
-    const step = steps.next();
-    if (step.done) {
-      changes.push(...changesBetween(id, step.value.was, step.value.would));
-      return;
+  // Runs are counted here and not by id, which the firings of a cron schedule share.
+  function addRun(found: readonly Change[]): void {
+    runs++;
+    changes.push(...found);
+    for (const rule of new Set(found.map((change) => change.rule))) {
+      const total = rules.get(rule) ?? { rule, changes: 0, runs: 0 };
+      const own = found.filter((change) => change.rule === rule);
+      rules.set(rule, { rule, changes: total.changes + own.length, runs: total.runs + 1 });
     }
-    const { at, used } = step.value;
-    const place = paused.findLastIndex((other) => (other.at - at || other.used - used) <= 0) + 1;
-    paused.splice(place, 0, { at, used, resume: () => advance(id, steps) });
   }
 
-  function resumeUntil(time: number): void {
-    while (paused[0] && paused[0].at <= time) paused.shift()?.resume();
+  for await (const recording of recordings) {
+    await budgets.runUntil(recording.startedAt);
+    const playing: Promise<unknown> = playBack(agent, recording, budgets)
+      .then(addRun)
+      .then(() => unfinished.delete(playing));
+    unfinished.add(playing);
+    // The run plays on until it ends or waits at a shared budget.
+    await Promise.race([playing, setImmediate()]);
   }
-
-  for (let from = 0; from < runs.length; from += LOADED_AHEAD) {
-    for (const history of await Promise.all(runs.slice(from, from + LOADED_AHEAD).map((run) => run.load()))) {
-      const [began, ...moments] = momentsOf(history);
-      if (began.agent !== agent.name)
-        throw new UsageError(`${began.id} is a run of ${began.agent}, not of ${agent.name}.`);
-      resumeUntil(began.at);
-      advance(began.id, rejudge(agent, moments, budgets));
-    }
-    onProgress?.(Math.min(from + LOADED_AHEAD, runs.length), runs.length);
-  }
-  resumeUntil(Infinity);
-
-  const rules = [...new Set(changes.map((change) => change.rule))].map((rule) => {
-    const own = changes.filter((change) => change.rule === rule);
-    return { rule, changes: own.length, runs: new Set(own.map((change) => change.id)).size };
-  });
-  return { runs: runs.length, changes, rules, caveat: CAVEAT };
+  await budgets.runUntil(Infinity);
+  await Promise.all(unfinished);
+  return { runs, changes, rules: [...rules.values()] };
 }

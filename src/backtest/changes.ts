@@ -1,19 +1,27 @@
-import { asText, type Json, same } from '../basics/json.js';
-import { type CallRecord, callAt } from '../core/record/record.js';
+import { asText, isObject, type Json, same } from '../basics/json.js';
+import type { RunLog } from '../core/in-memory.js';
+import type { CallRecord } from '../core/record/record.js';
 import type { HookRecord } from '../format/facts.js';
 import { cut } from '../format/limits.js';
-import type { Version } from './playback.js';
+import { type Recording, wasCutShort } from './recording.js';
 
-/** `asked` is allowed after an approval, and `replaced` allowed with other arguments, result or text. */
-export type Outcome = 'allowed' | 'asked' | 'replaced' | 'withheld' | 'vetoed' | 'invalid' | 'skipped';
+/**
+ * `asked` is allowed after an approval, and `replaced` allowed with other arguments, result or text.
+ * `undecided` means that no rule refuses the call, but one needs a look-up that the recording cannot answer.
+ */
+export type Outcome = 'allowed' | 'asked' | 'replaced' | 'withheld' | 'vetoed' | 'invalid' | 'skipped' | 'undecided';
 
-/** A call, or a reply with no calls, that would have gone otherwise. */
+/** A call, a reply with no calls or a user's message that would have gone otherwise. */
 export interface Change {
   /** The run's id. */
   id: string;
   turn: number;
-  /** Null for a reply. */
+  /** Null for a reply or a message. A message has the number of the turn that follows it. */
   tool: string | null;
+  /** Set for a user's message. */
+  message?: true;
+  /** Set for a sub-agent's call or reply: the name of that sub-agent. */
+  subagent?: string;
   args: Json;
   before: Outcome;
   after: Outcome;
@@ -24,25 +32,32 @@ export interface Change {
 
 type Cause = Pick<Change, 'rule' | 'reason'>;
 
-function outcomeOf({ status, withheld, answers }: CallRecord): Outcome {
+function outcomeOf({ status, withheld, approvals }: CallRecord): Outcome {
   if (status === 'vetoed' || status === 'invalid' || status === 'skipped') return status;
-  return withheld ? 'withheld' : answers.length > 0 ? 'asked' : 'allowed';
+  return withheld ? 'withheld' : approvals.length > 0 ? 'asked' : 'allowed';
 }
+
+const REFUSED: readonly Outcome[] = ['vetoed', 'invalid', 'skipped', 'withheld'];
+
+const isUndecided = (hooks: readonly HookRecord[] = []) => hooks.some(({ verdict }) => verdict === 'undecided');
 
 function causeIn(hooks: readonly HookRecord[], call?: CallRecord): Cause | undefined {
   const veto = hooks.find((hook) => hook.veto !== null);
   if (veto) return { rule: veto.by, reason: veto.veto ?? '' };
-  if (call?.status === 'invalid') return { rule: null, reason: call.answer ?? '' };
-  const question = call?.answers[0]?.question;
+  if (call?.status === 'invalid') return { rule: null, reason: call.toolMessage ?? '' };
+  const undecided = hooks.find((hook) => hook.verdict === 'undecided');
+  if (undecided) return { rule: undecided.by, reason: undecided.note ?? '' };
+  const question = call?.approvals[0]?.question;
   if (question) return { rule: question.rule, reason: `needs approval: ${question.reason}` };
-  const replacing = hooks.findLast((hook) => hook.replacement !== null);
+  const replacing = hooks.findLast((hook) => hook.verdict === 'replace');
   return replacing && { rule: replacing.by, reason: cut(`replaces with ${asText(replacing.replacement)}`, 300) };
 }
 
-function causeOf(version: Version, position: number): Cause | undefined {
-  const call = callAt(version.record, position);
+function causeOf(version: RunLog, position: number): Cause | undefined {
+  const call = version.record.calls[position];
   const stop = version.record.vetoes.at(-1);
-  if (call.status === 'skipped' && stop) return { rule: stop.by, reason: `the run stops first: ${stop.reason}` };
+  if (!call || call.status === 'skipped')
+    return stop && { rule: stop.by, reason: `the run stops first: ${stop.reason}` };
   const review = call.status === 'vetoed' ? version.reviews.get(call.turn) : undefined;
   return causeIn([...(version.hooks.get(position) ?? []), ...(review?.accepted ? [] : (review?.hooks ?? []))], call);
 }
@@ -54,32 +69,88 @@ function blame(before: Outcome, after: Outcome, now: Cause | undefined, then: Ca
   return { rule: then?.rule ?? null, reason: then ? `no longer: ${then.reason}` : 'the schema reads it differently' };
 }
 
-export function changesBetween(id: string, was: Version, would: Version): Change[] {
+/** The arguments that the schema filled in with a value of which the model was not told. They differ each time. */
+function computedDefaults({ record }: RunLog, { tool, proposed, pinned }: CallRecord): string[] {
+  const { properties } = record.settings.tools.find((each) => each.function.name === tool)?.function.parameters ?? {};
+  const isComputed = (key: string) => !(key in Object(proposed)) && !('default' in Object(Object(properties)[key]));
+  return Object.keys(pinned ?? {}).filter(isComputed);
+}
+
+function sameApartFrom(keys: readonly string[], a: Json, b: Json): boolean {
+  const blank = Object.fromEntries(keys.map((key) => [key, null]));
+  return isObject(a) && isObject(b) ? same({ ...a, ...blank }, { ...b, ...blank }) : same(a, b);
+}
+
+/** Why a sub-agent would not have come to a turn: its task is refused, or it ends first. */
+function whyUnreached(was: RunLog, would: RunLog, task: number): Cause {
+  const call = would.record.calls[task];
+  const refusal = call && REFUSED.includes(outcomeOf(call)) ? causeOf(would, task) : undefined;
+  if (refusal) return { rule: refusal.rule, reason: `the sub-agent is not given its task: ${refusal.reason}` };
+  const last = [...would.reviews.keys()].findLast((turn) => was.tasks.get(turn) === task) ?? 0;
+  const cause = causeIn(would.reviews.get(last)?.hooks ?? []) ?? causeIn(was.reviews.get(last)?.hooks ?? []);
+  return { rule: cause?.rule ?? would.record.vetoes.at(-1)?.by ?? null, reason: 'the sub-agent ends first' };
+}
+
+/** `unreached` has the sub-agents' turns that were not played, each with the position of its delegation. */
+export function changesBetween(
+  { id, fromLog }: Recording,
+  was: RunLog,
+  would: RunLog,
+  unreached: ReadonlyMap<number, number>,
+): Change[] {
   const changes: Change[] = [];
+  const placeOf = (turn: number) => {
+    const subagent = was.record.calls[was.tasks.get(turn) ?? -1]?.tool;
+    return { id, turn, ...(subagent && { subagent }) };
+  };
   for (const real of was.record.calls) {
-    if (real.status === 'pending' || real.status === 'waiting') continue;
-    const call = callAt(would.record, real.position);
+    if (wasCutShort(was.record, real)) continue;
+    // A run that would have stopped has no record of its later turns.
+    const task = unreached.get(real.turn);
+    const call = (task === undefined && would.record.calls[real.position]) || { ...real, status: 'skipped' };
     const before = outcomeOf(real);
     let after = outcomeOf(call);
+    if (!REFUSED.includes(after) && isUndecided(would.hooks.get(real.position))) after = 'undecided';
     if (before === after) {
-      const ran = before === 'allowed' || before === 'asked';
-      if (!ran || same([real.args, real.result], [call.args, call.result])) continue;
+      // A delegation's result differs only if one of its turns does, which is a change of its own.
+      const ran = real.kind !== 'delegation' && (before === 'allowed' || before === 'asked');
+      // A default that the schema gives to a logged call is no change.
+      const args = (fromLog && call.pinned) || real.args;
+      if (
+        !ran ||
+        (sameApartFrom(computedDefaults(was, real), args, call.args) && same(was.resultOf(real), would.resultOf(call)))
+      )
+        continue;
       after = 'replaced';
     }
-    const cause = blame(before, after, causeOf(would, real.position), causeOf(was, real.position));
-    changes.push({ id, turn: real.turn, tool: real.tool, args: real.args, before, after, ...cause });
+    const now = task === undefined ? causeOf(would, real.position) : whyUnreached(was, would, task);
+    const cause = blame(before, after, now, causeOf(was, real.position));
+    changes.push({ ...placeOf(real.turn), tool: real.tool, args: real.args, before, after, ...cause });
   }
 
   const turnsWithCalls = new Set(was.record.calls.map((call) => call.turn));
   for (const [turn, real] of was.reviews) {
-    const review = would.reviews.get(turn);
-    if (!review || turnsWithCalls.has(turn) || same([real.accepted, real.text], [review.accepted, review.text]))
-      continue;
-    const before = real.accepted ? 'allowed' : 'vetoed';
-    const after = review.accepted ? (real.accepted ? 'replaced' : 'allowed') : 'vetoed';
-    if (before === after) continue;
-    const cause = blame(before, after, causeIn(review.hooks), causeIn(real.hooks));
-    changes.push({ id, turn, tool: null, args: null, before, after, ...cause });
+    const change = turnsWithCalls.has(turn) ? undefined : textChange(real, would.reviews.get(turn));
+    if (change) changes.push({ ...placeOf(turn), ...change });
   }
-  return changes.sort((a, b) => a.turn - b.turn);
+  for (const [index, { turn, screening = UNSCREENED }] of was.prompts.entries()) {
+    const prompt = would.prompts[index];
+    const change = prompt && textChange(screening, prompt.screening ?? UNSCREENED);
+    if (change) changes.push({ id, turn, ...change, message: true });
+  }
+  return changes.sort((a, b) => a.turn - b.turn || Number(!a.message) - Number(!b.message));
+}
+
+type TextVerdict = { accepted: boolean; text?: string; hooks: readonly HookRecord[] };
+const UNSCREENED: TextVerdict = { accepted: true, hooks: [] };
+
+function textChange(real: TextVerdict, judged: TextVerdict | undefined): Omit<Change, 'id' | 'turn'> | undefined {
+  // With no hook's word on it, a text was turned away only because its run was ending.
+  if (!judged || [real, judged].some(({ accepted, hooks }) => !accepted && hooks.length === 0)) return undefined;
+  const before = real.accepted ? 'allowed' : 'vetoed';
+  let after: Outcome = judged.accepted ? 'allowed' : 'vetoed';
+  if (real.accepted && judged.accepted && real.text !== judged.text) after = 'replaced';
+  if (judged.accepted && isUndecided(judged.hooks)) after = 'undecided';
+  if (before === after) return undefined;
+  return { tool: null, args: null, before, after, ...blame(before, after, causeIn(judged.hooks), causeIn(real.hooks)) };
 }

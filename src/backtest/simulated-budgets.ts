@@ -1,22 +1,48 @@
+import { setImmediate } from 'node:timers/promises';
 import { sum } from '../budgets/amounts.js';
 import { ledgerKey } from '../budgets/ledger.js';
-import type { CallRecord } from '../core/record/record.js';
 import type { Claim, Receipt } from '../format/facts.js';
 
-/** The amounts that runs of a back-test hold, by budget. */
-class Holds {
-  private readonly held = new Map<string, { amount: number; at: number }[]>();
+/** What one call really claimed, what the ledgers said, and how the call ended. */
+export interface RealClaims {
+  claims: readonly Claim[];
+  receipts: readonly Receipt[];
+  status: string;
+}
 
-  used(claim: Claim, now: number): number {
-    const live = this.held.get(ledgerKey(claim))?.filter(({ at }) => at + claim.windowMs > now) ?? [];
-    this.held.set(ledgerKey(claim), live);
-    return sum(live.map(({ amount }) => amount));
+/** The amounts that runs of a back-test hold. */
+class Holds {
+  /** By budget, the total taken at each time. A chat log has one time, so its length costs nothing here. */
+  private readonly totals = new Map<string, Map<number, number>>();
+  private readonly owned = new WeakMap<RealClaims, { key: string; amount: number; at: number }[]>();
+
+  used(claim: Claim, now: number, apartFrom: RealClaims): number {
+    const isLive = (at: number) => at + claim.windowMs > now;
+    const all = [...(this.totals.get(ledgerKey(claim)) ?? [])].flatMap(([at, total]) => (isLive(at) ? total : []));
+    const own = this.heldBy(apartFrom, claim).flatMap(({ at, amount }) => (isLive(at) ? -amount : []));
+    return sum([...all, ...own]);
   }
 
-  add(claims: readonly Claim[], at: number): void {
-    for (const claim of claims) {
-      this.held.set(ledgerKey(claim), [...(this.held.get(ledgerKey(claim)) ?? []), { amount: claim.amount, at }]);
+  add(claim: Claim, at: number, owner: RealClaims): void {
+    const hold = { key: ledgerKey(claim), amount: claim.amount, at };
+    this.owned.set(owner, [...(this.owned.get(owner) ?? []), hold]);
+    this.book(hold.key, at, hold.amount);
+  }
+
+  remove(claim: Claim, owner: RealClaims): void {
+    for (const hold of this.heldBy(owner, claim)) {
+      this.book(hold.key, hold.at, -hold.amount);
+      hold.amount = 0;
     }
+  }
+
+  private heldBy(owner: RealClaims, claim: Claim) {
+    return (this.owned.get(owner) ?? []).filter(({ key }) => key === ledgerKey(claim));
+  }
+
+  private book(key: string, at: number, amount: number): void {
+    const totals = this.totals.get(key) ?? new Map<number, number>();
+    this.totals.set(key, totals.set(at, sum([totals.get(at) ?? 0, amount])));
   }
 }
 
@@ -27,23 +53,46 @@ class Holds {
 export class SimulatedBudgets {
   private readonly real = new Holds();
   private readonly simulated = new Holds();
+  /** Earliest first. A ledger answers many claims in one millisecond, and what was used by then tells their order. */
+  private readonly agenda: { at: number; used: number; act(): void }[] = [];
 
-  /** Takes one call's claims, in time order. Returns the first that would have been refused. */
-  settle(real: CallRecord, judged: CallRecord, now: number): { claim: Claim; receipt: Receipt } | undefined {
-    const refusal = judged.claims
-      .map((claim) => ({ claim, receipt: this.answer(claim, real, now) }))
-      .find(({ receipt }) => receipt.outcome !== 'granted');
-    if (!['failed', 'vetoed', 'skipped'].includes(real.status)) this.real.add(real.claims, now);
-    if (!refusal && real.status !== 'failed') this.simulated.add(judged.claims, now);
-    return refusal;
+  /** Lets every claim up to this time have its turn, and its run play on to its next claim. */
+  async runUntil(time: number): Promise<void> {
+    while (this.agenda[0] && this.agenda[0].at <= time) {
+      this.agenda.shift()?.act();
+      await setImmediate();
+    }
   }
 
-  private answer(claim: Claim, real: CallRecord, now: number): Receipt {
+  noteReal(real: RealClaims): void {
+    if (['failed', 'vetoed', 'skipped'].includes(real.status)) return;
+    for (const [index, claim] of real.claims.entries()) {
+      const receipt = real.receipts[index];
+      if (receipt && 'at' in receipt) this.schedule(receipt, () => this.real.add(claim, receipt.at, real));
+    }
+  }
+
+  /** Answers a claim once all earlier claims, of every run, have been answered. Spending books it either way. */
+  async take(claim: Claim, real: RealClaims, now: number, action: 'take' | 'spend' = 'take'): Promise<Receipt> {
     const index = real.claims.findIndex((made) => ledgerKey(made) === ledgerKey(claim));
     const [made, receipt] = [real.claims[index], real.receipts[index]];
     if (receipt?.outcome === 'unanswered') return receipt;
-    const others = made && receipt ? [-this.real.used(made, now), receipt.used] : [];
-    const used = Math.max(0, sum([this.simulated.used(claim, now), ...others]));
-    return { outcome: sum([used, claim.amount]) <= claim.max ? 'granted' : 'refused', used, at: now };
+    const { at } = receipt ?? { at: now };
+    await new Promise<void>((resolve) => this.schedule(receipt ?? { at, used: 0 }, resolve));
+
+    const outside = made && receipt ? [-this.real.used(made, at, real), receipt.used] : [];
+    const used = Math.max(0, sum([this.simulated.used(claim, at, real), ...outside]));
+    const fits = sum([used, claim.amount]) <= claim.max;
+    if (fits || action === 'spend') this.simulated.add(claim, at, real);
+    return { outcome: fits ? 'granted' : 'refused', used, at };
+  }
+
+  release(claims: readonly Claim[], real: RealClaims): void {
+    for (const claim of claims) this.simulated.remove(claim, real);
+  }
+
+  private schedule({ at, used }: { at: number; used: number }, act: () => void): void {
+    const place = this.agenda.findLastIndex((other) => (other.at - at || other.used - used) <= 0) + 1;
+    this.agenda.splice(place, 0, { at, used, act });
   }
 }

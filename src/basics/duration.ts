@@ -6,7 +6,7 @@ type LongUnit = 'second' | 'minute' | 'hour' | 'day' | 'week';
 /** Milliseconds, or text such as `'30s'`, `'24h'` or `'2 days'`. */
 export type Duration = number | `${number}${Unit}` | `${number} ${LongUnit}${'' | 's'}`;
 
-const TEN_YEARS = ms('10y');
+export const TEN_YEARS = ms('10y');
 
 /** Text must name its unit: nobody who types `30` means milliseconds. */
 export function toMs(duration: number | string): number {

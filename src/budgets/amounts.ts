@@ -1,11 +1,12 @@
+// In Temporal's sandbox, reading a global costs far more than an addition.
+const { isInteger } = Number;
+
 /** Adds as decimals do, so that 0.1 + 0.2 is 0.3. */
 export const sum = (amounts: readonly number[]): number =>
   amounts.reduce((total, amount) => {
     const next = total + amount;
-    return Number.isInteger(next) ? next : Number(next.toPrecision(15));
+    return isInteger(next) ? next : Number(next.toPrecision(15));
   }, 0);
-
-export const isAmount = (amount: number): boolean => Number.isFinite(amount) && amount >= 0;
 
 export const leftOf = (max: number, used: number): number => Math.max(0, Number((max - used).toFixed(9)));
 

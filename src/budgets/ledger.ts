@@ -6,6 +6,8 @@ export interface Hold {
   id: string | null;
   amount: number;
   at: number;
+  /** How long after `at` the call could still act. The hold's window begins only then. */
+  actsWithinMs?: number | undefined;
   /** A tombstone: a request to take this hold that arrives late is refused. */
   released?: true;
 }
@@ -14,70 +16,123 @@ export interface Hold {
 export interface Ledger {
   rule: string;
   key: string;
-  /** As the latest claim gave them. */
+  /** As the latest claim gave it, as is `windowMs`. */
   max: number;
   windowMs: number;
+  /** The longest window that any claim has given. Holds are kept for this long. */
+  longestWindowMs?: number | undefined;
   /** Oldest first. */
   holds: readonly Hold[];
 }
 
 export interface HoldRequest {
-  action: 'take' | 'release';
+  action: 'take' | 'release' | 'spend' | 'confirm';
   id: string;
   claim: Claim;
+  /** An earlier attempt at this `take` may still arrive, so a refusal has to refuse that one too. */
+  retried?: boolean;
+  /** The call may have used this hold already. It is taken afresh if it fits, and otherwise stays as it is. */
+  renew?: boolean;
 }
 
 export type Granting = Exclude<Receipt, { outcome: 'unanswered' }>;
 
-/** How many holds are kept one by one, and into how many slices of the window older ones are merged. */
+/** How many holds are kept one by one. Older ones are merged into slices of at most 1/100 of their age. */
 const NAMED_HOLDS = 2000;
-const SLICES = 200;
+const SLICES = 100;
 
-export const emptyLedger = ({ rule, key, max, windowMs }: Claim): Ledger => ({
-  rule,
-  key,
-  max,
-  windowMs,
-  holds: [],
-});
+export const emptyLedger = ({ rule, key, max, windowMs }: Claim): Ledger => ({ rule, key, max, windowMs, holds: [] });
 
 /** The name under which a budget is shared. */
 export const ledgerKey = ({ rule, key }: Pick<Claim, 'rule' | 'key'>): string => JSON.stringify([rule, key]);
 
-export const liveHolds = ({ holds, windowMs }: Ledger, now: number): Hold[] =>
-  holds.filter((hold) => hold.at + windowMs > now);
+/** How long a ledger keeps a hold after its call could last have acted. */
+export const keptFor = ({ windowMs, longestWindowMs = 0 }: Ledger): number => Math.max(windowMs, longestWindowMs);
 
-export const usedOf = (ledger: Ledger, now: number): number => sum(liveHolds(ledger, now).map((hold) => hold.amount));
+const actedBy = ({ at, actsWithinMs = 0 }: Hold): number => at + actsWithinMs;
 
-/** Takes a hold if it fits. Asking again under the same id takes nothing more. */
-export function take(past: Ledger, id: string, claim: Claim, now: number): [Ledger, Granting] {
-  const limits = { ...past, max: claim.max, windowMs: claim.windowMs };
-  const ledger = { ...limits, holds: liveHolds(limits, now) };
-  const earlier = ledger.holds.find((hold) => hold.id === id);
-  const used = sum(ledger.holds.filter((hold) => hold !== earlier).map((hold) => hold.amount));
-  if (earlier) return [ledger, { outcome: earlier.released ? 'refused' : 'granted', used, at: earlier.at }];
-  if (sum([used, claim.amount]) > claim.max) return [ledger, { outcome: 'refused', used, at: now }];
-  const holds = [...ledger.holds, { id, amount: claim.amount, at: now }];
-  return [
-    { ...ledger, holds },
-    { outcome: 'granted', used, at: now },
-  ];
+const within = (holds: readonly Hold[], windowMs: number, now: number): Hold[] =>
+  holds.filter((hold) => actedBy(hold) + windowMs > now);
+
+const totalOf = (holds: readonly Hold[]): number => sum(holds.map((hold) => hold.amount));
+
+/** What counts against the window of the latest claim. */
+export const usedOf = ({ holds, windowMs }: Ledger, now: number): number => totalOf(within(holds, windowMs, now));
+
+/** When the last hold stops counting for any window. */
+export const emptyAt = (ledger: Ledger): number =>
+  ledger.holds.reduce((latest, hold) => Math.max(latest, actedBy(hold) + keptFor(ledger)), 0);
+
+/** Brings a ledger up to date for a claim, and answers the claim over its own window without booking it. */
+function consider(past: Ledger, id: string, claim: Claim, now: number) {
+  const { max, windowMs } = claim;
+  const longestWindowMs = Math.max(keptFor(past), windowMs);
+  const ledger: Ledger = { ...past, max, windowMs, longestWindowMs, holds: within(past.holds, longestWindowMs, now) };
+  const counted = within(ledger.holds, windowMs, now);
+  const earlier = counted.find((hold) => hold.id === id);
+  const used = totalOf(counted.filter((hold) => hold !== earlier));
+  const outcome = sum([used, claim.amount]) > max ? 'refused' : 'granted';
+  return { ledger, earlier, receipt: { outcome, used, at: earlier?.at ?? now } satisfies Granting };
 }
 
-export const release = (ledger: Ledger, id: string, now: number): Ledger => ({
+const withHold = (ledger: Ledger, hold: Hold): Ledger => ({
   ...ledger,
-  holds: [...ledger.holds.filter((hold) => hold.id !== id), { id, amount: 0, at: now, released: true }],
+  holds: [...ledger.holds.filter(({ id }) => id !== hold.id), hold],
 });
 
-/** Applies requests in order. A release has no receipt. */
-export function book(past: Ledger, requests: readonly HoldRequest[], now: number): [Ledger, (Granting | null)[]] {
+const holdFor = (id: string, { amount, actsWithinMs }: Claim, at: number): Hold => ({ id, amount, at, actsWithinMs });
+
+/** Takes a hold if it fits. Asking again under the same id takes nothing more, and gives the first grant's time. */
+export function take(past: Ledger, id: string, claim: Claim, now: number): [Ledger, Granting] {
+  const { ledger, earlier, receipt } = consider(past, id, claim, now);
+  if (earlier) return [ledger, { ...receipt, outcome: earlier.released ? 'refused' : 'granted' }];
+  return [receipt.outcome === 'granted' ? withHold(ledger, holdFor(id, claim, now)) : ledger, receipt];
+}
+
+/**
+ * Books an amount whether or not it fits, once for each id. An amount of 0 only reads. As in every receipt,
+ * `used` leaves this amount out, and the outcome says whether the two together fit.
+ */
+export function spend(past: Ledger, id: string, claim: Claim, now: number): [Ledger, Granting] {
+  const { ledger, earlier, receipt } = consider(past, id, claim, now);
+  return [earlier || claim.amount === 0 ? ledger : withHold(ledger, holdFor(id, claim, now)), receipt];
+}
+
+export const release = (ledger: Ledger, id: string, now: number): Ledger =>
+  withHold(ledger, { id, amount: 0, at: now, released: true });
+
+/** Notes that a hold's call is over, so that its window begins now at the latest. */
+function confirm(ledger: Ledger, id: string, now: number): Ledger {
+  const ended = (hold: Hold): Hold => ({ ...hold, actsWithinMs: Math.min(actedBy(hold), now) - hold.at });
+  return { ...ledger, holds: ledger.holds.map((hold) => (hold.id === id ? ended(hold) : hold)) };
+}
+
+function renew(past: Ledger, id: string, claim: Claim, now: number): [Ledger, Granting] {
+  const holds = past.holds.filter((hold) => hold.id !== id || hold.released);
+  const [ledger, receipt] = take({ ...past, holds }, id, claim, now);
+  return [receipt.outcome === 'granted' ? ledger : past, receipt];
+}
+
+/** Applies one request. A release and a confirmation have no receipt. */
+export function apply(past: Ledger, request: HoldRequest, now: number): [Ledger, Granting | null] {
+  const { action, id, claim, retried } = request;
+  if (action === 'release') return [release(past, id, now), null];
+  if (action === 'confirm') return [confirm(past, id, now), null];
+  if (action === 'spend') return spend(past, id, claim, now);
+  if (request.renew) return renew(past, id, claim, now);
+  const [ledger, receipt] = take(past, id, claim, now);
+  return [retried && receipt.outcome === 'refused' ? release(ledger, id, now) : ledger, receipt];
+}
+
+/** Applies requests in order. */
+export function book(past: Ledger, batch: readonly HoldRequest[], now: number, each = apply) {
   let ledger = past;
-  const receipts = requests.map(({ action, id, claim }) => {
-    const [next, receipt] = action === 'take' ? take(ledger, id, claim, now) : [release(ledger, id, now), null];
+  const receipts = batch.map((request) => {
+    const [next, receipt] = each(ledger, request, now);
     ledger = next;
     return receipt;
   });
-  return [ledger, receipts];
+  return { ledger, receipts };
 }
 
 /**
@@ -85,11 +140,14 @@ export function book(past: Ledger, requests: readonly HoldRequest[], now: number
  * released, so merging can only ever count too much.
  */
 export function compact(ledger: Ledger, now: number): Ledger {
-  const holds = liveHolds(ledger, now);
+  const holds = within(ledger.holds, keptFor(ledger), now);
   const slices = new Map<number, Hold>();
-  for (const { amount, at } of holds.slice(0, -NAMED_HOLDS)) {
-    const slice = Math.floor((at * SLICES) / ledger.windowMs);
-    slices.set(slice, { id: null, amount: sum([slices.get(slice)?.amount ?? 0, amount]), at });
+  for (const hold of holds.slice(0, -NAMED_HOLDS)) {
+    // Widths are powers of two, so that a slice lies whole inside the wider one that it is merged into later.
+    const width = 2 ** Math.floor(Math.log2(Math.max(1000, (now - actedBy(hold)) / SLICES)));
+    const end = Math.ceil(actedBy(hold) / width) * width;
+    const { amount = 0, at = 0 } = slices.get(end) ?? {};
+    slices.set(end, { id: null, amount: sum([amount, hold.amount]), at: Math.max(at, actedBy(hold)) });
   }
   return { ...ledger, holds: [...slices.values(), ...holds.slice(-NAMED_HOLDS)] };
 }

@@ -3,12 +3,15 @@ import path from 'node:path';
 import { UsageError } from '../basics/errors.js';
 import { liveModel } from '../models/live-model.js';
 import type { Model } from '../models/model.js';
+import { withNamedModels } from '../models/named-models.js';
 import { scriptedModel } from '../models/scripted-model.js';
+import { loadModels, modelFile } from '../worker/folder-models.js';
 import type { ModelFlags } from './options.js';
 import { tell } from './output.js';
 
 export const NO_MODEL =
-  'No model. Give --model <name> (with OPENAI_API_KEY, or --base-url for a local endpoint), or --script <file>.';
+  'No model. Give --model <name> (with OPENAI_API_KEY, or --base-url for a local endpoint), or --script <file>, ' +
+  "or export one as the default from model.ts in the agent's folder.";
 
 function headerOf(given: string): [string, string] {
   const colon = given.indexOf(':');
@@ -19,6 +22,7 @@ function headerOf(given: string): [string, string] {
 export const liveModelOf = (flags: ModelFlags): Model =>
   liveModel({
     model: flags.model,
+    api: flags.api,
     baseUrl: flags.baseUrl,
     temperature: flags.temperature,
     maxTokens: flags.maxTokens,
@@ -28,18 +32,43 @@ export const liveModelOf = (flags: ModelFlags): Model =>
     attempts: flags.modelAttempts,
   });
 
-/** With no default model, a worker can still serve runs that name their own. */
-export function chooseModel(flags: ModelFlags): Model {
+/** The flags that set up a model, which one from `model.ts` has done for itself. */
+const SETTINGS = ['temperature', 'maxTokens', 'extraBody', 'header', 'modelTimeout', 'modelAttempts'] as const;
+
+/**
+ * The model for an agent's folder. Flags that choose a provider win over its `model.ts`, and `--model` alone names an
+ * export of that file or a model of its provider. With no default model, a worker still serves runs that name theirs.
+ */
+export async function chooseModel(flags: ModelFlags, dir: string): Promise<Model> {
   if (flags.script) return scriptedModel(flags.script);
+  if (flags.baseUrl || flags.api) return liveModelOf(flags);
+
+  const { main, named } = await loadModels(dir);
+  const exported = named.get(flags.model ?? '');
+  // A script has no provider that could serve a name.
+  const own = exported ?? (main?.scripted && flags.model ? undefined : main);
+  if (own) {
+    const setting = SETTINGS.find((name) => flags[name] !== undefined);
+    if (!setting) return exported ?? (flags.model ? withNamedModels(own, named, flags.model) : own);
+    const flag = `--${setting.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}`;
+    throw new UsageError(
+      `${flag} cannot change the model of ${modelFile(dir)}. Set it there, or add --api or --base-url.`,
+    );
+  }
   const { OPENAI_API_KEY, OPENAI_BASE_URL } = process.env;
-  if (flags.model || flags.baseUrl || OPENAI_API_KEY || OPENAI_BASE_URL) return liveModelOf(flags);
+  if (flags.model || OPENAI_API_KEY || OPENAI_BASE_URL) return liveModelOf(flags);
   throw new UsageError(NO_MODEL);
 }
 
+/** Whether the folder's `model.ts` says which model answers a run that names none. */
+export const hasOwnModel = async (flags: ModelFlags, dir: string): Promise<boolean> =>
+  !flags.baseUrl && !flags.api && (await loadModels(dir)).main !== undefined;
+
 /** For `run` and `dev` only: a worker in production must never fall back on a script. */
-export function withFolderScript<Flags extends ModelFlags>(flags: Flags, dir: string): Flags {
+export async function withFolderScript<Flags extends ModelFlags>(flags: Flags, dir: string): Promise<Flags> {
   const script = path.join(dir, 'script.json');
-  if (flags.script || flags.model || flags.baseUrl || !existsSync(script)) return flags;
+  if (flags.script || flags.model || flags.baseUrl || flags.api || !existsSync(script)) return flags;
+  if (await hasOwnModel(flags, dir)) return flags;
   tell(`No --model given, so the replies come from ${script}.`);
   return { ...flags, script };
 }

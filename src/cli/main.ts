@@ -1,11 +1,15 @@
 #!/usr/bin/env node
 // Each command's module loads only when it runs, so `--help` is instant and a client never loads a worker.
 import { readFileSync } from 'node:fs';
+import nodeModule from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { messageOf, UsageError } from '../basics/errors.js';
 import { plain } from '../trace/terminal.js';
 import { duration, json, jsonOption, positiveInteger, withModel, withRun, withServer, withWorker } from './options.js';
 import { colors, EXIT, tell } from './output.js';
+
+// Most of a short command's time goes on loading Temporal's client. From Node 22, compiled code can be kept.
+Reflect.get(nodeModule, 'enableCompileCache')?.();
 
 const ENDINGS = ['no_tool_calls', 'vetoed', 'turns_exhausted', 'truncated', 'model_refused', 'history_full'];
 const STATES = [...ENDINGS, 'failed', 'cancelled', 'terminated', 'timed_out', 'open'];
@@ -46,7 +50,9 @@ command('send <id> <message>', 'add a message to an idle run, and wait for the a
 command('cancel <id>', 'end a run, once any write in flight has landed', withServer);
 command('trace <id-or-history.json...>', 'show what happened in runs', withServer)
   .addOption(jsonOption().conflicts(['html', 'request']))
+  .option('--run-id <id>', 'one firing of a cron schedule, as `runs` lists it')
   .option('--html <file>', 'write one self-contained page')
+  .option('--originals', 'put in the page what hooks masked or withheld')
   .option('--full', 'add tools, headers and bodies, and cut nothing short')
   .addOption(
     new Option('--request <turn>', "print the exact body of a turn's request")
@@ -57,6 +63,8 @@ command('runs', 'list runs with their endings', withServer)
   .option('--agent <name>', 'only runs of this agent')
   .addOption(new Option('--ended <ending>', 'only runs with this ending').choices(STATES))
   .option('--since <duration>', 'only runs that started within this time', duration)
+  .option('--waiting', 'only runs that wait for approval')
+  .option('--vetoed', 'only runs with a veto, whether or not it ended them')
   .option('--limit <count>', 'the most to list', positiveInteger, 100)
   .addOption(jsonOption());
 command('approvals', 'list the calls that wait for a person', withServer)
@@ -68,8 +76,34 @@ command('approve <id>', 'let a waiting call run', withServer)
 command('deny <id>', 'veto a waiting call', withServer)
   .requiredOption('--by <name>', 'who answers, for the record')
   .option('--reason <text>', 'what the model is told');
+command('unknowns', 'list the writes that may or may not have happened', withServer)
+  .option('--agent <name>', 'only writes of this agent')
+  .addOption(jsonOption());
+command('resolve <id>', 'record whether an unknown write happened', withServer)
+  .option('--happened', 'it did, so its holds stay')
+  .option('--not-happened', 'it did not and no longer can, so its holds are freed')
+  .requiredOption('--by <name>', 'who checked, for the record');
+command('pause <agent>', "let none of an agent's writes begin; its runs wait", withServer)
+  .option('--tool <name>', 'only this tool')
+  .requiredOption('--by <name>', 'who pauses, for the record');
+command('resume <agent>', 'lift a pause', withServer)
+  .option('--tool <name>', 'the pause of this tool')
+  .requiredOption('--by <name>', 'who resumes, for the record');
+command('pauses', 'list what is paused', withServer)
+  .option('--agent <name>', 'only pauses of this agent')
+  .addOption(jsonOption());
+command('audit', 'export each call, pause and resolution of a period', withServer)
+  .requiredOption('--since <duration or date>', 'the start of the period, such as 24h or 2026-03-01 (in UTC)')
+  .option('--until <date>', 'its end, which is not part of it')
+  .option('--agent <name>', 'only rows of this agent')
+  .option('--csv', 'print CSV')
+  .addOption(jsonOption());
 command('budgets', 'show what is used and left of shared budgets', withServer).addOption(jsonOption());
-command('backtest <dir> [history.json...]', "try a folder's hooks on stored runs", withServer)
+command(
+  'backtest <dir> [file...]',
+  "try a folder's hooks on stored runs, history files or .jsonl chat logs",
+  withServer,
+)
   .option('--since <duration>', 'only runs that started within this time', duration)
   .option('--fail-on-change', 'exit with status 3 if any call would change')
   .addOption(jsonOption());

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { OnVeto } from '../api/verdicts.js';
 import { toMs } from '../basics/duration.js';
 import { messageOf } from '../basics/errors.js';
 import type { JsonObject } from '../basics/json.js';
+import type { OnVeto } from '../format/terms.js';
 
 export interface ServerFlags {
   address?: string;
@@ -22,11 +22,13 @@ export interface RunFlags extends JsonFlag {
   maxTurns?: number;
   context?: unknown;
   idle?: number;
+  rollover?: true;
   taskQueue?: string;
 }
 
 export interface ModelFlags {
   model?: string;
+  api?: 'chat' | 'responses';
   baseUrl?: string;
   script?: string;
   temperature?: number;
@@ -40,6 +42,7 @@ export interface ModelFlags {
 export interface WorkerFlags extends ServerFlags, ModelFlags {
   taskQueue?: string;
   metrics?: string;
+  maxConcurrentModelCalls?: number;
 }
 
 const parser =
@@ -79,7 +82,9 @@ export const withServer = group('Temporal:', () => [
   new Option('--address <host:port>', "the server (default: Temporal's settings, localhost:7233, or embedded)"),
   new Option('--namespace <name>', 'the namespace'),
   new Option('--profile <name>', "a profile in Temporal's configuration file"),
-  new Option('--codec <file>', 'a module whose default export is a payload codec').env('LOOP_VETO_CODEC'),
+  new Option('--codec <file>', 'a module whose default export is a payload codec or a data converter').env(
+    'LOOP_VETO_CODEC',
+  ),
 ]);
 
 export const withRun = group('Run:', () => [
@@ -89,12 +94,17 @@ export const withRun = group('Run:', () => [
   new Option('--max-turns <count>', 'model calls for each message').argParser(positiveInteger),
   new Option('--context <json>', 'what hooks and tools know and the model does not').argParser(json),
   new Option('--idle <duration>', 'stay open this long for follow-up messages').argParser(duration),
+  new Option('--rollover', 'continue as a new execution before replaying the run gets slow'),
   taskQueueOption(),
   jsonOption(),
 ]);
 
 export const withModel = group('Model (the key comes from OPENAI_API_KEY):', () => [
   new Option('--model <name>', 'the model for runs that name none').env('LOOP_VETO_MODEL'),
+  new Option('--api <api>', "the endpoint's API; choose responses for OpenAI (default: chat)").choices([
+    'chat',
+    'responses',
+  ]),
   new Option('--base-url <url>', 'an OpenAI-compatible endpoint (env: OPENAI_BASE_URL)'),
   new Option('--temperature <number>', 'the sampling temperature').argParser(
     numberThat('0 or more', (value) => value >= 0),
@@ -114,5 +124,8 @@ export const withModel = group('Model (the key comes from OPENAI_API_KEY):', () 
 export const withWorker = group('Worker:', () => [
   new Option('--script <file>', 'take replies from a JSON file, not from a model'),
   taskQueueOption(),
+  new Option('--max-concurrent-model-calls <count>', 'the most model calls at once; others wait').argParser(
+    positiveInteger,
+  ),
   new Option('--metrics <host:port>', 'serve Prometheus metrics there'),
 ]);

@@ -1,9 +1,12 @@
-import type { AgentClient, StartOptions } from '../client/agent-client.js';
-import type { RunEvent } from '../client/follow.js';
-import type { ApprovalRequest } from '../core/approval.js';
-import { RunError, type RunResult } from '../core/result.js';
+import type { AgentClient } from '../client/agent-client.js';
+import type { DetailEvent, RunEvent } from '../client/events.js';
+import { resultOf } from '../client/exchanges.js';
+import type { StartOptions } from '../client/start.js';
+import { RunError, type RunResult, typedResult } from '../core/result.js';
+import type { ApprovalRequest } from '../format/terms.js';
 import { oneLine, plain } from '../trace/terminal.js';
 import { count } from '../trace/wording.js';
+import type { LiveText } from './live-text.js';
 import type { JsonFlag, RunFlags } from './options.js';
 import { colors, EXIT, print, printJson, shellWord, tell } from './output.js';
 import { linkTo, type Server } from './server.js';
@@ -12,8 +15,8 @@ import { watching } from './watch.js';
 export type Outcome = RunResult | RunError;
 
 export function startOptions(prompt: string, flags: RunFlags): StartOptions {
-  const { id, model, onVeto, maxTurns, context, idle, taskQueue } = flags;
-  return { prompt, id, model, onVeto, maxTurns, context, idle, taskQueue };
+  const { id, model, onVeto, maxTurns, context, idle, rollover, taskQueue } = flags;
+  return { prompt, id, model, onVeto, maxTurns, context, idle, rollover, taskQueue };
 }
 
 export function announce(server: Server, id: string): void {
@@ -23,10 +26,12 @@ export function announce(server: Server, id: string): void {
 export const describeRequest = ({ tool, args, reason }: ApprovalRequest): string =>
   `${tool} ${oneLine(JSON.stringify(args), Infinity)}: ${oneLine(reason, Infinity)}`;
 
-export function show(event: RunEvent): void {
+export function show(event: RunEvent | DetailEvent): void {
   switch (event.type) {
     case 'turn':
-      tell(`turn ${event.turn}: ${event.tools.length > 0 ? `asks for ${oneLine(event.tools.join(', '))}` : 'answers'}`);
+      tell(
+        `turn ${event.turn}${event.subagent ? ` (sub-agent ${event.subagent})` : ''}: ${event.tools.length > 0 ? `asks for ${oneLine(event.tools.join(', '))}` : 'answers'}`,
+      );
       break;
     case 'veto':
       tell(colors.red(`  veto ${oneLine(`${event.tool ?? 'reply'} by ${event.by}: ${event.reason}`, 500)}`));
@@ -41,31 +46,34 @@ export function show(event: RunEvent): void {
       tell(colors.dim(`  loop-veto approve ${shellWord(event.request.id)} --by <name>`));
       break;
     case 'stalled':
-      tell(colors.yellow(`  a workflow task failed, and will be tried again: ${oneLine(event.cause, 500)}`));
+      tell(colors.yellow(`  the run is held up, and stays open: ${oneLine(event.cause, 500)}`));
       break;
   }
 }
 
 /** Shows one exchange as it happens, and waits for its outcome. */
-export function attend(client: AgentClient, id: string, exchange: number, onEvent = show): Promise<Outcome> {
+export function showExchange(client: AgentClient, id: string, exchange: number, onEvent = show): Promise<Outcome> {
   let current = 1;
-  const outcome = client
-    .exchange(id, exchange, (event) => {
-      if (current === exchange) onEvent(event);
-      if (event.type === 'answer') current = event.exchange + 1;
-    })
+  const onAnyEvent = (event: RunEvent | DetailEvent) => {
+    // After a rollover, the events begin part-way through the run.
+    if (event.type === 'message') current = event.exchange;
+    if (current === exchange) onEvent(event);
+    if (event.type === 'exchange') current = event.exchange + 1;
+  };
+  const outcome = resultOf(client.temporal, id, exchange, { onEvent: onAnyEvent })
+    .then((result): RunResult => typedResult(result))
     .catch((error: unknown) => (error instanceof RunError ? error : Promise.reject(error)));
   return watching(client, id, `The run waits for it; \`loop-veto cancel ${shellWord(id)}\` withdraws it.`, outcome);
 }
 
 /** Prints an outcome, and returns the exit status for it. */
-export function report(outcome: Outcome, { json }: JsonFlag): number {
+export function report(outcome: Outcome, { json }: JsonFlag, live?: LiveText): number {
   const { ended } = outcome;
   const isError = outcome instanceof RunError;
   const { turns, vetoes, unknown } = isError ? outcome.progress : outcome;
   const reason = isError ? outcome.message : outcome.reason;
   if (json) printJson(isError ? { ended, output: null, reason, error: outcome.type, ...outcome.progress } : outcome);
-  else if (!isError && outcome.output !== null) print(plain(outcome.output));
+  else if (!isError && outcome.output !== null && !live?.hasShown(outcome.output)) print(plain(outcome.output));
 
   const tint = ended === 'no_tool_calls' ? colors.green : ended === 'failed' ? colors.red : colors.yellow;
   const summary = `${tint(`ended ${ended}`)} after ${count(turns, 'turn')}${vetoes.length > 0 ? `, ${vetoes.length} vetoed` : ''}`;
@@ -73,6 +81,9 @@ export function report(outcome: Outcome, { json }: JsonFlag): number {
   tell(reason && ended !== 'cancelled' ? `${summary}: ${type}${oneLine(reason, Infinity)}` : summary);
   for (const { tool, args } of unknown)
     tell(colors.yellow(`may have happened: ${tool} ${oneLine(JSON.stringify(args))}`));
+  if (unknown.length > 0) {
+    tell(colors.yellow('Somebody must check each. `loop-veto unknowns` gives its key, and the id for `resolve`.'));
+  }
 
   if (ended === 'no_tool_calls') return EXIT.finished;
   return ended === 'failed' ? EXIT.broken : EXIT.otherEnding;

@@ -2,7 +2,7 @@ import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline/promises';
 import { messageOf } from '../basics/errors.js';
 import type { AgentClient } from '../client/agent-client.js';
-import type { ApprovalRequest } from '../core/approval.js';
+import type { ApprovalRequest } from '../format/terms.js';
 import { plain } from '../trace/terminal.js';
 import { colors, tell } from './output.js';
 import { describeRequest } from './progress.js';

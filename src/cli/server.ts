@@ -1,10 +1,10 @@
 import { Client, Connection, type ConnectionLike, isGrpcServiceError } from '@temporalio/client';
-import type { PayloadCodec } from '@temporalio/common';
+import type { DataConverter } from '@temporalio/common';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
 import { messageOf, UsageError } from '../basics/errors.js';
-import { AgentClient } from '../client/agent-client.js';
-import { LARGE_MESSAGES } from '../client/events.js';
-import { loadCodecs } from './codecs.js';
+import type { AgentClient } from '../client/agent-client.js';
+import { LARGE_MESSAGES } from '../history/pages.js';
+import { loadConverter } from './codecs.js';
 import { joinEmbedded, type Lease, startEmbedded } from './embedded/lease.js';
 import { isListening, LOOPBACK, TEMPORAL_PORT } from './embedded/ports.js';
 import type { ServerFlags } from './options.js';
@@ -14,7 +14,7 @@ import { tell } from './output.js';
 export interface Server {
   connection: ClientConnectConfig['connectionOptions'] & { address: string };
   namespace: string;
-  payloadCodecs: PayloadCodec[];
+  dataConverter: DataConverter;
   /** The Web UI, if its address is known. */
   ui: string | undefined;
 }
@@ -26,6 +26,8 @@ function settingsOf({ profile }: ServerFlags): ClientConnectConfig {
     throw new UsageError(`Temporal's settings cannot be read: ${messageOf(error)}`);
   }
 }
+
+export const namespaceOf = (flags: ServerFlags): string => flags.namespace ?? settingsOf(flags).namespace ?? 'default';
 
 /** The dev server's Web UI is 1000 ports above it. */
 function guessUi(address: string): string | undefined {
@@ -45,14 +47,14 @@ export async function withServer<Result>(
   use: (server: Server) => Promise<Result>,
 ): Promise<Result> {
   const settings = settingsOf(flags);
-  const payloadCodecs = await loadCodecs(flags.codec);
+  const dataConverter = await loadConverter(flags.codec);
   const named = flags.address ?? settings.connectionOptions.address;
   const lease = named ? undefined : await embedded(flags.staysUp ?? false);
   const address = named || lease?.address || `${LOOPBACK}:${TEMPORAL_PORT}`;
   const server = {
     connection: { ...(!lease && settings.connectionOptions), address },
-    namespace: flags.namespace ?? settings.namespace ?? 'default',
-    payloadCodecs,
+    namespace: namespaceOf(flags),
+    dataConverter,
     ui: lease?.ui ?? guessUi(address),
   };
   const lost = lease?.lost.then(() => Promise.reject(new Error('The embedded server has stopped.')));
@@ -65,7 +67,7 @@ export async function withServer<Result>(
 
 /** Connects, and makes sure of the namespace, so that a mistake shows here and not as a wait. */
 export async function connect<C extends ConnectionLike>(server: Server, open: () => Promise<C>) {
-  const { namespace, payloadCodecs } = server;
+  const { namespace, dataConverter } = server;
   const { address } = server.connection;
   const connection = await open().catch((error: unknown) => {
     const [cause] = messageOf(error).split('\n');
@@ -77,15 +79,21 @@ export async function connect<C extends ConnectionLike>(server: Server, open: ()
     const missing = isGrpcServiceError(error) && error.code === 5;
     throw missing ? new UsageError(`The server at ${address} has no namespace ${namespace}.`) : error;
   });
-  const client = new AgentClient(new Client({ connection, namespace, dataConverter: { payloadCodecs } }));
-  return { connection, client };
+  return { connection, temporal: new Client({ connection, namespace, dataConverter }) };
 }
 
-export const withClient = <Result>(flags: ServerFlags, use: (client: AgentClient, server: Server) => Promise<Result>) =>
+export const withTemporal = <Result>(flags: ServerFlags, use: (temporal: Client, server: Server) => Promise<Result>) =>
   withServer(flags, async (server) => {
     const options = { ...server.connection, channelArgs: LARGE_MESSAGES, connectTimeout: 5000 };
-    const { connection, client } = await connect(server, () => Connection.connect(options));
-    return use(client, server).finally(() => connection.close());
+    const { connection, temporal } = await connect(server, () => Connection.connect(options));
+    return use(temporal, server).finally(() => connection.close());
+  });
+
+/** `AgentClient` brings most of the library with it, which a command that only lists need not wait for. */
+export const withClient = <Result>(flags: ServerFlags, use: (client: AgentClient, server: Server) => Promise<Result>) =>
+  withTemporal(flags, async (temporal, server) => {
+    const { AgentClient } = await import('../client/agent-client.js');
+    return use(new AgentClient(temporal), server);
   });
 
 export const linkTo = ({ ui, namespace }: Server, id: string): string | undefined =>

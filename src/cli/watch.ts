@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import type { AgentClient } from '../client/agent-client.js';
-import { codecsOf, describe } from '../client/events.js';
-import { decodePayloads } from '../history/history.js';
+import { TOOL_FAILURE } from '../format/protocol.js';
+import { describe } from '../history/describe.js';
+import { decoderFor } from '../history/fetch.js';
+import { isOpen } from '../history/status.js';
 import { messageIn } from '../history/timeline.js';
 import { oneLine } from '../trace/terminal.js';
 import { colors, tell } from './output.js';
@@ -45,10 +47,12 @@ export async function watching<Result>(
       // A server that is restarting is no reason to stop waiting.
       const run = await describe(client.temporal, id).catch(() => undefined);
       if (!run || done.signal.aborted) continue;
-      await decodePayloads(run.pendingActivities, codecsOf(client.temporal));
-      for (const { lastFailure, attempt } of run.pendingActivities) {
-        if (lastFailure)
-          sayOnce(`  attempt ${attempt} follows a failure: ${oneLine(messageIn(lastFailure) ?? '', 400)}`);
+      for (const { lastFailure, attempt, activityId } of run.pendingActivities) {
+        await decoderFor(client.temporal, id).part(lastFailure, { activityId: activityId ?? '', isLocal: false });
+        const why = oneLine(messageIn(lastFailure) ?? '', 400);
+        const isPaused = lastFailure?.applicationFailureInfo?.type === TOOL_FAILURE.paused;
+        if (isPaused) sayOnce(`  waiting for \`loop-veto resume\`: ${why}`);
+        else if (lastFailure) sayOnce(`  attempt ${attempt} follows a failure: ${why}`);
       }
       const queue = run.executionConfig?.taskQueue?.name ?? '';
       const needsWorker = run.pendingWorkflowTask || run.pendingActivities.length > 0;
@@ -68,7 +72,7 @@ export async function answered<Result>(
 ): Promise<Result> {
   const { workflowExecutionInfo: info, executionConfig } = await describe(client.temporal, id);
   const queue = executionConfig?.taskQueue?.name ?? '';
-  if (!info?.closeTime && !(await hasWorker(client, queue))) tell(colors.yellow(noWorker(queue)));
+  if (isOpen(info) && !(await hasWorker(client, queue))) tell(colors.yellow(noWorker(queue)));
   const late = sleep(GIVE_UP_MS, undefined, { ref: false }).then(() => {
     throw new Error(
       `No worker on ${oneLine(queue)} took this in time. One that starts soon still may, so look at the trace before you repeat it.`,

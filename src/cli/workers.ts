@@ -6,15 +6,17 @@ import {
   Runtime,
   type Worker,
 } from '@temporalio/worker';
+import { ModelCap } from '../activities/model-cap.js';
 import { messageOf, UsageError } from '../basics/errors.js';
-import type { AgentClient } from '../client/agent-client.js';
+import { AgentClient } from '../client/agent-client.js';
 import { oneLine } from '../trace/terminal.js';
-import { type AgentWorkerOptions, createWorker } from '../worker/create-worker.js';
+import { type AgentWorkerOptions, createCappedWorker } from '../worker/create-worker.js';
+import { FAILED_TO_LOAD } from '../workflows/sandbox/load.js';
 import type { WorkerFlags } from './options.js';
 import { colors, tell } from './output.js';
 import { connect, type Server, withServer } from './server.js';
 
-export type WorkerPlan = Pick<AgentWorkerOptions, 'agents' | 'model' | 'taskQueue'>;
+export type WorkerPlan = Pick<AgentWorkerOptions, 'agents' | 'model' | 'taskQueue' | 'stream'>;
 
 function logLine({ level, message, meta }: LogEntry): void {
   const about = [meta?.workflowId, meta?.activityType].filter(Boolean).join(' ');
@@ -37,14 +39,15 @@ export function withWorkers<Result>(
     },
   });
   return withServer(flags, async (server) => {
-    const { connection, client } = await connect(server, () => NativeConnection.connect(server.connection));
-    const shared = { connection, namespace: server.namespace, dataConverter: { payloadCodecs: server.payloadCodecs } };
+    const { connection, temporal } = await connect(server, () => NativeConnection.connect(server.connection));
+    const shared = { connection, namespace: server.namespace, dataConverter: server.dataConverter };
     const workers: Worker[] = [];
-    for (const plan of plans) workers.push(await createWorker({ ...shared, ...plan }).catch(explainSandbox));
+    const cap = new ModelCap(flags.maxConcurrentModelCalls);
+    for (const plan of plans) workers.push(await createCappedWorker({ ...shared, ...plan }, cap).catch(explainSandbox));
     const running = workers.map((worker) => worker.run());
     try {
       const broken = Promise.race(running).then(() => Promise.reject(new Error('A worker stopped by itself.')));
-      return await Promise.race([use(client, server), broken]);
+      return await Promise.race([use(new AgentClient(temporal), server), broken]);
     } finally {
       for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
       await Promise.allSettled(running);
@@ -52,9 +55,9 @@ export function withWorkers<Result>(
   });
 }
 
+/** Only the message of an error leaves the sandbox's thread, so a mistake in agent.ts is known by its text. */
 function explainSandbox(error: unknown): never {
-  if (!/ is not defined$/.test(messageOf(error))) throw error;
-  throw new UsageError(`agent.ts runs in the workflow sandbox, where ${messageOf(error)}. Move that code to tools.ts.`);
+  throw messageOf(error).includes(FAILED_TO_LOAD) ? new UsageError(messageOf(error)) : error;
 }
 
 /** Resolves at Ctrl-C or SIGTERM. A second one exits at once. */

@@ -1,74 +1,64 @@
-import { randomBytes } from 'node:crypto';
-import {
-  type Client,
-  WorkflowExecutionAlreadyStartedError,
-  WorkflowFailedError,
-  WorkflowNotFoundError,
-  WorkflowUpdateFailedError,
-} from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import type { z } from 'zod';
 import type { Agent } from '../api/define-agent.js';
 import type { Tools } from '../api/hook.js';
 import { type BacktestReport, backtest, type StoredRun } from '../backtest/backtest.js';
-import { messageOf, UsageError } from '../basics/errors.js';
-import { type Approval, type ApprovalRequest, type Denial, parseRequestId } from '../core/approval.js';
-import { checkContext, checkInput, checkMessage, type RunInput } from '../core/input.js';
-import { RunError, type RunResult, typedResult } from '../core/result.js';
-import { byteLength } from '../format/limits.js';
-import { MEMO, UPDATE } from '../format/protocol.js';
+import { messageOf } from '../basics/errors.js';
+import { type Approval, type Denial, parseRequestId } from '../core/approval.js';
+import type { UserMessage } from '../core/input.js';
+import { type ChatResult, type RunResult, typedResult } from '../core/result.js';
+import type { Pause, UnknownWrite } from '../format/operations.js';
+import { CHAT, MEMO, NOTHING_TO_INTERRUPT, UPDATE } from '../format/protocol.js';
+import type { ApprovalRequest } from '../format/terms.js';
+import { describe } from '../history/describe.js';
+import { fetchRun } from '../history/executions.js';
+import { locate } from '../history/locate.js';
+import { isOpen } from '../history/status.js';
+import { channelOf, type Delta, readDeltas } from '../streams/deltas.js';
+import type { TextStream } from '../streams/text-stream.js';
+import type { AuditRow } from '../trace/audit-rows.js';
 import { toTrace } from '../trace/to-trace.js';
 import type { Trace } from '../trace/types.js';
+import { type AuditFilter, audit } from './audit.js';
 import { type BudgetUse, listBudgets } from './budgets.js';
-import { describe, fetchHistory } from './events.js';
-import { follow, type RunEvent } from './follow.js';
+import { type DetailEvent, isRunEvent, type RunEvent } from './events.js';
+import { converse, post, resultOf } from './exchanges.js';
+import { type FollowOptions, follow, type WithCursor } from './follow.js';
 import { listApprovals, listRuns, type RunFilter, type RunSummary } from './listing.js';
+import { listPauses, type PauseOptions, pause, resume } from './pauses.js';
+import { resultOfRun } from './result.js';
+import { type ChatOptions, chat, type StartOptions, start } from './start.js';
+import { listUnknowns, type ResolveOptions, resolve, withResolutions } from './unknowns.js';
+import { update, whyClosed } from './updates.js';
 
-export type StartOptions<Context = unknown> = RunInput<Context> & {
-  /** The workflow id. One that has been used is refused. Default: the agent's name and a random suffix. */
-  id?: string | undefined;
-  /** Default: the agent's name. */
-  taskQueue?: string | undefined;
-  /** Hands the first task straight to a worker that shares the client's `NativeConnection`. */
-  eager?: boolean | undefined;
-};
-
-export interface RunHandle<T extends Tools = Tools> {
+export interface RunHandle<T extends Tools = Tools, Answer = unknown> {
   readonly id: string;
   /** Waits for the run to close. Throws a `RunError` if it failed or was stopped from outside. */
-  result(): Promise<RunResult<T>>;
+  result(): Promise<RunResult<T, Answer>>;
   /** Waits for the answer to the prompt, which a run with `idle` gives long before it closes. */
-  answer(): Promise<RunResult<T>>;
+  answer(): Promise<RunResult<T, Answer>>;
 }
 
-const ID_BYTES = 200;
+export type MessageOptions = Omit<UserMessage, 'text'>;
 
-/** Starts, answers and inspects runs, over a Temporal client whose codec and interceptors it keeps. */
+/** Starts, answers and inspects runs, over a Temporal client whose data converter and interceptors it keeps. */
 export class AgentClient {
-  constructor(readonly temporal: Client) {}
+  private readonly stream: TextStream | undefined;
+
+  /** `stream` is where `deltas` reads from. The workers must be given the same. */
+  constructor(
+    readonly temporal: Client,
+    options: { stream?: TextStream | undefined } = {},
+  ) {
+    this.stream = options.stream;
+  }
 
   /** Given the agent itself and not its name, this checks the context first and types the result. */
-  async start<T extends Tools = Tools, Schema extends z.ZodType = z.ZodType>(
-    agent: Agent<T, Schema> | string,
+  async start<T extends Tools = Tools, Schema extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType>(
+    agent: Agent<T, Schema, Output> | string,
     options: NoInfer<StartOptions<z.input<Schema>>>,
-  ): Promise<RunHandle<T>> {
-    const name = typeof agent === 'string' ? agent : agent.name;
-    const { id = `${name}-${randomBytes(5).toString('hex')}`, taskQueue = name, eager, ...input } = options;
-    checkInput(input);
-    if (typeof agent !== 'string') checkContext(agent, input.context);
-    if (!id || byteLength(id) > ID_BYTES) throw new UsageError(`A run's id must have 1 to ${ID_BYTES} bytes.`);
-    try {
-      await this.temporal.workflow.start(name, {
-        workflowId: id,
-        taskQueue,
-        args: [input],
-        memo: { [MEMO]: {} },
-        workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        requestEagerStart: eager,
-      });
-    } catch (error) {
-      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-      throw new UsageError(`The id ${id} has been used. Choose another, or look at that run's trace.`);
-    }
+  ): Promise<RunHandle<T, z.output<Output>>> {
+    const id = await start(this.temporal, agent, options);
     return {
       id,
       result: async () => typedResult(await this.result(id)),
@@ -76,52 +66,70 @@ export class AgentClient {
     };
   }
 
-  async result(id: string): Promise<RunResult> {
-    try {
-      return await this.temporal.workflow.getHandle(id).result();
-    } catch (error) {
-      if (!(error instanceof WorkflowFailedError || error instanceof WorkflowNotFoundError)) throw error;
-      // Temporal keeps no details for a cancelled or terminated workflow, but its history has them.
-      for await (const event of this.follow(id)) if (event.type === 'end') throw event.outcome;
-      throw error;
-    }
+  /**
+   * Adds a message to a conversation, which is started if it is new, and waits for that exchange's result.
+   * A provider's error throws a `RunError`, and the conversation stays open.
+   */
+  async chat<T extends Tools = Tools, Schema extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType>(
+    agent: Agent<T, Schema, Output> | string,
+    options: NoInfer<ChatOptions<z.input<Schema>>>,
+  ): Promise<ChatResult<T, z.output<Output>>> {
+    return typedResult(await chat(this.temporal, agent, options));
   }
 
-  /** Everything that happens in a run, from its start until it closes. Needs no worker. */
-  follow(id: string, signal?: AbortSignal): AsyncGenerator<RunEvent> {
-    return follow(this.temporal, id, signal);
+  /** Ends a chat's present exchange, once a write in flight has landed, and withdraws an open request for approval. */
+  async interrupt(id: string): Promise<void> {
+    await update(this.temporal, id, CHAT.interrupt, []).catch((error: unknown) => {
+      if (messageOf(error) !== NOTHING_TO_INTERRUPT) throw error;
+    });
+  }
+
+  /** Waits for the run to close. Under a cron schedule that is the firing under way, or else the next. */
+  result(id: string): Promise<RunResult> {
+    return resultOfRun(this.temporal, id);
+  }
+
+  /** Everything that happens in a run, from its start or from a cursor, until it closes. Needs no worker. */
+  follow(
+    id: string,
+    options?: AbortSignal | (FollowOptions & { detailed?: false }),
+  ): AsyncGenerator<WithCursor<RunEvent>>;
+  follow(id: string, options: FollowOptions): AsyncGenerator<WithCursor<RunEvent | DetailEvent>>;
+  follow(id: string, options?: AbortSignal | FollowOptions) {
+    return follow(this.temporal, id, options instanceof AbortSignal ? { signal: options } : { ...options });
+  }
+
+  /**
+   * The text of a run's replies as it is written, from now until `signal` aborts. This resolves once it is listening,
+   * so await it before sending the message. It never throws: a missing or broken stream gives no deltas.
+   */
+  deltas(id: string, signal: AbortSignal): Promise<AsyncIterable<Delta>> {
+    return readDeltas(this.stream, channelOf(this.temporal.options.namespace, id), signal);
   }
 
   /** Asks the run to end. It first waits for a write in flight, and records it. */
   async cancel(id: string): Promise<void> {
     const info = (await describe(this.temporal, id)).workflowExecutionInfo;
-    if (info?.closeTime || !info?.memo?.fields?.[MEMO]) throw await this.closed(id);
+    if (!isOpen(info)) throw await whyClosed(this.temporal, id);
+    // A cron firing that is still to come has no memo yet. The trace throws for another kind of workflow.
+    if (!info?.memo?.fields?.[MEMO]) await this.trace(id);
     await this.temporal.workflow.getHandle(id).cancel();
   }
 
   /** Adds a user message to a run that was started with `idle`, and waits for that exchange's result. */
-  async send(id: string, message: string): Promise<RunResult> {
-    return this.exchange(id, await this.post(id, message));
+  async send(id: string, message: string, options?: MessageOptions): Promise<RunResult> {
+    return typedResult(await converse(this.temporal, id, { ...options, text: message }));
   }
 
   /** As `send`, but returns once the run has the message, with the number of its exchange. */
-  async post(id: string, message: string): Promise<number> {
-    return this.update(id, UPDATE.send, checkMessage(message));
+  async post(id: string, message: string, options?: MessageOptions): Promise<number> {
+    return post(this.temporal, id, { ...options, text: message });
   }
 
   /** Waits for the result of the nth user message. The prompt is the first. */
   async exchange(id: string, number: number, onEvent?: (event: RunEvent) => void): Promise<RunResult> {
-    for await (const event of this.follow(id)) {
-      onEvent?.(event);
-      if (event.type === 'answer' && event.exchange === number) return event.result;
-      if (event.type !== 'end') continue;
-      if (number > Math.max(1, event.exchange)) {
-        throw new UsageError(`Run ${id} ended ${event.outcome.ended} before it read this message.`);
-      }
-      if (event.outcome instanceof RunError) throw event.outcome;
-      return event.outcome;
-    }
-    throw new Error(`The history of ${id} stops before its end.`);
+    const onAnyEvent = (event: RunEvent | DetailEvent) => isRunEvent(event) && onEvent?.(event);
+    return typedResult(await resultOf(this.temporal, id, number, { onEvent: onAnyEvent }));
   }
 
   /** The calls that wait for a person. */
@@ -132,20 +140,55 @@ export class AgentClient {
   /** `request` is the id of a request. One that no longer waits is refused. */
   approve(request: string, approval: Approval): Promise<void> {
     const { run, id } = parseRequestId(request);
-    return this.update(run, UPDATE.approve, { ...approval, id });
+    return update(this.temporal, run, UPDATE.approve, [{ ...approval, id }]);
   }
 
   deny(request: string, denial: Denial): Promise<void> {
     const { run, id } = parseRequestId(request);
-    return this.update(run, UPDATE.deny, { ...denial, id });
+    return update(this.temporal, run, UPDATE.deny, [{ ...denial, id }]);
   }
 
-  async trace(id: string): Promise<Trace> {
-    return toTrace(await fetchHistory(this.temporal, id));
+  /** Under a cron schedule, this is the latest firing that has begun. `runId`, which `runs` gives, picks another. */
+  async trace(id: string, runId?: string): Promise<Trace> {
+    const history = await fetchRun(this.temporal, id, runId ?? (await locate(this.temporal, id, 'begun')));
+    return withResolutions(this.temporal, toTrace(history));
   }
 
   runs(filter: RunFilter = {}): AsyncGenerator<RunSummary> {
     return listRuns(this.temporal, filter);
+  }
+
+  /** The writes whose outcome was lost and that nobody has resolved, oldest first. Needs no worker. */
+  unknowns({ agent }: Pick<RunFilter, 'agent'> = {}): Promise<UnknownWrite[]> {
+    return listUnknowns(this.temporal, agent);
+  }
+
+  /**
+   * Records whether an unknown write happened. If it did not, its holds are free when this returns, and in an open
+   * run the call becomes `failed`. A second finding is refused with a `UsageError` whose code is `closed`.
+   */
+  resolve(id: string, options: ResolveOptions): Promise<void> {
+    return resolve(this.temporal, id, options);
+  }
+
+  /** From 2 seconds after this returns, no write of the agent or tool begins. Gives the pause that then stands. */
+  pause(agent: string, options: PauseOptions): Promise<Pause> {
+    return pause(this.temporal, agent, options);
+  }
+
+  /** Lifts the pause with the same agent and tool. If there is none, throws a `UsageError` whose code is `closed`. */
+  resume(agent: string, options: PauseOptions): Promise<void> {
+    return resume(this.temporal, agent, options);
+  }
+
+  /** The pauses that stand, oldest first. */
+  pauses({ agent }: Pick<RunFilter, 'agent'> = {}): Promise<Pause[]> {
+    return listPauses(this.temporal, agent);
+  }
+
+  /** One row for each call, pause and resolution that was decided in a period, oldest first. */
+  audit(filter: AuditFilter): AsyncGenerator<AuditRow> {
+    return audit(this.temporal, filter);
   }
 
   /** The shared budgets that hold anything. */
@@ -160,23 +203,9 @@ export class AgentClient {
   ): Promise<BacktestReport> {
     const stored: StoredRun[] = [];
     for await (const { id, runId, startedAt } of this.runs({ agent: agent.name, since: options.since })) {
-      stored.push({ startedAt: Date.parse(startedAt), load: () => fetchHistory(this.temporal, id, runId) });
+      if (Date.parse(startedAt) > Date.now()) continue;
+      stored.push({ startedAt: Date.parse(startedAt), load: () => fetchRun(this.temporal, id, runId) });
     }
     return backtest(agent, stored, options.onProgress);
-  }
-
-  private async update<Result>(id: string, name: string, argument: unknown): Promise<Result> {
-    try {
-      return await this.temporal.workflow.getHandle(id).executeUpdate<Result, [unknown]>(name, { args: [argument] });
-    } catch (error) {
-      if (error instanceof WorkflowUpdateFailedError) throw new UsageError(messageOf(error.cause));
-      throw error instanceof WorkflowNotFoundError ? await this.closed(id) : error;
-    }
-  }
-
-  /** Says how a run ended. The trace itself throws for an unknown id or another kind of workflow. */
-  private async closed(id: string): Promise<UsageError> {
-    const { ended, reason } = await this.trace(id);
-    return new UsageError(`Run ${id} is closed: it ended ${ended}${reason ? ` (${reason})` : ''}.`);
   }
 }

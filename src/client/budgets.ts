@@ -1,9 +1,12 @@
 import type { Client } from '@temporalio/client';
 import { leftOf } from '../budgets/amounts.js';
-import { book, type HoldRequest, type Ledger, usedOf } from '../budgets/ledger.js';
-import { LEDGER_WORKFLOW } from '../format/protocol.js';
-import { type History, timeOf, valueIn } from '../history/history.js';
-import { fetchHistory } from './events.js';
+import { emptyAt, usedOf } from '../budgets/ledger.js';
+import { LEDGER_PREFIX, LEDGER_WORKFLOW } from '../format/protocol.js';
+import { describeIfAny } from '../history/describe.js';
+import { fetchHistory } from '../history/fetch.js';
+import { howLost, whyStuck } from '../history/ledger-health.js';
+import { ledgerIn } from '../history/ledger-history.js';
+import { isOpen } from '../history/status.js';
 import { executions } from './listing.js';
 
 export interface BudgetUse {
@@ -14,37 +17,36 @@ export interface BudgetUse {
   max: number;
   left: number;
   windowMs: number;
+  /** Why the budget refuses every call, whatever is left. Absent while its ledger works. */
+  broken?: string;
 }
 
-/** Plays a ledger's updates again, as its workflow did. A query would need a worker. */
-function ledgerIn({ events }: History): Ledger | undefined {
-  let ledger: Ledger | undefined;
-  let now = 0;
-  for (const event of events ?? []) {
-    ledger ??= valueIn<Ledger>(event.workflowExecutionStartedEventAttributes?.input?.payloads?.[0]);
-    if (event.workflowTaskStartedEventAttributes) now = timeOf(event);
-    const update = event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest?.input;
-    const requests = valueIn<HoldRequest[]>(update?.args?.payloads?.[0]);
-    if (ledger && requests) [ledger] = book(ledger, requests, now);
-  }
-  return ledger;
+async function budgetOf(client: Client, id: string): Promise<BudgetUse | undefined> {
+  // A list can lag, and can name an execution that a newer one has replaced.
+  const latest = await describeIfAny(client, id);
+  const ledger = latest && ledgerIn(await fetchHistory(client, id));
+  if (!ledger) return undefined;
+  if (!isOpen(latest.workflowExecutionInfo) && emptyAt(ledger) <= Date.now()) return undefined;
+  const { rule, key, max, windowMs } = ledger;
+  const used = usedOf(ledger, Date.now());
+  const fault = howLost(latest) ?? (await whyStuck(client, latest));
+  const broken = fault && { broken: `The ledger ${id} ${fault}.` };
+  return { rule, key, used, max, left: leftOf(max, used), windowMs, ...broken };
 }
 
 export async function listBudgets(client: Client): Promise<BudgetUse[]> {
   const ids = new Set<string>();
   for await (const { execution } of executions(client, [
     `WorkflowType = '${LEDGER_WORKFLOW}'`,
-    "ExecutionStatus = 'Running'",
+    "ExecutionStatus != 'Completed'",
+    "ExecutionStatus != 'ContinuedAsNew'",
   ])) {
-    ids.add(execution?.workflowId ?? '');
+    if (execution?.workflowId?.startsWith(LEDGER_PREFIX.budget)) ids.add(execution.workflowId);
   }
   const budgets: BudgetUse[] = [];
   for (const id of ids) {
-    const ledger = ledgerIn(await fetchHistory(client, id));
-    if (!ledger) continue;
-    const { rule, key, max, windowMs } = ledger;
-    const used = usedOf(ledger, Date.now());
-    budgets.push({ rule, key, used, max, left: leftOf(max, used), windowMs });
+    const budget = await budgetOf(client, id);
+    if (budget) budgets.push(budget);
   }
   return budgets.sort((a, b) => a.rule.localeCompare(b.rule) || a.key.localeCompare(b.key));
 }

@@ -1,79 +1,80 @@
 import type { Client } from '@temporalio/client';
-import type { CallStatus, VetoRecord } from '../api/hook.js';
-import type { Json } from '../basics/json.js';
-import { type ApprovalRequest, requestOf } from '../core/approval.js';
-import { fold } from '../core/record/fold.js';
-import { BLANK, callAt, latestCalls, type RunRecord, toldOf } from '../core/record/record.js';
-import { progressOf, RunError, type RunResult, resultOf } from '../core/result.js';
-import type { Entry } from '../format/facts.js';
-import { foldMoment, type Moment, MomentReader } from '../history/timeline.js';
-import { comingEvents } from './events.js';
+import { UsageError } from '../basics/errors.js';
+import { BLANK } from '../core/record/record.js';
+import { goBack } from '../history/executions.js';
+import { eventsOf } from '../history/fetch.js';
+import { locate } from '../history/locate.js';
+import { foldTimelineItem, TimelineReader } from '../history/timeline.js';
+import { type DetailEvent, eventsIn, isRunEvent, type RunEvent } from './events.js';
 
-/** Something that has just happened in a run. */
-export type RunEvent =
-  /** The model replied, asking for these tools. */
-  | { type: 'turn'; turn: number; tools: string[] }
-  | ({ type: 'veto' } & VetoRecord)
-  /** A call is over. `result` is what the model reads. */
-  | { type: 'call'; tool: string; args: Json; status: CallStatus; result: string }
-  | { type: 'approval'; request: ApprovalRequest }
-  /** The model answered the nth user message, and the run waits for another. */
-  | { type: 'answer'; exchange: number; result: RunResult }
-  /** A workflow task failed. Temporal tries it again. */
-  | { type: 'stalled'; cause: string }
-  /** The last event. `exchange` is the number of user messages that the run read. */
-  | { type: 'end'; exchange: number; outcome: RunResult | RunError };
+export interface FollowOptions {
+  signal?: AbortSignal | undefined;
+  /** The `cursor` of the last event that was dealt with. Only later events are given. */
+  after?: string | undefined;
+  /** Adds the kinds of event that a chat page needs. */
+  detailed?: boolean | undefined;
+}
 
-/** A run's events from its start, as they happen, read from history. */
-export async function* follow(client: Client, id: string, signal?: AbortSignal): AsyncGenerator<RunEvent> {
-  const reader = new MomentReader();
+export type WithCursor<Event> = Event & { cursor: string };
+
+/** Where an event stands in its run: its execution, its id in that history, and which of that one's events it is. */
+type Place = [execution: number, eventId: number, index: number];
+
+/** The cursors of a run's first execution leave its number out. */
+const cursorOf = (place: Place): string => place.slice(place[0] === 1 ? 1 : 0).join('.');
+
+function readCursor(cursor = '0.0'): Place {
+  const [, execution = 1, event, index] = /^(?:(\d+)\.)?(\d+)\.(\d+)$/.exec(cursor) ?? [];
+  if (event && index) return [Number(execution), Number(event), Number(index)];
+  throw new UsageError(`"${cursor}" is no cursor. Pass the \`cursor\` of an event that \`follow\` gave.`);
+}
+
+/**
+ * Each stored event of a run, from the start of one execution and through every rollover, with the record after it
+ * and what it means to a watcher.
+ */
+export async function* readRun(client: Client, id: string, from: string | undefined, signal?: AbortSignal) {
   let record = BLANK;
-  for await (const event of comingEvents(client, id, signal)) {
-    const moment = reader.read(event);
-    if (!moment) continue;
-    if (moment.kind === 'entry') yield* eventsIn(id, record, moment.entry);
-    record = foldMoment(record, moment);
-    if (moment.kind === 'result' && moment.fact.type === 'replied') {
-      yield { type: 'turn', turn: record.turn, tools: latestCalls(record).map((call) => call.tool) };
-    }
-    if (moment.kind === 'stalled') yield { type: 'stalled', cause: moment.cause };
-    if (moment.kind === 'closed') {
-      yield { type: 'end', exchange: record.exchange.number, outcome: outcomeOf(id, record, moment) };
-      return;
+  let execution = 1;
+  for (let runId = from; ; ) {
+    const reader = new TimelineReader();
+    for await (const stored of eventsOf(client, id, { runId, wait: true, signal })) {
+      const item = reader.read(stored);
+      const before = record;
+      const after = item ? foldTimelineItem(before, item) : before;
+      record = after;
+      if (item?.kind === 'began') execution = item.execution;
+      const events = () => (item ? eventsIn(id, item, before, after) : []);
+      yield { runId, execution, eventId: Number(stored.eventId), record, events };
+      if (item?.kind === 'closed') return;
+      if (item?.kind !== 'rolled') continue;
+      runId = item.next;
+      break;
     }
   }
 }
 
-function* eventsIn(id: string, before: RunRecord, { facts, next }: Entry): Generator<RunEvent> {
-  let record = before;
-  for (const fact of facts) {
-    const known = record.vetoes.length;
-    record = fold(record, fact);
-    for (const veto of record.vetoes.slice(known)) yield { type: 'veto', ...veto };
-    if (fact.type !== 'refused' && fact.type !== 'settled') continue;
-    const call = callAt(record, fact.call);
-    yield {
-      type: 'call',
-      tool: call.tool,
-      args: call.args,
-      status: call.status as CallStatus,
-      result: toldOf(call) ?? '',
-    };
-  }
-  if (next.step === 'ask') yield { type: 'approval', request: requestOf(id, callAt(record, next.call), next.question) };
-  if (next.step === 'idle') {
-    yield { type: 'answer', exchange: record.exchange.number, result: resultOf(id, record, 'no_tool_calls') };
+/** A run's events as they happen, from the start of the execution with this run id. */
+export async function* followFrom(
+  client: Client,
+  id: string,
+  runId: string | undefined,
+  { after, detailed, signal }: FollowOptions = {},
+): AsyncGenerator<WithCursor<RunEvent | DetailEvent>> {
+  const [afterExecution, afterEvent, afterIndex] = readCursor(after);
+  for await (const { execution, eventId, events } of readRun(client, id, runId, signal)) {
+    const ahead = execution - afterExecution || eventId - afterEvent;
+    for (const [index, event] of ahead < 0 ? [] : events().entries()) {
+      const isWanted = (ahead > 0 || index > afterIndex) && (detailed || isRunEvent(event));
+      if (isWanted) yield Object.assign(event, { cursor: cursorOf([execution, eventId, index]) });
+    }
   }
 }
 
-function outcomeOf(id: string, record: RunRecord, { status, reason }: Extract<Moment, { kind: 'closed' }>) {
-  const { ending } = record;
-  if (status === 'completed' && ending && ending.ended !== 'failed' && ending.ended !== 'cancelled') {
-    return resultOf(id, record, ending.ended);
-  }
-  const progress = progressOf(id, record);
-  if (status === 'completed') return new RunError(`${id} is not a loop-veto run.`, 'failed', null, progress);
-  if (status === 'failed' && ending?.ended === 'failed')
-    return new RunError(ending.reason, status, ending.error, progress);
-  return new RunError(`The run ended ${status}${reason ? `: ${reason}` : '.'}`, status, null, progress);
+/** A run's events from its start, or from a cursor. It reads no execution from before the cursor's. */
+export async function* follow(client: Client, id: string, options: FollowOptions) {
+  const [wanted] = readCursor(options.after);
+  const latest = await locate(client, id, 'current');
+  const { runId } = await goBack(client, id, latest, ({ execution }) => execution <= wanted);
+  yield* followFrom(client, id, runId, options);
 }

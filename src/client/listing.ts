@@ -1,94 +1,149 @@
 import type { Client } from '@temporalio/client';
-import type { Payload } from '@temporalio/common';
 import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import { type Duration, toMs } from '../basics/duration.js';
-import type { ApprovalRequest } from '../core/approval.js';
-import { MEMO, type RunMemo } from '../format/protocol.js';
-import { decodePayloads, valueIn } from '../history/history.js';
+import { LABELS_MEMO, type Labels, MEMO, ROLLOVER_MEMO, type RunMemo } from '../format/protocol.js';
+import type { ApprovalRequest } from '../format/terms.js';
+import { type Description, describeIfAny } from '../history/describe.js';
+import { decoderFor } from '../history/fetch.js';
+import { valueIn } from '../history/history.js';
+import { takesLargePages } from '../history/pages.js';
+import { isOpen, STATUS } from '../history/status.js';
 import type { RunState } from '../trace/types.js';
-import { codecsOf, describe } from './events.js';
+import { readAll } from './read-all.js';
 
 export interface RunFilter {
   agent?: string | undefined;
   ended?: RunState | undefined;
   /** Only runs that started within this time. */
   since?: Duration | undefined;
+  /** If true, only runs that wait for approval. */
+  waiting?: boolean | undefined;
+  /** If true, only runs with a veto, whether or not it ended them. */
+  vetoed?: boolean | undefined;
 }
 
 export interface RunSummary {
   id: string;
+  /** Tells apart the firings of a cron schedule, which share their `id`. After a rollover, the latest execution. */
   runId: string;
   agent: string;
   ended: RunState;
-  /** ISO 8601, as is `closedAt`. */
+  /** ISO 8601, as is `closedAt`. For a cron firing or a delayed start, the time at which it is due. */
   startedAt: string;
   closedAt: string | null;
   /** The approval that the run waits for. */
   waiting: ApprovalRequest | null;
 }
 
-/** Temporal's statuses, by their number in its protocol. A completed run's memo says how it ended. */
-const STATUSES: Record<number, [name: string, state: RunState]> = {
-  1: ['Running', 'open'],
-  3: ['Failed', 'failed'],
-  4: ['Canceled', 'cancelled'],
-  5: ['Terminated', 'terminated'],
-  7: ['TimedOut', 'timed_out'],
-};
+/** The states that Temporal's status alone gives. A completed run's memo says how it ended. */
+const STATES: [status: keyof typeof STATUS, state: RunState][] = [
+  ['Running', 'open'],
+  ['Paused', 'open'],
+  ['Failed', 'failed'],
+  ['Canceled', 'cancelled'],
+  ['Terminated', 'terminated'],
+  ['TimedOut', 'timed_out'],
+];
 
-const quoted = (text: string) => `'${text.replace(/['\\]/g, '\\$&')}'`;
+/** Open runs are found by what they are not, because a server that cannot pause refuses the word Paused. */
+export function statusQuery(ended: RunState): string {
+  if (ended !== 'open') return `ExecutionStatus = '${STATES.find(([, state]) => state === ended)?.[0] ?? 'Completed'}'`;
+  const closed = Object.entries(STATUS).filter(([, status]) => !isOpen({ status }));
+  return closed.map(([name]) => `ExecutionStatus != '${name}'`).join(' AND ');
+}
 
-/** Every workflow that matches, in the server's order. Raw, since others' memos may not decode. */
+export const quoted = (text: string) => `'${text.replace(/['\\]/g, '\\$&')}'`;
+
+/**
+ * Temporal limits the pages a second, so the first size is the most that it gives. The memo of a run that waits for
+ * approval holds the whole request, and the last size is as many of the largest as fit in 4 MB.
+ */
+const PAGE_SIZES = [1000, 100, 4];
+/** The SDK retries a page that is too large for the connection for most of a minute, unless a deadline stops it. */
+const PAGE_DEADLINE_MS = 4000;
+
+/** Every execution that matches, in the server's order. Raw, since others' memos may not decode. */
 export async function* executions(client: Client, conditions: readonly (string | false | undefined)[]) {
-  const request = {
-    namespace: client.options.namespace,
-    query: conditions.filter(Boolean).join(' AND '),
-    pageSize: 100,
-  };
+  const request = { namespace: client.options.namespace, query: conditions.filter(Boolean).join(' AND ') };
+  const sizes = takesLargePages(client) ? PAGE_SIZES.slice(0, -1) : PAGE_SIZES.slice(1);
   let nextPageToken: Uint8Array | undefined;
+  const fetchPage = () =>
+    client.workflowService.listWorkflowExecutions({ ...request, pageSize: sizes[0], nextPageToken });
+  const fetchWhatFits = (): ReturnType<typeof fetchPage> =>
+    sizes.length === 1
+      ? fetchPage()
+      : client.withDeadline(Date.now() + PAGE_DEADLINE_MS, fetchPage).catch(() => {
+          sizes.shift();
+          return fetchWhatFits();
+        });
   do {
-    const page = await client.workflowService.listWorkflowExecutions({ ...request, nextPageToken });
+    const page = await fetchWhatFits();
     yield* page.executions;
     nextPageToken = page.nextPageToken;
   } while (nextPageToken?.length);
 }
 
-async function memoOf(client: Client, payload: Payload | undefined): Promise<RunMemo | undefined> {
-  await decodePayloads(payload, codecsOf(client));
-  return valueIn<RunMemo>(payload);
+async function memoOf<Value = RunMemo>(client: Client, info: Description['workflowExecutionInfo'], field = MEMO) {
+  const payload = info?.memo?.fields?.[field];
+  if (payload) await decoderFor(client, info?.execution?.workflowId ?? '').part(payload);
+  return valueIn<Value>(payload);
 }
 
-/** Uses only built-in search attributes, so it works on a namespace where nothing was registered. */
-export async function* listRuns(client: Client, { agent, ended, since }: RunFilter): AsyncGenerator<RunSummary> {
-  const status = Object.values(STATUSES).find(([, state]) => state === ended)?.[0] ?? 'Completed';
+/**
+ * One item for each run, which for a run that has rolled over is from its latest execution. Uses only built-in search
+ * attributes, so it works on a namespace where nothing was registered.
+ */
+export async function* listRuns(client: Client, filter: RunFilter): AsyncGenerator<RunSummary> {
+  const { agent, since, waiting, vetoed, ended = waiting ? 'open' : undefined } = filter;
+  const from = since === undefined ? undefined : Date.now() - toMs(since);
+  const rolledOver = new Set<string>();
   for await (const info of executions(client, [
     agent !== undefined && `WorkflowType = ${quoted(agent)}`,
-    ended && `ExecutionStatus = '${status}'`,
-    since !== undefined && `StartTime >= '${new Date(Date.now() - toMs(since)).toISOString()}'`,
+    ended && statusQuery(ended),
+    from !== undefined && `ExecutionTime >= '${new Date(from).toISOString()}'`,
   ])) {
-    const memo = await memoOf(client, info.memo?.fields?.[MEMO]);
-    const state = memo && (STATUSES[info.status ?? 0]?.[1] ?? memo.ended);
+    const id = info.execution?.workflowId ?? '';
+    const rollover = await memoOf<{ startedAt: number }>(client, info, ROLLOVER_MEMO);
+    // A list that lags still has the execution before the latest as open, further down.
+    if ((rollover && info.status === STATUS.ContinuedAsNew) || (rolledOver.has(id) && isOpen(info))) continue;
+    if (rollover) rolledOver.add(id);
+    if (rollover && rollover.startedAt < (from ?? 0)) continue;
+    const memo = await memoOf(client, info);
+    const state = memo && (STATES.find(([name]) => STATUS[name] === info.status)?.[1] ?? memo.ended);
     if (!state || (ended && state !== ended)) continue;
-    const closedAt = optionalTsToMs(info.closeTime);
+    if (waiting && !(state === 'open' && memo.waiting)) continue;
+    // Release 0.1 set no labels, so of its runs only those that a veto ended are found.
+    if (vetoed && state !== 'vetoed' && !(await memoOf<Labels>(client, info, LABELS_MEMO))?.vetoed) continue;
+    const closedAt = isOpen(info) ? undefined : optionalTsToMs(info.closeTime);
     yield {
-      id: info.execution?.workflowId ?? '',
+      id,
       runId: info.execution?.runId ?? '',
       agent: info.type?.name ?? '',
       ended: state,
-      startedAt: new Date(optionalTsToMs(info.startTime) ?? 0).toISOString(),
+      startedAt: new Date(
+        rollover?.startedAt ?? optionalTsToMs(info.executionTime ?? info.startTime) ?? 0,
+      ).toISOString(),
       closedAt: closedAt ? new Date(closedAt).toISOString() : null,
       waiting: state === 'open' ? (memo.waiting ?? null) : null,
     };
   }
 }
 
-/** Soonest deadline first. A list can lag, so each run in it is asked what it waits for now. */
+/** Asking a run costs far more than listing it, and people answer the most urgent requests first. */
+const CONFIRMED = 100;
+
+const byDeadline = (a: ApprovalRequest, b: ApprovalRequest) => a.deadline.localeCompare(b.deadline);
+
+/** Soonest deadline first. A list can lag, so the runs at its head are asked what they wait for now. */
 export async function listApprovals(client: Client, agent: string | undefined): Promise<ApprovalRequest[]> {
-  const requests: ApprovalRequest[] = [];
-  for await (const run of listRuns(client, { agent, ended: 'open' })) {
-    const info = run.waiting && (await describe(client, run.id)).workflowExecutionInfo;
-    const memo = info && !info.closeTime ? await memoOf(client, info.memo?.fields?.[MEMO]) : undefined;
-    if (memo?.waiting) requests.push(memo.waiting);
+  const byRun = new Map<string, ApprovalRequest>();
+  for await (const { id, waiting } of listRuns(client, { agent, waiting: true })) {
+    if (waiting && !byRun.has(id)) byRun.set(id, waiting);
   }
-  return requests.sort((a, b) => a.deadline.localeCompare(b.deadline));
+  const listed = [...byRun].sort(([, a], [, b]) => byDeadline(a, b));
+  const confirmed = await readAll(listed.slice(0, CONFIRMED), async ([id]) => {
+    const info = (await describeIfAny(client, id))?.workflowExecutionInfo;
+    return isOpen(info) ? (await memoOf(client, info))?.waiting : undefined;
+  });
+  return [...confirmed, ...listed.slice(CONFIRMED).map(([, waiting]) => waiting)].sort(byDeadline);
 }

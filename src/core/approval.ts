@@ -1,27 +1,15 @@
 import { z } from 'zod';
+import { validateArgs } from '../api/arguments.js';
 import type { Agent } from '../api/define-agent.js';
 import { parseOrRefuse } from '../api/schema.js';
 import { UsageError } from '../basics/errors.js';
 import { type Json, same } from '../basics/json.js';
 import type { Fact, Question } from '../format/facts.js';
-import { cut } from '../format/limits.js';
-import { toolOf, validateArgs } from './judge/judge-call.js';
-import * as answers from './notices.js';
+import { cut, head } from '../format/limits.js';
+import type { ApprovalRequest } from '../format/terms.js';
+import * as notices from './notices.js';
+import { toolOf } from './offered.js';
 import type { CallRecord, RunRecord } from './record/record.js';
-
-/** A call that waits for a person. */
-export interface ApprovalRequest {
-  /** Names this request and no other: the run's id, `#`, and a number. */
-  id: string;
-  run: string;
-  tool: string;
-  args: Json;
-  /** The hook that asks. */
-  rule: string;
-  reason: string;
-  /** ISO 8601. */
-  deadline: string;
-}
 
 export interface Approval {
   /** Who answers. A label for the record, not an identity that is checked. */
@@ -36,9 +24,20 @@ export interface Denial {
   reason?: string | undefined;
 }
 
-export function requestOf(run: string, { tool, args }: CallRecord, question: Question): ApprovalRequest {
-  const { number, rule, reason, deadline } = question;
-  return { id: `${run}#${number}`, run, tool, args, rule, reason, deadline: new Date(deadline).toISOString() };
+const LAST_MESSAGE_BYTES = 1024;
+
+export function requestOf(run: string, record: RunRecord, call: CallRecord, question: Question): ApprovalRequest {
+  const { rule, reason } = question;
+  // The runs of a cron schedule share one id, and a late answer to one of them must not fit the next.
+  const { runKey, startedAt } = record.settings;
+  const number = runKey ? `${startedAt}${question.number}` : question.number;
+  const said = record.conversation.findLast(({ role }) => role === 'user')?.text ?? '';
+  return {
+    ...{ id: `${run}#${number}`, run, tool: call.tool, args: call.args, rule, reason },
+    deadline: new Date(question.deadline).toISOString(),
+    context: record.settings.context,
+    lastMessage: head(said, LAST_MESSAGE_BYTES),
+  };
 }
 
 /** A run's id alone names its first request, so that it too can never come to mean another call. */
@@ -48,15 +47,16 @@ export function parseRequestId(id: string): { run: string; id: string } {
 }
 
 const id = z.string().optional();
-const by = z.string().trim().min(1).max(200);
-const approvalSchema = z.strictObject({ id, by, args: z.custom<Json>().optional() });
-const denialSchema = z.strictObject({ id, by, reason: z.string().optional() });
+/** Who answers, pauses or resolves. */
+export const personName = z.string().trim().min(1, 'give your name').max(200);
+const approvalSchema = z.strictObject({ id, by: personName, args: z.custom<Json>().optional() });
+const denialSchema = z.strictObject({ id, by: personName, reason: z.string().optional() });
 
 export function approved(call: CallRecord, approval: unknown): Fact {
   const { by, args } = parseOrRefuse('The approval', approvalSchema, approval);
   const about = { type: 'answered', call: call.position } as const;
   if (args === undefined || same(args, call.args)) return { ...about, answer: { outcome: 'approved', by } };
-  return { ...about, answer: { outcome: 'approved', by, args }, postscript: answers.edited(args) };
+  return { ...about, answer: { outcome: 'approved', by, args }, postscript: notices.edited(args) };
 }
 
 /** Throws a `UsageError` for an edit that the tool's schema refuses, so that the request can stay open. */

@@ -1,49 +1,108 @@
 import { z } from 'zod';
 import { type Agent, onVetoSchema } from '../api/define-agent.js';
+import { modelName } from '../api/names.js';
 import { parseOrRefuse, validate } from '../api/schema.js';
-import type { OnVeto } from '../api/verdicts.js';
 import { type Duration, toMs } from '../basics/duration.js';
 import { messageOf, UsageError } from '../basics/errors.js';
-import type { Json } from '../basics/json.js';
-import { closing, type Fact, FORMAT } from '../format/facts.js';
+import { deepFreeze, isObject, type Json } from '../basics/json.js';
+import { closing, type Fact, type FactOf, type Rollover } from '../format/facts.js';
 import { cut, LIMITS, oversized } from '../format/limits.js';
+import type { Attachment } from '../format/messages.js';
+import type { OnVeto } from '../format/terms.js';
+import { startedWith } from '../format/versions.js';
+import { isOffered } from './offered.js';
 
 /** The argument of an agent's workflow. `context` is required if the agent's schema requires it. */
 export type RunInput<Context = unknown> = {
   prompt: string;
+  /** Files for the model to read with the prompt. */
+  attachments?: readonly Attachment[] | undefined;
   /** The model's name, in place of the worker's default. */
   model?: string | undefined;
   onVeto?: OnVeto | undefined;
   maxTurns?: number | undefined;
   /** Keeps the run open for follow-up messages this long after each answer. */
   idle?: Duration | undefined;
+  /**
+   * Continues as a new execution before replaying the run gets slow. `afterEvents` sets that point, which is otherwise
+   * 1,000 events of history. Default: true for a chat and for an agent with `compact`.
+   */
+  rollover?: Rollover | undefined;
 } & (undefined extends Context ? { context?: Context } : { context: Context });
 
 const userText = z.string().regex(/\S/, 'must not be empty');
 
+const attachments = z
+  .array(
+    z.strictObject({
+      url: z
+        .string()
+        .refine(
+          (url) => /^(https?:\/\/|gs:\/\/|s3:\/\/|data:[^,]*;base64,)/.test(url) && URL.canParse(url),
+          'must be an http, https, gs or s3 URL, or a base64 data URL',
+        ),
+      mediaType: z.string().regex(/^[\w.+-]+\/[\w.+-]+$/, 'must be a media type such as image/png'),
+    }),
+  )
+  .optional()
+  .transform((list) => (list?.length ? list : undefined));
+
+const messageId = z.string().min(1).max(200).optional();
+const utterance = z.strictObject({ role: z.enum(['user', 'assistant']), text: userText });
+
 const inputSchema = z.strictObject({
+  // What `chat` adds to the input of a conversation that it begins.
+  chat: z.strictObject({ messageId, history: z.array(utterance).max(LIMITS.recalledMessages).optional() }).optional(),
   prompt: userText,
+  attachments,
   context: z.unknown().optional(),
-  model: z.string().min(1).max(500).optional(),
+  model: modelName.optional(),
   onVeto: onVetoSchema.optional(),
   maxTurns: z.int().positive().optional(),
   idle: z.union([z.string(), z.number()]).optional(),
+  // An execution must have room for a step, or it would only ever roll over.
+  rollover: z.union([z.boolean(), z.strictObject({ afterEvents: z.int().min(20).max(40_000) })]).optional(),
 });
 
 function refuseOversized(what: string, value: unknown, bytes: number): void {
   const problem = oversized(what, value, bytes);
-  if (problem) throw new UsageError(`${problem}.`);
+  if (problem) throw new UsageError(`${problem}.`, { code: 'too_large' });
 }
 
-export function checkMessage(text: unknown): string {
-  refuseOversized('The message', text, LIMITS.promptBytes);
-  return parseOrRefuse('The message', userText, text);
+/** A user's message. One with nothing but text may be given as a string, which is all that release 0.1 takes. */
+export interface UserMessage {
+  text: string;
+  /** Files for the model to read with the message. */
+  attachments?: readonly Attachment[] | undefined;
+  /** A message with an id that the run has seen does not act again, and gives the first one's result. */
+  messageId?: string | undefined;
 }
+
+const messageSchema = z.strictObject({ text: userText, attachments, messageId });
+
+function refuseLongMessage(what: string, { text, attachments }: Partial<Record<keyof UserMessage, unknown>>): void {
+  if (attachments) refuseOversized(`${what} with its attachments`, [text, attachments], LIMITS.promptBytes);
+  else refuseOversized(what, text, LIMITS.promptBytes);
+}
+
+export function checkMessage(given: unknown): z.output<typeof messageSchema> {
+  refuseLongMessage('The message', isObject(given) ? given : { text: given });
+  if (isObject(given)) return parseOrRefuse('The message', messageSchema, given);
+  return { text: parseOrRefuse('The message', userText, given), attachments: undefined };
+}
+
+export const said = ({ text, attachments, messageId }: z.output<typeof messageSchema>): FactOf<'said'> => ({
+  type: 'said',
+  text,
+  ...(messageId && { id: messageId }),
+  ...(attachments && { attachments }),
+});
 
 /** The checks that need no agent, which a client makes before it starts a run. */
 export function checkInput(input: unknown) {
   const { idle, ...parsed } = parseOrRefuse("The run's input", inputSchema, input);
-  refuseOversized('The prompt', parsed.prompt, LIMITS.promptBytes);
+  refuseLongMessage('The prompt', { text: parsed.prompt, attachments: parsed.attachments });
+  refuseOversized('The history', parsed.chat?.history, LIMITS.promptBytes);
   refuseOversized('The context', parsed.context, LIMITS.contextBytes);
   return { ...parsed, idleMs: idle === undefined ? undefined : toMs(idle) };
 }
@@ -58,17 +117,40 @@ export function checkContext(agent: Agent, context: unknown): Json {
   throw new UsageError(`The context does not fit agent ${agent.name}: ${parsed.problem}`);
 }
 
+function instructionsOf(agent: Agent, context: Json): string {
+  if (!agent.instructionsFor) return agent.instructions;
+  const made = parseOrRefuse('What `instructions` returned', z.string(), agent.instructionsFor(context ?? undefined));
+  refuseOversized('The text of instructions and tools', [made, agent.declared], LIMITS.promptBytes);
+  return made;
+}
+
+export const refusedInput = (reason: string): Fact[] => [
+  closing({ ended: 'failed', error: 'InvalidInput', reason: cut(reason) }),
+];
+
 /** The first facts of a run. */
-export function opening(agent: Agent, input: unknown, now: number): Fact[] {
+export function opening(agent: Agent, input: unknown, now: number, runKey?: string): Fact[] {
   try {
-    const { prompt, context, maxTurns = agent.maxTurns, ...options } = checkInput(input);
-    const pinned = { instructions: agent.instructions, tools: agent.declared, maxTurns, startedAt: now };
-    const settings = { ...pinned, ...options, context: checkContext(agent, context) };
-    return [
-      { type: 'started', format: FORMAT, settings },
-      { type: 'said', text: prompt },
-    ];
+    const { prompt, attachments, chat, context: given, maxTurns = agent.maxTurns, ...options } = checkInput(input);
+    const context = deepFreeze(checkContext(agent, given));
+    const offered = agent.declared.filter((tool) => isOffered(agent.tools[tool.function.name], context));
+    const delegations = [...(agent.subagents?.values() ?? [])].map(({ tool }) => tool);
+    const tools = [...offered, ...delegations, ...(agent.output ? [agent.output.tool] : [])];
+    const answerTool = agent.output?.tool.function.name;
+    const pinned = {
+      instructions: instructionsOf(agent, context),
+      tools,
+      maxTurns,
+      startedAt: now,
+      runKey,
+      answerTool,
+      subagents: delegations.length > 0 ? delegations.map((tool) => tool.function.name) : undefined,
+    };
+    const started = startedWith({ ...pinned, ...options, context, chat: chat && true });
+    const first = said({ text: prompt, attachments, messageId: chat?.messageId });
+    if (!chat?.history?.length) return [started, first];
+    return [started, { type: 'recalled', messages: chat.history }, { ...first, unscreened: true }];
   } catch (error) {
-    return [closing({ ended: 'failed', error: 'InvalidInput', reason: cut(messageOf(error)) })];
+    return refusedInput(messageOf(error));
   }
 }

@@ -1,106 +1,117 @@
 import type { Agent } from '../api/define-agent.js';
-import { type Claim, closing, type Entry, type Fact, type Step } from '../format/facts.js';
+import { closing, type Ending, type Entry, type Fact, isActivityResult } from '../format/facts.js';
 import { LIMITS, storedSize } from '../format/limits.js';
-import type { Bench } from './judge/chain.js';
-import { judgeCall, refuseClaim, toolOf } from './judge/judge-call.js';
+import { notFound } from '../format/lookups.js';
+import { withFormat } from '../format/versions.js';
+import { compactIfDue } from './compaction.js';
+import { delegate, handBack } from './delegation.js';
+import { dispatch, lapseIfStale } from './dispatch.js';
+import { settleHolds, takeHolds, takeLocks } from './holds.js';
+import type { JudgeInput } from './judge/chain.js';
+import { judgeAnswer } from './judge/judge-answer.js';
+import { judgeCall } from './judge/judge-call.js';
+import { judgePrompt, markForScreening } from './judge/judge-prompt.js';
 import { judgeReply } from './judge/judge-reply.js';
-import { judgeResult } from './judge/judge-result.js';
-import * as answers from './notices.js';
-import { fold } from './record/fold.js';
-import { type CallRecord, latestCalls, type RunRecord } from './record/record.js';
+import { isFinished, judgeResult } from './judge/judge-result.js';
+import { bookTokens, checkTokens } from './metering.js';
+import { type Move, type Ports, perform, type Situation } from './ports.js';
+import { fold, foldEntry } from './record/fold.js';
+import { isAnswer, isStopping, latestCalls, lookupOf, type RunRecord, wantsLookup } from './record/record.js';
+import { rollOver } from './rollover.js';
+import { reasonToClose, skipUnfinished } from './stopping.js';
+import { capTurns, nextTurn } from './turn.js';
+import { reportIfUnknown, takeResolution } from './unknown.js';
 
-/** What the record cannot know. */
-export interface Situation {
-  now: number;
-  cancelled: boolean;
-  history: { bytes: number; events: number };
+/** Decides, journals the decision, does one step, and again, until the run ends. */
+export async function drive(agent: Agent, ports: Ports): Promise<Ending> {
+  const { run } = ports;
+  for (let news: Fact[] | undefined; ; ) {
+    const entry = await ports.journal(() => {
+      const situation = ports.situation();
+      return withFormat(decide(agent, run.record, news ?? ports.opening(situation.now), situation));
+    });
+    run.record = foldEntry(run.record, entry);
+    if (entry.next.step === 'end') return entry.next.ending;
+
+    const observed = await perform(ports.steps, entry.next);
+    run.record = observed.filter(isActivityResult).reduce(fold, run.record);
+    news = observed.filter((fact) => !isActivityResult(fact));
+  }
 }
 
 /** Takes in the news, and makes every decision that can be made before something has to be done. */
-export function decide(agent: Agent, past: RunRecord, news: readonly Fact[], situation: Situation): Entry {
-  const { now } = situation;
-  const facts = [...news];
+function decide(agent: Agent, past: RunRecord, news: readonly Fact[], situation: Situation): Entry {
+  const { now, taskBytes } = situation;
+  const sizeOf = taskBytes === null ? () => 0 : storedSize;
+  const facts = news.map((fact) => markForScreening(agent, fact));
   let record = facts.reduce(fold, past);
-  let bytes = storedSize(facts);
-  for (;;) {
+  for (let bytes = (taskBytes ?? 0) + sizeOf(facts); bytes <= LIMITS.entryBytes; ) {
     const move = nextMove({ agent, record, now }, situation);
     if (!Array.isArray(move)) return { at: now, facts, next: move };
-    bytes += storedSize(move);
-    if (bytes > LIMITS.entryBytes && facts.length > 0) return { at: now, facts, next: { step: 'pause' } };
+    bytes += sizeOf(move);
+    if (bytes > LIMITS.entryBytes && facts.length > 0) break;
     facts.push(...move);
     record = move.reduce(fold, record);
   }
+  return { at: now, facts, next: { step: 'pause' } };
 }
 
-/** The whole algorithm, most urgent first. A move is either decisions or a step. */
-function nextMove(bench: Bench, { cancelled, history }: Situation): Fact[] | Step {
-  const { record } = bench;
+/** The whole algorithm, most urgent first. */
+function nextMove(input: JudgeInput, situation: Situation): Move {
+  const { agent, record } = input;
   const { settings, ending } = record;
   const calls = latestCalls(record);
-  const open = calls.filter((call) => call.answer === undefined);
+  // A typed answer is judged last, when it is known how the calls beside it went.
+  const open = calls.filter((call) => call.toolMessage === undefined).sort((a, b) => +isAnswer(a) - +isAnswer(b));
+  const mustClose = reasonToClose(record, situation);
+  if (situation.interrupts > record.interrupts) return [{ type: 'interrupted', number: situation.interrupts }];
 
   // What has already happened is always seen through, even by a run that is ending.
-  if (record.unreviewed) return judgeReply(bench, record.unreviewed);
-  const finished = open.find(({ status }) => status === 'done' || status === 'failed' || status === 'unknown');
-  if (finished) return judgeResult(bench, finished);
-  const holding = calls.find((call) => unusedClaims(call).length > 0);
-  if (holding) return { step: 'release', call: holding.position, claims: unusedClaims(holding) };
+  const fetching = takeResolution(record, situation.resolutions) ?? bookTokens(input) ?? lookUp(input, mustClose);
+  if (fetching) return fetching;
+  if (record.unscreened[0]) return judgePrompt(input, record.unscreened[0]);
+  if (record.unreviewed) return judgeReply(input, record.unreviewed);
+  const finished = open.find(isFinished);
+  if (finished) return reportIfUnknown(finished) ?? judgeResult(input, finished);
+  const giveBack = calls.map(settleHolds).find(Boolean);
+  if (giveBack) return giveBack;
 
-  if (ending) return open.length > 0 ? open.map(skip) : { step: 'end', ending };
-  if (cancelled) return [closing({ ended: 'cancelled' })];
-  if (record.output !== null) {
-    return settings.idleMs ? { step: 'idle', ms: settings.idleMs } : [closing({ ended: 'no_tool_calls' })];
-  }
-  const room = LIMITS.historyBytes - history.bytes;
-  const updates = record.questions + record.exchange.number;
-  if (room <= 0 || history.events >= LIMITS.historyEvents || updates >= LIMITS.updates) {
-    return [closing({ ended: 'history_full', reason: "the run was near the limits of Temporal's history" })];
-  }
+  const skipped = skipUnfinished(record, open);
+  if (skipped.length > 0) return skipped;
+  const handedBack = handBack(input);
+  if (handedBack) return handedBack;
+  if (ending) return { step: 'end', ending };
+  const isOver = record.output !== null || record.halt !== null;
+  if (mustClose && (!isOver || situation.cancelled)) return [closing(mustClose)];
+  if (isOver && !settings.idleMs) return [closing({ ended: 'no_tool_calls' })];
+  if (isOver && settings.idleMs) return rollOver(agent, record, situation) ?? { step: 'idle', ms: settings.idleMs };
 
-  const [first] = open;
-  if (first?.status === 'cleared') return meetClaims(bench, first) ?? gather(bench, open, room);
-  if (first?.status === 'waiting' && first.question) {
-    return { step: 'ask', call: first.position, question: first.question };
-  }
-  if (first) return judgeCall(bench, first);
+  // The calls of a reply go one after another: judge, ask, lock, judge again, reserve, dispatch.
+  const [call] = open;
+  if (call?.kind === 'answer') return judgeAnswer(input, call);
+  if (call?.kind === 'delegation') return delegate(input, call);
+  if (call?.status === 'waiting' && call.question) return { step: 'ask', call: call.position, question: call.question };
+  if (call?.status === 'lapsed') return { step: 'queue', call: call.position };
+  if (call?.status === 'pending') return takeLocks(input, call) ?? judgeCall(input, call);
+  if (call) return takeHolds(input, call) ?? lapseIfStale(input, call) ?? dispatch(input, open, situation);
 
-  if (record.turn - record.exchange.afterTurn < settings.maxTurns) return { step: 'model' };
-  return [closing({ ended: 'turns_exhausted', reason: `no answer within ${settings.maxTurns} turns` })];
+  return (
+    capTurns(record) ??
+    rollOver(agent, record, situation) ??
+    checkTokens(input) ??
+    compactIfDue(input) ??
+    nextTurn(input)
+  );
 }
 
-/** Reserves a call's claims one by one. Undefined once all are granted. */
-function meetClaims(bench: Bench, call: CallRecord): Fact[] | Step | undefined {
-  for (const [index, claim] of call.claims.entries()) {
-    const receipt = call.receipts[index];
-    if (!receipt) return { step: 'reserve', call: call.position, claim };
-    if (receipt.outcome !== 'granted') return refuseClaim(bench, call, claim, receipt);
-  }
-  return undefined;
-}
-
-/** Dispatches what is cleared, after letting each neighbouring read join that needs nothing else first. */
-function gather(bench: Bench, open: readonly CallRecord[], room: number): Fact[] | Step {
-  const cleared = open.filter((call) => call.status === 'cleared');
-  const neighbour = open[cleared.length];
-  if (
-    neighbour &&
-    cleared.every((call) => call.plan?.effect === 'read') &&
-    toolOf(bench.agent, bench.record, neighbour.tool)?.effect === 'read' &&
-    cleared.length * LIMITS.callBytes < room
-  ) {
-    const facts = judgeCall(bench, neighbour);
-    const joins = (fact: Fact) => fact.type === 'refused' || (fact.type === 'cleared' && !fact.claims);
-    if (facts.every(joins)) return facts;
-  }
-  return { step: 'dispatch', calls: cleared.map((call) => call.position) };
-}
-
-/** Claims that a call which took no effect may still hold. One that got no answer may yet land. */
-export function unusedClaims({ status, claims, receipts, released }: CallRecord): Claim[] {
-  if (released || (status !== 'failed' && status !== 'vetoed' && status !== 'skipped')) return [];
-  return claims.filter((_, index) => receipts[index] && receipts[index].outcome !== 'refused');
-}
-
-function skip({ position, tool }: CallRecord): Fact {
-  return { type: 'refused', call: position, hooks: [], status: 'skipped', answer: answers.skipped(tool) };
+/** Fetches what a hook waits for. When the run is stopping, only a result and a recalled message are still judged. */
+function lookUp(input: JudgeInput, mustClose: Ending | undefined): Move | undefined {
+  const { record } = input;
+  if (!wantsLookup(record)) return undefined;
+  if (mustClose && !record.ending) return [closing(mustClose)];
+  const { when, request } = lookupOf(record);
+  const isOwed = when === 'post' || (record.unscreened[0]?.recalled && !record.ending);
+  if (isStopping(record) && !isOwed) return undefined;
+  if (mustClose) return [notFound(`the run ended ${mustClose.ended}`)];
+  return (request.kind === 'model' && checkTokens(input)) || { step: 'lookup' };
 }

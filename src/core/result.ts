@@ -1,13 +1,15 @@
-import type { Call, Tools, Usage, VetoRecord } from '../api/hook.js';
+import type { Call, Tools, VetoRecord } from '../api/hook.js';
 import type { Ended, FailureType } from '../format/facts.js';
 import { storedSize } from '../format/limits.js';
-import type { RunRecord } from './record/record.js';
+import type { Usage } from '../format/terms.js';
+import { type CallRecord, mainTranscript, type RunRecord } from './record/record.js';
+import { mayHaveActed } from './unknown.js';
 
 /** What a run has done. The details of a failed workflow hold one too. */
 export interface Progress<T extends Tools = Tools> {
   id: string;
   turns: number;
-  /** The length of the transcript, with the system message. */
+  /** The length of the transcript, with the system message. A summary stands for the messages that it replaced. */
   messages: number;
   usage: Usage;
   vetoes: VetoRecord[];
@@ -19,13 +21,21 @@ export interface Progress<T extends Tools = Tools> {
   omitted: number;
 }
 
-export interface RunResult<T extends Tools = Tools> extends Progress<T> {
+export interface RunResult<T extends Tools = Tools, Answer = unknown> extends Progress<T> {
   /** `no_tool_calls` is the only success. */
   ended: Ended;
   /** The model's answer. Null for every other ending. */
   output: string | null;
+  /** For an agent with an `output`: the answer as that schema read it, or null. `output` is then its JSON. */
+  object?: Answer | null;
   /** Why the run ended without an answer. */
   reason: string | null;
+}
+
+/** The result of one exchange in a conversation begun by `chat`. */
+export interface ChatResult<T extends Tools = Tools, Answer = unknown> extends Omit<RunResult<T, Answer>, 'ended'> {
+  /** `waiting` means that a later message was taken up while a call of this exchange waited for approval. */
+  ended: Ended | 'waiting' | 'interrupted';
 }
 
 /** The endings that give no result. The last two are Temporal's doing, and the run had no say. */
@@ -59,23 +69,40 @@ export function progressOf(id: string, record: RunRecord): Progress {
     omitted += items.length - kept.length;
     return kept;
   };
-  const withStatus = (...statuses: string[]) =>
+  const writes = (isWanted: (call: CallRecord) => boolean) =>
     record.calls
-      .filter((call) => statuses.includes(call.status) && call.plan?.effect !== 'read')
+      .filter((call) => isWanted(call) && call.plan?.effect !== 'read' && call.kind === 'tool')
       .map(({ tool, args }) => ({ tool, args }) as Call);
 
   const lists = {
     vetoes: capped(record.vetoes),
-    effects: capped(withStatus('done')),
-    unknown: capped(withStatus('unknown', 'running')),
+    effects: capped(writes(({ status }) => status === 'done')),
+    unknown: capped(writes(mayHaveActed)),
   };
-  return { id, turns: record.turn, messages: record.messages.length, usage: record.usage, ...lists, omitted };
+  return {
+    id,
+    turns: record.turn,
+    messages: mainTranscript(record).messages.length,
+    usage: record.usage,
+    ...lists,
+    omitted,
+  };
 }
 
 export function resultOf(id: string, record: RunRecord, ended: Ended): RunResult {
   const output = ended === 'no_tool_calls' ? record.output : null;
-  return { ended, output, reason: record.ending?.reason ?? null, ...progressOf(id, record) };
+  const typed = record.settings.answerTool && { object: output === null ? null : record.object };
+  return { ended, output, ...typed, reason: record.ending?.reason ?? null, ...progressOf(id, record) };
+}
+
+/** How the present exchange went, for a run that waits for its next message. */
+export function exchangeOutcome(id: string, record: RunRecord): ChatResult | RunError {
+  const { halt } = record;
+  if (!halt) return resultOf(id, record, 'no_tool_calls');
+  if (halt.ended === 'failed') return new RunError(halt.reason, 'failed', halt.error, progressOf(id, record));
+  const ended = halt.ended === 'cancelled' ? 'interrupted' : halt.ended;
+  return { ...resultOf(id, { ...record, output: null }, 'no_tool_calls'), ended, reason: halt.reason ?? null };
 }
 
 /** Gives a result the types of the agent that produced it, whose schemas validated each of its calls. */
-export const typedResult = <T extends Tools>(result: RunResult) => result as RunResult<T>;
+export const typedResult = <T extends Tools, Answer>(result: RunResult | ChatResult) => result as RunResult<T, Answer>;

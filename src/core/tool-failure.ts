@@ -1,5 +1,5 @@
-import type { Effect } from '../api/hook.js';
 import type { Fact } from '../format/facts.js';
+import type { Effect } from '../format/terms.js';
 import { READ_FAILED, TOOL_GONE } from './notices.js';
 
 /** What a tool's failure means. Only a tool that said so, or never started, is known to have done nothing. */

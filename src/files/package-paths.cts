@@ -6,7 +6,7 @@ export = {
   /** The folder of this package. */
   root: path.join(__dirname, '..', '..', '..'),
   /** The folder of this build. */
-  build: path.dirname(__dirname),
+  build: path.join(__dirname, '..'),
   /** For what can be fetched or built again. */
   cache: (): string => path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'loop-veto'),
   folderOf: (dependency: string): string => path.dirname(require.resolve(`${dependency}/package.json`)),

@@ -1,11 +1,15 @@
 // The stored format. Open runs replay these shapes and old histories are traced from them, so a
 // field may be added, but none may be removed or change its meaning.
-import type { Effect, HookPoint } from '../api/hook.js';
-import type { OnVeto, VetoOptions } from '../api/verdicts.js';
-import type { Json } from '../basics/json.js';
-import type { Completion, DeclaredTool } from './messages.js';
 
-export const FORMAT = 1;
+import type { Json } from '../basics/json.js';
+import type { Found, Lookup } from './lookups.js';
+import type { Attachment, Completion, DeclaredTool } from './messages.js';
+import type { HookPoint, OnVeto, Plan, Usage, Utterance, VetoOptions } from './terms.js';
+
+export type { Plan };
+
+/** Whether a run continues as a new execution when its history grows long, or after how many events it does. */
+export type Rollover = boolean | { afterEvents: number };
 
 /** What the first entry pins for the whole run. */
 export interface Settings {
@@ -16,23 +20,33 @@ export interface Settings {
   model?: string | undefined;
   onVeto?: OnVeto | undefined;
   idleMs?: number | undefined;
+  /** Tells this run from the others of its cron schedule, which share Temporal's first run id. */
+  runKey?: string | undefined;
+  /** The name of the declared tool whose arguments are the agent's typed answer. */
+  answerTool?: string | undefined;
+  /** Set for a conversation begun by `chat`, in which most endings end only their exchange. */
+  chat?: true | undefined;
+  /** The names of the declared tools that hand a task to a sub-agent. */
+  subagents?: readonly string[] | undefined;
+  /** What the caller said about rolling over, if anything. */
+  rollover?: Rollover | undefined;
   startedAt: number;
 }
 
-/** What one hook said. All three are null when it allowed in silence. */
+/**
+ * `fault` means that the hook threw, or returned something that is no verdict. `undecided` is for back-tests,
+ * where a hook may need a look-up that the recording lacks.
+ */
+export type VerdictName = 'allow' | 'note' | 'replace' | 'veto' | 'ask' | 'reserve' | 'lock' | 'undecided' | 'fault';
+
+/** What one hook said. `note`, `veto` and `replacement` are null where its verdict has none. */
 export interface HookRecord {
   when: HookPoint;
   by: string;
+  verdict: VerdictName;
   note: string | null;
   veto: string | null;
   replacement: Json;
-}
-
-export interface Plan {
-  effect: Effect;
-  timeoutMs: number;
-  attempts: number;
-  local: boolean;
 }
 
 /** A hook's request for approval. Requests are numbered from 1 within their run. */
@@ -43,7 +57,7 @@ export interface Question extends VetoOptions {
   deadline: number;
 }
 
-export type Answer =
+export type ApprovalAnswer =
   | { outcome: 'approved'; by: string; args?: Json }
   | { outcome: 'denied'; by: string; reason?: string | undefined }
   | { outcome: 'expired' };
@@ -55,6 +69,10 @@ export interface Claim extends VetoOptions {
   amount: number;
   max: number;
   windowMs: number;
+  /** The longest time from the receipt's `at` until the call can no longer act. The hold counts that much longer. */
+  actsWithinMs?: number | undefined;
+  /** Set for a lock, which is a budget of 1 that a call waits for, this long at most. */
+  waitMs?: number | undefined;
 }
 
 /** A ledger's answer to a claim. `used` is what others held at that time. */
@@ -73,55 +91,145 @@ type About<Type, Fields> = { type: Type; call: number } & Fields;
 export type Replied = { type: 'replied'; ms: number } & Completion;
 export type Returned = About<'returned', { result: Json }>;
 
+/** A sub-agent as it was defined when it was given a task. */
+export interface Briefing {
+  instructions: string;
+  tools: readonly string[];
+  model?: string | undefined;
+  maxTurns?: number | undefined;
+}
+
+/** `text` is the message that takes the place of the old turns. With an `error`, they stay. */
+export type Summary = { usage: Usage; model?: string | undefined } & ({ text: string } | { error: string });
+
 /** What happened outside the workflow. */
 export type Observation =
-  | { type: 'said'; text: string }
+  /** An `unscreened` message joins the transcript only once the `prompt` hooks have passed it. */
+  | { type: 'said'; text: string; attachments?: Attachment[]; id?: string; unscreened?: true }
+  /** What was said elsewhere, before the conversation began. */
+  | { type: 'recalled'; messages: Utterance[] }
+  /** The nth interrupt of a conversation. */
+  | { type: 'interrupted'; number: number }
+  /** A message came while the call waited for approval. `answer` tells the model, and the request stays open. */
+  | About<'deferred', { answer: string }>
   | Replied
   | Returned
   /** `message` is for the model, and `error` for the trace alone. */
   | About<'threw', { status: 'failed' | 'unknown'; message: string | null; error: string }>
   /** `postscript` tells the model of an edit. */
-  | About<'answered', { answer: Answer; postscript?: string }>
+  | About<'answered', { answer: ApprovalAnswer; postscript?: string }>
   | About<'reserved', { receipt: Receipt }>
-  | About<'released', { error?: string }>;
+  | About<'released', { error?: string }>
+  | About<'confirmed', object>
+  | About<'locked', { receipt: Receipt }>
+  | About<'unlocked', object>
+  /**
+   * The call did not begin while its clearance was fresh, or was `paused`. It gives back what it holds, and is judged
+   * again. `tried` means that only a retry was held back, so an earlier attempt may have acted.
+   */
+  | About<'lapsed', { reason: string; paused?: true; tried?: true }>
+  /** The tool's `reconcile` function found that an unknown call did happen. */
+  | About<'reconciled', { result: Json }>
+  /** An unknown call was put on record for people to check, unless there is an `error`. */
+  | About<'reported', { error?: string }>
+  /** A person found that an unknown call did not happen. */
+  | About<'resolved', { by: string }>
+  | About<'resumed', object>
+  | Found
+  /** The provider refused the transcript as too long. */
+  | { type: 'overflowed'; reason: string }
+  /** A model was asked to summarise the transcript in use, all but its last `keep` sections. */
+  | ({ type: 'compacted'; keep: number } & Summary)
+  /** The first fact of an execution that goes on from an earlier one. */
+  | { type: 'continued' }
+  /** One receipt for each claim of the latest `metered`. */
+  | { type: 'spent'; receipts: Receipt[] };
 
 type Judged = { hooks: HookRecord[] };
+
+/** `at` is the clock that the hooks saw. `pinned` is the proposal with its defaults, which may differ each time. */
+type Begun = { at: number; pinned?: Json };
 
 /** What the agent's code decided. */
 export type Decision =
   | { type: 'started'; format: number; settings: Settings }
+  /** `recalled` marks the verdict on a message from before the conversation. */
+  | ({ type: 'screened'; accepted: boolean; text?: string; recalled?: true } & Judged)
+  | ({ type: 'wanted'; lookup: Lookup } & Begun)
+  /** What the tokens used since the last such fact cost each shared budget. */
+  | ({ type: 'metered'; claims: Claim[] } & Judged)
   /** `objection` tells the model why a reply with no calls was vetoed. */
   | ({ type: 'reviewed'; accepted: boolean; text?: string; objection?: string } & Judged)
   | About<'refused', Judged & { status: 'vetoed' | 'invalid' | 'skipped'; args?: Json; answer: string }>
-  | About<'asked', Judged & { args: Json; question: Question }>
-  | About<'cleared', Judged & { args: Json; plan: Plan; claims?: Claim[] }>
+  | About<'asked', Judged & Begun & { args: Json; question: Question }>
+  | About<'locking', Judged & Begun & { args: Json; locks: Claim[] }>
+  | About<'cleared', Judged & Begun & { args: Json; plan: Plan; claims?: Claim[] }>
   /** With no `answer` the model reads the result, so an untouched result is not stored twice. */
   | About<'settled', Judged & { replaced?: { result: Json }; withheld?: true; answer?: string }>
-  | { type: 'closing'; ending: Ending };
+  /** The call is the agent's typed answer, and `object` is that answer as the `reply` hooks left it. */
+  | About<'concluded', Judged & { object: Json; answer: string }>
+  /** The call hands its task to a sub-agent, whose transcript is the one in use until `handedBack`. */
+  | About<'delegated', Briefing & { task: string }>
+  /** `answer` is what the main agent reads of how its sub-agent ended. The `summarised` calls lose their results. */
+  | About<'handedBack', { ended: Ending['ended'] | 'interrupted'; answer: string; summarised?: number[] }>
+  /** An ending with `exchange` leaves a chat open, and one with `delegation` ends only a sub-agent's task. */
+  | { type: 'closing'; ending: Ending; exchange?: true; delegation?: true };
 
 export type Fact = Observation | Decision;
+export type FactOf<Type extends Fact['type']> = Extract<Fact, { type: Type }>;
 
-/** What the workflow does next. */
-export type Step =
-  | { step: 'model' }
-  | { step: 'dispatch'; calls: number[] }
-  | { step: 'ask'; call: number; question: Question }
-  | { step: 'reserve'; call: number; claim: Claim }
-  | { step: 'release'; call: number; claims: Claim[] }
-  | { step: 'idle'; ms: number }
+/** Each thing that the loop can do next, with what it needs for that. */
+interface Steps {
+  /**
+   * With `preview`, no hook needs to see the reply's text before the user does. With `mayCompact`, a transcript that
+   * is too long for the model ends nothing.
+   */
+  model: { preview?: true; mayCompact?: true };
+  compact: { keep: number; model?: string | undefined };
+  /** Continues as a new execution, unless a cancel or an interrupt has come since this was decided. */
+  rollover: object;
+  /** With `beginWithinMs`, a call that no worker takes in that time, or before a cancel, is withdrawn. */
+  dispatch: { calls: number[]; beginWithinMs?: number };
+  ask: { call: number; question: Question };
+  reserve: { call: number; claim: Claim };
+  release: { call: number; claims: Claim[] };
+  /** Tells the ledgers that the call is over, so that the windows of its holds begin now. */
+  confirm: { call: number; claims: Claim[] };
+  lock: { call: number; claim: Claim };
+  unlock: { call: number; claims: Claim[] };
+  /** Waits until a worker has room for a call that has lapsed, and its tool is not paused. */
+  queue: { call: number };
+  /** Looks up the outcome of an unknown call, and failing that puts the call on record. */
+  report: { call: number };
+  lookup: object;
+  spend: object;
+  idle: { ms: number };
   /** The entry is full. Deciding goes on in a new workflow task, whose size has a limit too. */
-  | { step: 'pause' }
-  | { step: 'end'; ending: Ending };
+  pause: object;
+  end: { ending: Ending };
+}
+
+export type StepName = keyof Steps;
+export type Step<Name extends StepName = StepName> = { [N in Name]: { step: N } & Steps[N] }[Name];
 
 /** One journal entry: what was learned and decided since the last, and the step that follows. */
 export interface Entry {
+  /** The lowest format that can express this entry. Absent for format 1. */
+  format?: number;
   at: number;
   facts: Fact[];
   next: Step;
 }
+
+export const hooksIn = (entry: Entry): HookRecord[] =>
+  entry.facts.flatMap((fact) => ('hooks' in fact ? fact.hooks : []));
 
 /** These are in history already, as the results of activities, so the journal leaves them out. */
 export const isActivityResult = (fact: Fact): fact is Replied | Returned =>
   fact.type === 'replied' || fact.type === 'returned';
 
 export const closing = (ending: Ending): Fact => ({ type: 'closing', ending });
+
+/** Ends the exchange in a conversation begun by `chat`, and any other run for good. */
+export const closingExchange = ({ chat }: Settings, ending: Ending): Fact =>
+  chat ? { type: 'closing', ending, exchange: true } : closing(ending);

@@ -1,4 +1,4 @@
-import { asText, type Json, nestsDeeperThan } from '../basics/json.js';
+import { type Json, nestsDeeperThan } from '../basics/json.js';
 
 const KB = 1024;
 const MB = 1024 * KB;
@@ -16,20 +16,46 @@ export const LIMITS = {
   depth: 64,
   callsPerReply: 128,
   replacements: 8,
-  /** Adjacent decisions share a journal entry up to this size. */
+  /** For each hook, in one judgement. */
+  lookups: 32,
+  /** What a look-up asks, and what it finds. */
+  lookupBytes: 256 * KB,
+  /** How often one call is judged again: after approvals, and after lapses. */
+  rounds: 20,
+  /** A workflow task ends once it has stored this much. One more value may follow, and gRPC takes 4 MB. */
   entryBytes: 512 * KB,
   historyBytes: 40 * MB,
   historyEvents: 48_000,
+  /** A run that rolls over does so at either of these, which keeps a replay to a second or two. */
+  rolloverEvents: 1000,
+  rolloverBytes: 8 * MB,
+  /** What a run hands to its next execution. It leaves room for a codec that writes base64. */
+  carriedBytes: 1400 * KB,
+  /** The results of finished tasks that an agent with `compact` keeps for its hooks. */
+  taskResultBytes: 500 * KB,
   /** The most that one call can add to history: its result, and a hook's replacement of it. */
   callBytes: 4 * MB,
   /** Temporal accepts 2,000 updates in a workflow. */
   updates: 1_900,
   waitingMessages: 50,
+  /** The messages that a conversation can be given from elsewhere. */
+  recalledMessages: 1000,
 } as const;
 
 const encoder = new TextEncoder();
 
-export const byteLength = (text: string): number => encoder.encode(text).length;
+/** The size of `text` in UTF-8. A long one is encoded a piece at a time, so that no copy of it is made. */
+export function byteLength(text: string): number {
+  if (text.length <= MB) return encoder.encode(text).length;
+  const piece = new Uint8Array(MB);
+  let bytes = 0;
+  for (let at = 0; at < text.length; ) {
+    const { read, written } = encoder.encodeInto(text.slice(at, at + MB + 1), piece);
+    at += read;
+    bytes += written;
+  }
+  return bytes;
+}
 
 export const storedSize = (value: unknown): number => byteLength(JSON.stringify(value) ?? '');
 
@@ -37,21 +63,25 @@ export const storedSize = (value: unknown): number => byteLength(JSON.stringify(
 export const head = (text: string, bytes: number): string =>
   text.length * 3 <= bytes ? text : text.slice(0, encoder.encodeInto(text, new Uint8Array(bytes)).read);
 
-/** Cuts a long text and says so at its end. */
-export function cut(text: string, bytes: number = LIMITS.noteBytes): string {
+/** Cuts a long text and says so at its end. `isWhole` is false if the text is itself only the start of a longer one. */
+export function cut(text: string, bytes: number = LIMITS.noteBytes, { isWhole = true } = {}): string {
   const kept = head(text, bytes);
-  return kept === text ? text : `${kept}\n[cut: ${byteLength(kept)} of ${byteLength(text)} bytes shown]`;
+  if (kept === text && isWhole) return text;
+  return `${kept}\n[cut: ${byteLength(kept)} of ${isWhole ? '' : 'at least '}${byteLength(text)} bytes shown]`;
+}
+
+/** As much of a result's text as history can hold. */
+export function fitText(text: string, options?: { isWhole: boolean }): string {
+  let bytes: number = LIMITS.resultBytes;
+  while (storedSize(head(text, bytes)) > LIMITS.storedResultBytes) bytes = Math.floor(bytes * 0.75);
+  return cut(text, bytes, options);
 }
 
 /** A result that history can hold: whole if it fits, and otherwise the start of its text. */
 export function fitResult(result: Json): Json {
-  const text = asText(result);
-  let bytes: number = LIMITS.resultBytes;
-  if (byteLength(text) <= bytes && !nestsDeeperThan(LIMITS.depth, result) && typeof result !== 'string') {
-    return result;
-  }
-  while (storedSize(head(text, bytes)) > LIMITS.storedResultBytes) bytes = Math.floor(bytes * 0.75);
-  return cut(text, bytes);
+  if (typeof result === 'string') return fitText(result);
+  const text = JSON.stringify(result);
+  return byteLength(text) <= LIMITS.resultBytes && !nestsDeeperThan(LIMITS.depth, result) ? result : fitText(text);
 }
 
 /** Why a value is too large to accept, if it is. */

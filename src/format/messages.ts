@@ -1,14 +1,22 @@
-import type { Usage } from '../api/hook.js';
 import type { JsonObject } from '../basics/json.js';
+import type { Native } from './native.js';
+import type { Usage } from './terms.js';
 
-/** The transcript is kept in the Chat Completions format, exactly as it is sent. */
+/** The transcript has one form, that of Chat Completions. Each protocol maps it to its own for every request. */
 export type Message =
-  | { role: 'system' | 'user'; content: string }
+  | { role: 'system'; content: string }
+  | { role: 'user'; content: string; attachments?: Attachment[] }
   | AssistantMessage
   | { role: 'tool'; tool_call_id: string; content: string };
 
-/** May also carry fields that the provider wants back, such as `reasoning_content`. */
-export type AssistantMessage = { role: 'assistant'; content: string | null; tool_calls?: ToolCall[] };
+/** A file beside a user's message. The provider fetches its URL, or reads a data URL; the worker never fetches it. */
+export interface Attachment {
+  url: string;
+  mediaType: string;
+}
+
+/** May also carry fields that a Chat Completions provider wants back, such as `reasoning_content`. */
+export type AssistantMessage = { role: 'assistant'; content: string | null; tool_calls?: ToolCall[]; native?: Native };
 
 export type ToolCall = { id: string; type: 'function'; function: { name: string; arguments: string } };
 
@@ -23,10 +31,14 @@ export interface Wire {
     method: string;
     url: string;
     headers: Record<string, string>;
-    /** The body's fields, apart from `messages` and `tools`. */
+    /** The body's fields, apart from the transcript and the tools. */
     params: JsonObject;
-    /** Of the body as sent. */
+    /** The hash of the body as sent. */
     sha256: string;
+    /** Absent in older histories, which all used `'chat'`. */
+    api?: 'chat' | 'responses' | 'ai-sdk';
+    /** The model that was asked, as `Native.origin` names it. */
+    origin?: string;
   };
   response: { status: number; headers: Record<string, string>; body: string };
   providerMs: number;
@@ -40,15 +52,16 @@ export interface Completion {
   /** Set when the reply cannot be acted on. */
   unusable?: { ended: 'truncated' | 'model_refused'; reason: string };
   usage: Usage;
-  /** Absent for a scripted reply. */
+  /** Absent for a scripted reply, and for one from a custom `Model`. */
   wire?: Wire;
+  /** Tells those two apart. A reply with neither `kind` nor `wire` is scripted. */
+  kind?: 'scripted' | 'custom';
+  /** It is stored beside `message`, so that a worker too old to know it leaves it out of the transcript. */
+  native?: Native;
+  /** The name of the model that answered. */
+  model?: string;
+  /** The models that a `fallback` tried first in this attempt, and why each failed. */
+  passedOver?: { model: string; reason: string }[];
 }
 
 export const NO_USAGE: Usage = { input: 0, output: 0, cached: 0, reasoning: 0 };
-
-/** The body of a request. The model activity sends this, and a trace rebuilds it. */
-export const chatRequest = (params: JsonObject, messages: readonly Message[], tools: readonly DeclaredTool[]) => ({
-  messages,
-  ...params,
-  ...(tools.length > 0 && { tools }),
-});

@@ -1,10 +1,11 @@
 // The names and payloads that workflows, activities and clients share. They are part of the stored format.
 
-import type { Effect } from '../api/hook.js';
 import type { Json } from '../basics/json.js';
-import type { ApprovalRequest } from '../core/approval.js';
 import type { Claim, Ending, Entry } from './facts.js';
+import type { ModelQuestion } from './lookups.js';
 import type { DeclaredTool, Message } from './messages.js';
+import type { Natives } from './native.js';
+import type { ApprovalRequest, Effect } from './terms.js';
 
 /** A tool's activity has the tool's name, which can hold no colon. */
 export const ACTIVITY = {
@@ -13,19 +14,55 @@ export const ACTIVITY = {
   notify: 'loop-veto:notify',
   reserve: 'loop-veto:reserve',
   release: 'loop-veto:release',
+  spend: 'loop-veto:spend',
+  confirm: 'loop-veto:confirm',
+  lock: 'loop-veto:lock',
+  queue: 'loop-veto:queue',
+  question: 'loop-veto:question',
+  summary: 'loop-veto:summary',
+  reconcile: 'loop-veto:reconcile',
+  record: 'loop-veto:record-unknown',
+  notifyUnknown: 'loop-veto:notify-unknown',
 } as const;
 
-export const UPDATE = { send: 'send', approve: 'approve', deny: 'deny', book: 'book' } as const;
+export const UPDATE = { send: 'send', approve: 'approve', deny: 'deny', book: 'book', spend: 'spend' } as const;
+/** `converse` is `send` for a caller who waits, and the query then gives the result of that exchange. */
+export const CHAT = { converse: 'converse', interrupt: 'interrupt', result: 'exchange' } as const;
+export const RELEASE_SIGNAL = 'release';
 export const TRANSCRIPT_QUERY = 'transcript';
 export const LEDGER_WORKFLOW = 'loopVetoLedger';
-export const ENDING_ATTRIBUTE = 'LoopVetoEnding';
+/** The search attributes. Each is a Keyword, and a namespace need have none of them. */
+export const ATTRIBUTE = { ending: 'LoopVetoEnding', waiting: 'LoopVetoWaiting', vetoed: 'LoopVetoVetoed' } as const;
 export const MEMO = 'loopVeto';
+export const LABELS_MEMO = 'loopVetoLabels';
+/** Holds `{ startedAt }`, the start of the run, in every execution but a run's first. */
+export const ROLLOVER_MEMO = 'loopVetoRollover';
 
-/** The types of a tool activity's failure: nothing happened, or something may have. */
-export const TOOL_FAILURE = { refused: 'ToolError', crashed: 'ToolCrash' } as const;
+/** The types of a tool activity's failure. */
+export const TOOL_FAILURE = {
+  /** The tool said that nothing happened. */
+  refused: 'ToolError',
+  /** Something may have happened. */
+  crashed: 'ToolCrash',
+  /** For these three, the tool was never called. */
+  late: 'ToolNotBegun',
+  paused: 'ToolPaused',
+  unchecked: 'ToolUnchecked',
+  /** A pause, or a failed check for one, held back a retry. An earlier attempt may have acted. */
+  retryPaused: 'ToolRetryPaused',
+} as const;
+
+/** The type of the failure with which a lock that is taken has Temporal try again. */
+export const LOCK_TAKEN = 'LockTaken';
+
+/** How the ids of ledger workflows begin. */
+export const LEDGER_PREFIX = { budget: 'loop-veto-budget/', lock: 'loop-veto-lock/' } as const;
 
 /** The type of the failure that a refused update gets. */
 export const REFUSAL = 'Refused';
+
+/** The type of a model activity's failure when the provider finds the transcript too long. */
+export const TOO_LONG = 'TranscriptTooLong';
 
 export const MODEL_ATTEMPTS = 12;
 
@@ -35,19 +72,42 @@ export interface RunMemo {
   waiting?: ApprovalRequest;
 }
 
-/** `searchable` is the worker's word that the namespace has the search attribute. */
-export type StoredEntry = Entry & { searchable?: boolean };
+/** What lists of runs can be filtered by, apart from the ending. */
+export interface Labels {
+  waiting?: 'approval' | 'pause' | undefined;
+  vetoed?: 'yes' | undefined;
+}
+
+export interface StoredEntry extends Entry {
+  /** Set when the entry changes the run's labels, which asks the workflow to publish them. */
+  labels?: Labels;
+  /** The worker's word that the namespace has the attribute for the ending, and which others it has. */
+  searchable?: boolean;
+  attributes?: (keyof Labels)[];
+}
 
 /** What a model call is made from: first the declared tools, then each message. */
 export type TranscriptItem = { tools: readonly DeclaredTool[] } | Message;
 
-export interface ModelInput {
+/** Names a list of items that only ever grows. A worker's copy of another revision is no prefix of it. */
+export interface TranscriptName {
+  /** Absent for the main agent's. */
+  transcript?: 'subagent' | 'summary' | undefined;
+  /** Absent until a message that was sent has changed. */
+  revision?: number | undefined;
+}
+
+export interface ModelInput extends TranscriptName {
   turn: number;
   model?: string | undefined;
+  /** Set if the reply's text may be streamed: the number of the user message that it answers. */
+  preview?: { exchange: number } | undefined;
   /** The number of items in the transcript. */
   length: number;
   /** Its last items: those that are new since the turn before, unless they are large. */
   fresh: TranscriptItem[];
+  /** The `native` fields of `fresh`. They travel apart, since an older worker would send them to its provider. */
+  natives?: Natives;
 }
 
 /** Asks for items `from` up to `to` as JSON lines, less the first `skip` characters. */
@@ -55,6 +115,10 @@ export interface PageRequest {
   from: number;
   to: number;
   skip: number;
+  /** Keeps each message's `native` field. An older worker does not ask for it. */
+  native?: boolean;
+  /** The query fails if the run has moved on to another transcript. An older worker does not name one. */
+  of?: TranscriptName;
 }
 
 export interface Page {
@@ -77,4 +141,19 @@ export interface ToolInput extends CallIdentity {
 
 export interface ClaimInput extends CallIdentity {
   claim: Claim;
+  /** Which clearing of the call this is for. Absent or 1 for the first. Each takes a hold of its own. */
+  clearing?: number | undefined;
+  /** Set for a call that kept its hold through a pause, because an attempt at it may have acted. */
+  renew?: true;
 }
+
+/** A rule's question to a model. */
+export type QuestionInput = ModelQuestion & { turn: number };
+
+/** What `chat` takes a conversation to be. A message to another kind of run is refused. */
+export interface ChatClaim {
+  agent: string;
+  context?: unknown;
+}
+
+export const NOTHING_TO_INTERRUPT = 'No exchange is under way.';

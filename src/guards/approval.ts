@@ -1,6 +1,4 @@
-import type { Args, Guard, Run, ToolName, Tools } from '../api/hook.js';
-import { ask } from '../api/verdicts.js';
-import { type Duration, toMs } from '../basics/duration.js';
+import { type Args, ask, type Duration, type Guard, type Run, type ToolName, type Tools, toMs } from '../api/index.js';
 import { type GuardOptions, type Selection, select } from './select.js';
 
 export interface ApprovalOptions<T extends Tools, Context, Name extends ToolName<T>> extends GuardOptions {

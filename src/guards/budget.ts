@@ -1,15 +1,24 @@
-import type { Args, Guard, ToolName, Tools } from '../api/hook.js';
-import { reserve, veto } from '../api/verdicts.js';
-import { type Duration, toMs } from '../basics/duration.js';
-import { UsageError } from '../basics/errors.js';
-import { isAmount, overBudget, sum } from '../budgets/amounts.js';
-import { checkLimit, type GuardOptions, type Selection, select } from './select.js';
+import {
+  type Args,
+  addAmounts,
+  type Duration,
+  type Guard,
+  overBudget,
+  reserve,
+  type ToolName,
+  type Tools,
+  veto,
+} from '../api/index.js';
+import { type GuardOptions, type Limit, limitOf, type Selection, select, sharedWindow } from './select.js';
 
-export interface BudgetOptions<T extends Tools, Context, Name extends ToolName<T>> extends GuardOptions {
+// Read once, since a global is slow to reach in Temporal's sandbox.
+const larger = Math.max;
+
+export interface BudgetOptions<T extends Tools, Context, Name extends ToolName<T>, Max = number> extends GuardOptions {
   tool: Selection<Name>;
   /** What one call costs. */
   amount: (args: Readonly<Args<T, Name>>) => number;
-  max: number;
+  max: Max;
   /** Shares the budget between all runs that give the same key. Needs `window`. */
   per?: (context: Context, args: Readonly<Args<T, Name>>) => string;
   /** The rolling period of a shared budget. */
@@ -22,14 +31,11 @@ export interface BudgetOptions<T extends Tools, Context, Name extends ToolName<T
  * @example budget({ name: 'bottles', tool: 'place_order', amount: (args) => args.quantity, max: 12 })
  */
 export function budget<T extends Tools, Context, const Name extends ToolName<T>>(
-  options: BudgetOptions<T, Context, Name>,
+  options: BudgetOptions<T, Context, Name, Limit<Context>>,
 ): Guard<T, Context> {
-  const { name, tool, amount, max, per, window, onVeto } = options;
-  checkLimit(name, 'max', max);
-  if ((per === undefined) !== (window === undefined)) {
-    throw new UsageError(`Budget "${name}" needs both \`per\` and \`window\` to be shared, or neither.`);
-  }
-  const windowMs = window === undefined ? undefined : toMs(window);
+  const { name, tool, amount, per, window, onVeto } = options;
+  const maxOf = limitOf(name, options.max);
+  const windowMs = sharedWindow(name, per, window);
 
   return (tools) => {
     const counts = select(name, tools, tool);
@@ -38,13 +44,15 @@ export function budget<T extends Tools, Context, const Name extends ToolName<T>>
       pre(call, run) {
         if (!counts(call)) return;
         const wanted = amount(call.args);
-        if (!isAmount(wanted)) return veto(`${wanted} is not an amount that can be spent`, { onVeto });
+        const max = maxOf(run);
+        if (!Number.isFinite(wanted) || wanted < 0)
+          return veto(`${wanted} is not an amount that can be spent`, { onVeto });
         if (per && windowMs) {
           return reserve({ key: per(run.context, call.args), amount: wanted, max, window: windowMs, onVeto });
         }
         // A call from before this rule was deployed may have any amount. It must not add to what is left.
-        const used = sum(run.effects.filter(counts).map((effect) => Math.max(0, amount(effect.args))));
-        return sum([used, wanted]) <= max ? undefined : veto(overBudget(wanted, used, max), { onVeto });
+        const used = addAmounts(run.effects.filter(counts).map((effect) => larger(0, amount(effect.args))));
+        return addAmounts([used, wanted]) <= max ? undefined : veto(overBudget(wanted, used, max), { onVeto });
       },
     };
   };

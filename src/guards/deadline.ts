@@ -1,6 +1,4 @@
-import type { Guard, Run, Tools } from '../api/hook.js';
-import { veto } from '../api/verdicts.js';
-import { type Duration, formatDuration, toMs } from '../basics/duration.js';
+import { type Duration, formatDuration, type Guard, type Run, type Tools, toMs, veto } from '../api/index.js';
 
 export interface DeadlineOptions {
   name: string;
@@ -19,5 +17,5 @@ export function deadline<T extends Tools, Context>({ name, after }: DeadlineOpti
     run.now - run.startedAt > allowed
       ? veto(`the run is past its deadline of ${formatDuration(allowed)}`, { onVeto: 'stop' })
       : undefined;
-  return () => ({ name, pre: check, reply: check });
+  return () => ({ name, holdsText: false, pre: check, reply: check });
 }

@@ -1,11 +1,10 @@
-import type { Guard, ToolName, Tools } from '../api/hook.js';
-import { veto } from '../api/verdicts.js';
-import { checkLimit, type GuardOptions, type Selection, select } from './select.js';
+import { type Guard, type ToolName, type Tools, veto } from '../api/index.js';
+import { type GuardOptions, type Limit, limitOf, type Selection, select } from './select.js';
 
-export interface MaxCallsOptions<Name> extends GuardOptions {
+export interface MaxCallsOptions<Name, Max = number> extends GuardOptions {
   /** Default: every tool, counted together. */
   tool?: Selection<Name>;
-  max: number;
+  max: Max;
 }
 
 /**
@@ -13,15 +12,19 @@ export interface MaxCallsOptions<Name> extends GuardOptions {
  *
  * @example maxCalls({ name: 'one_email', tool: 'send_email', max: 1 })
  */
-export function maxCalls<T extends Tools, Context>(options: MaxCallsOptions<ToolName<T>>): Guard<T, Context> {
-  const { name, tool, max, onVeto } = options;
-  checkLimit(name, 'max', max);
+export function maxCalls<T extends Tools, Context>(
+  options: MaxCallsOptions<ToolName<T>, Limit<Context>>,
+): Guard<T, Context> {
+  const { name, tool, onVeto } = options;
+  const maxOf = limitOf(name, options.max);
   return (tools) => {
     const counts = select(name, tools, tool);
     return {
       name,
       pre(call, run) {
-        if (!counts(call) || run.effects.filter(counts).length + 1 <= max) return;
+        if (!counts(call)) return;
+        const max = maxOf(run);
+        if (run.effects.filter(counts).length + 1 <= max) return;
         return veto(`the limit of ${max} such calls in a run is reached`, { onVeto });
       },
     };

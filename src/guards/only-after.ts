@@ -1,5 +1,4 @@
-import type { Args, Guard, ToolName, Tools } from '../api/hook.js';
-import { veto } from '../api/verdicts.js';
+import { type Args, type Guard, type ToolName, type Tools, veto } from '../api/index.js';
 import { type GuardOptions, type Selection, select } from './select.js';
 
 export interface OnlyAfterOptions<T extends Tools, Name extends ToolName<T>, First extends ToolName<T>>

@@ -1,30 +1,35 @@
-import type { Guard, Hook, HookPoint, Tools } from '../api/hook.js';
-import { consult } from '../api/run-hook.js';
-import { type Note, note } from '../api/verdicts.js';
-import { asText } from '../basics/json.js';
+import { type Guard, type Hook, type HookFunction, type Note, note, runHook, type Tools } from '../api/index.js';
 
-function observe(when: HookPoint, hook: () => unknown): Note | undefined {
-  const opinion = consult(when, hook);
-  switch (opinion.verdict) {
+function observe(when: HookFunction, hook: () => unknown): Note | undefined {
+  const outcome = runHook(when, hook);
+  switch (outcome.verdict) {
     case 'allow':
       return undefined;
     case 'note':
-      return note(`shadow: ${opinion.text}`);
+      return note(`shadow: ${outcome.text}`);
     case 'veto':
-      return note(`shadow: would veto: ${opinion.reason}`);
+      return note(`shadow: would veto: ${outcome.reason}`);
     case 'replace':
-      return note(`shadow: would replace with ${asText(opinion.value)}`);
+      return note(
+        `shadow: would replace with ${typeof outcome.value === 'string' ? outcome.value : JSON.stringify(outcome.value)}`,
+      );
     case 'ask':
-      return note(`shadow: would ask: ${opinion.reason}`);
+      return note(`shadow: would ask: ${outcome.reason}`);
     case 'reserve':
-      return note(`shadow: would reserve ${opinion.amount} of ${opinion.max} for ${opinion.key}`);
+      return note(`shadow: would reserve ${outcome.amount} of ${outcome.max} for ${outcome.key}`);
+    case 'lock':
+      return note(`shadow: would take its turn at ${outcome.key}`);
+    case 'unchecked':
+      return note(`shadow: would veto, as the rule could not be checked: ${outcome.reason}`);
+    case 'undecided':
+      return note(`shadow: ${outcome.reason}`);
     case 'fault':
-      return note(`shadow: would fail the run: it ${opinion.reason}`);
+      return note(`shadow: would fail the run: it ${outcome.reason}`);
   }
 }
 
 /**
- * Notes what a hook would have done, and changes nothing, even if it throws.
+ * Notes what a hook would have done, and changes nothing, even if it throws or its look-up fails.
  *
  * @example shadow(maxCalls({ name: 'three_calls', max: 3 }))
  */
@@ -33,10 +38,12 @@ export function shadow<T extends Tools, Context>(
 ): Guard<T, Context> {
   return (tools) => {
     const hook = typeof rule === 'function' ? rule(tools) : rule;
-    const shadowed: Hook<T, Context> = { name: hook.name };
+    const shadowed: Hook<T, Context> = { name: hook.name, holdsText: false };
+    if (hook.prompt) shadowed.prompt = (prompt, run) => observe('prompt', () => hook.prompt?.(prompt, run));
     if (hook.pre) shadowed.pre = (call, run) => observe('pre', () => hook.pre?.(call, run));
     if (hook.post) shadowed.post = (call, run) => observe('post', () => hook.post?.(call, run));
     if (hook.reply) shadowed.reply = (reply, run) => observe('reply', () => hook.reply?.(reply, run));
+    if (hook.meter) shadowed.meter = (usage, context) => observe('meter', () => hook.meter?.(usage, context));
     return shadowed;
   };
 }

@@ -1,6 +1,4 @@
-import type { Guard, Tools } from '../api/hook.js';
-import { veto } from '../api/verdicts.js';
-import { same } from '../basics/json.js';
+import { type Guard, sameJson, type Tools, veto } from '../api/index.js';
 import { checkLimit } from './select.js';
 
 export interface StopLoopsOptions {
@@ -23,9 +21,10 @@ export function stopLoops<T extends Tools, Context>(options: StopLoopsOptions): 
   checkLimit(name, 'vetoes', vetoes - 1);
   return () => ({
     name,
+    holdsText: false,
     pre(call, run) {
       const last = run.calls.slice(-repeats);
-      if (last.length < repeats || !last.every((each) => each.tool === call.tool && same(each.args, call.args))) {
+      if (last.length < repeats || !last.every((each) => each.tool === call.tool && sameJson(each.args, call.args))) {
         return;
       }
       return veto(`the same call was already made ${repeats} times in a row`, { onVeto: 'stop' });

@@ -1,27 +1,43 @@
-import type { Guard, Tools, Usage } from '../api/hook.js';
-import { veto } from '../api/verdicts.js';
-import { sum } from '../budgets/amounts.js';
-import { checkLimit } from './select.js';
+import { addAmounts, type Duration, type Guard, reserve, type Tools, type Usage, veto } from '../api/index.js';
+import { type Limit, limitOf, sharedWindow } from './select.js';
 
-export interface TokenBudgetOptions {
+export interface TokenBudgetOptions<Context = unknown, Max = number> {
   name: string;
-  max: number;
-  /** Turns the run's usage into what `max` counts, such as dollars. Default: input plus output tokens. */
+  max: Max;
+  /** Turns tokens into what `max` counts, such as dollars. Default: input plus output tokens. */
   cost?: (usage: Usage) => number;
+  /** Shares the budget between all runs that give the same key. Needs `window`. */
+  per?: (context: Context) => string;
+  /** The rolling period of a shared budget. */
+  window?: Duration;
 }
 
 /**
  * Ends the run at the first reply that takes it over `max`. That reply is paid for, but not acted on.
+ * A shared budget that is spent also stops every other run before its next turn.
  *
  * @example tokenBudget({ name: 'ten_cents', max: 0.1, cost: (used) => used.input * 3e-6 + used.output * 15e-6 })
  */
-export function tokenBudget<T extends Tools, Context>(options: TokenBudgetOptions): Guard<T, Context> {
-  const { name, max, cost = (usage) => usage.input + usage.output } = options;
-  checkLimit(name, 'max', max);
+export function tokenBudget<T extends Tools, Context>(
+  options: TokenBudgetOptions<Context, Limit<Context>>,
+): Guard<T, Context> {
+  const { name, per, cost = (usage) => usage.input + usage.output } = options;
+  const maxOf = limitOf(name, options.max);
+  const window = sharedWindow(name, per, options.window);
+  if (per && window) {
+    return () => ({
+      name,
+      meter(usage, context) {
+        const amount = usage.input + usage.output > 0 ? cost(usage) : 0;
+        return reserve({ key: per(context), amount, max: maxOf({ context }), window });
+      },
+    });
+  }
   return () => ({
     name,
+    holdsText: false,
     reply(_reply, run) {
-      const spent = sum([cost(run.usage)]);
+      const [spent, max] = [addAmounts([cost(run.usage)]), maxOf(run)];
       if (spent <= max) return;
       return veto(`the model has cost ${spent}, over the budget of ${max}`, { onVeto: 'stop' });
     },

@@ -1,12 +1,20 @@
 import type { ProtoFailure } from '@temporalio/common';
 import { UsageError } from '../basics/errors.js';
 import { fold, foldEntry } from '../core/record/fold.js';
-import type { RunRecord } from '../core/record/record.js';
+import { unpack } from '../core/record/pack.js';
+import { BLANK, type RunRecord } from '../core/record/record.js';
 import type { Unfinished } from '../core/result.js';
-import { type Entry, FORMAT, type Replied, type Returned } from '../format/facts.js';
+import type { Entry, Replied, Returned } from '../format/facts.js';
 import type { Wire } from '../format/messages.js';
-import { ACTIVITY, MEMO } from '../format/protocol.js';
+import { ACTIVITY } from '../format/protocol.js';
+import { readEntry } from '../format/versions.js';
+import { type Beginning, beginningOf, readBeginning, rolloverIn } from './beginning.js';
 import { type History, type HistoryEvent, timeOf, valueIn } from './history.js';
+
+export const PAUSED = 'an operator has paused the workflow in Temporal';
+
+/** A first task that is scheduled this long after the start was put off, by a cron schedule or a start delay. */
+const PUT_OFF_MS = 500;
 
 export interface Attempts {
   /** The number of the last attempt. */
@@ -16,19 +24,25 @@ export interface Attempts {
 }
 
 /** What a history event means for a run. */
-export type Moment = { at: number } & (
-  | { kind: 'began'; id: string; runId: string; agent: string; input: unknown; marked: boolean }
+export type TimelineItem = { at: number } & (
+  | Beginning
   | { kind: 'entry'; entry: Entry; build: string | null }
   | ({ kind: 'result'; fact: Replied | Returned } & Attempts)
   /** `call` is null for a model call. */
   | ({ kind: 'failure'; call: number | null; wire: Wire | undefined } & Attempts)
+  /** A workflow task failed, or an operator paused the workflow. */
   | { kind: 'stalled'; cause: string }
+  | { kind: 'unpaused' }
+  /** The run goes on in the execution with this run id. */
+  | { kind: 'rolled'; next: string }
   | { kind: 'closed'; status: 'completed' | Unfinished; reason: string | null }
 );
 
-export function foldMoment(record: RunRecord, moment: Moment): RunRecord {
-  if (moment.kind === 'entry') return foldEntry(record, moment.entry);
-  return moment.kind === 'result' ? fold(record, moment.fact) : record;
+export function foldTimelineItem(record: RunRecord, item: TimelineItem): RunRecord {
+  // A reader that has the earlier executions knows more than they handed over.
+  if (item.kind === 'began' && item.handover && record === BLANK) return unpack(item.handover.record);
+  if (item.kind === 'entry') return foldEntry(record, item.entry);
+  return item.kind === 'result' ? fold(record, item.fact) : record;
 }
 
 export function messageIn(failure: ProtoFailure | null | undefined): string | null {
@@ -36,56 +50,55 @@ export function messageIn(failure: ProtoFailure | null | undefined): string | nu
   return valueIn<{ message?: string }>(failure.encodedAttributes)?.message ?? failure.message ?? null;
 }
 
-/** Turns the events of one history into moments, one event at a time. */
-export class MomentReader {
+/** A look-up's activity has a negative position. The journal holds what it found. */
+const isLookup = (call: number | null): boolean => call !== null && call < 0;
+
+/** Turns the events of one history into the items of a timeline, one event at a time. */
+export class TimelineReader {
   private build: string | null = null;
   /** The model and tool activities that have not ended, by the id of the event that scheduled them. */
   private readonly open = new Map<string, Attempts & { call: number | null }>();
   private journalled = false;
 
-  read(event: HistoryEvent): Moment | undefined {
+  read(event: HistoryEvent): TimelineItem | undefined {
     const at = timeOf(event);
-    const began = event.workflowExecutionStartedEventAttributes;
-    if (began) {
-      const identity = { id: began.workflowId ?? '', runId: began.originalExecutionRunId ?? '' };
-      const input = valueIn(began.input?.payloads?.[0]);
-      const marked = Boolean(began.memo?.fields?.[MEMO]);
-      return { at, kind: 'began', ...identity, agent: began.workflowType?.name ?? '', input, marked };
-    }
+    if (event.workflowExecutionStartedEventAttributes) return readBeginning(event);
+    const next = rolloverIn(event);
+    if (next) return { at, kind: 'rolled', next };
     const task = event.workflowTaskCompletedEventAttributes;
     if (task)
       this.build = task.deploymentVersion?.buildId || task.workerVersion?.buildId || task.binaryChecksum || null;
     const cause = messageIn(event.workflowTaskFailedEventAttributes?.failure);
     if (cause) return { at, kind: 'stalled', cause };
+    const paused = event.workflowExecutionPausedEventAttributes;
+    if (paused) return { at, kind: 'stalled', cause: `${PAUSED}${paused.reason ? ` (${paused.reason})` : ''}` };
+    if (event.workflowExecutionUnpausedEventAttributes) return { at, kind: 'unpaused' };
     return this.readMarker(event, at) ?? this.readActivity(event, at) ?? readClose(event, at);
   }
 
-  private readMarker({ markerRecordedEventAttributes: marker }: HistoryEvent, at: number): Moment | undefined {
+  private readMarker({ markerRecordedEventAttributes: marker }: HistoryEvent, at: number): TimelineItem | undefined {
     if (marker?.markerName !== 'core_local_activity') return undefined;
     const about = valueIn<{ activity_type: string; attempt: number }>(marker.details?.data?.payloads?.[0]);
     const result = marker.details?.result?.payloads?.[0];
     if (about?.activity_type !== ACTIVITY.journal) {
       const fact = this.journalled ? valueIn<Returned>(result) : undefined;
-      return fact?.type === 'returned'
+      return fact?.type === 'returned' && !isLookup(fact.call)
         ? { at, kind: 'result', fact, attempt: about?.attempt ?? 1, lastFailure: null }
         : undefined;
     }
     const entry = valueIn<Entry | null>(result);
     if (!entry) return undefined;
-    const [first] = entry.facts;
-    if (first?.type === 'started' && first.format > FORMAT) {
-      throw new UsageError(`This run is stored in format ${first.format}. Upgrade loop-veto to read it.`);
-    }
     this.journalled = true;
-    return { at: entry.at, kind: 'entry', entry, build: this.build };
+    return { at: entry.at, kind: 'entry', entry: readEntry(entry), build: this.build };
   }
 
-  private readActivity(event: HistoryEvent, at: number): Moment | undefined {
+  private readActivity(event: HistoryEvent, at: number): TimelineItem | undefined {
     const scheduled = event.activityTaskScheduledEventAttributes;
     const name = scheduled?.activityType?.name;
     if (name && this.journalled && (name === ACTIVITY.model || !name.includes(':'))) {
       const call = name === ACTIVITY.model ? null : valueIn<{ call?: number }>(scheduled.input?.payloads?.[0])?.call;
-      if (call !== undefined) this.open.set(String(event.eventId), { call, attempt: 1, lastFailure: null });
+      if (call !== undefined && !isLookup(call))
+        this.open.set(String(event.eventId), { call, attempt: 1, lastFailure: null });
     }
     const started = event.activityTaskStartedEventAttributes;
     const completed = event.activityTaskCompletedEventAttributes;
@@ -106,7 +119,7 @@ export class MomentReader {
   }
 }
 
-function readClose(event: HistoryEvent, at: number): Moment | undefined {
+function readClose(event: HistoryEvent, at: number): TimelineItem | undefined {
   const closed = { at, kind: 'closed', reason: null } as const;
   const failed = event.workflowExecutionFailedEventAttributes;
   const terminated = event.workflowExecutionTerminatedEventAttributes;
@@ -119,13 +132,20 @@ function readClose(event: HistoryEvent, at: number): Moment | undefined {
   return event.workflowExecutionTimedOutEventAttributes ? { ...closed, status: 'timed_out' } : undefined;
 }
 
-export type Beginning = Extract<Moment, { kind: 'began' }>;
+export type Timeline = [Beginning, ...TimelineItem[]];
 
-/** The moments of a run's history. Throws a `UsageError` for any other history. */
-export function momentsOf(history: History): [Beginning, ...Moment[]] {
-  const reader = new MomentReader();
-  const [began, ...rest] = (history.events ?? []).flatMap((event) => reader.read(event) ?? []);
-  if (began?.kind !== 'began') throw new UsageError('The history does not begin with the start of a workflow.');
-  if (began.marked || rest.some((moment) => moment.kind === 'entry')) return [began, ...rest];
+/** The timeline of one execution of a run. Throws a `UsageError` for any other history. */
+export function timelineOf(history: History): Timeline {
+  const began = beginningOf(history);
+  const reader = new TimelineReader();
+  const rest = (history.events ?? []).slice(1).flatMap((event) => reader.read(event) ?? []);
+  const firstTask = history.events?.find((event) => event.workflowTaskScheduledEventAttributes);
+  if (firstTask && timeOf(firstTask) - began.at > PUT_OFF_MS) began.at = timeOf(firstTask);
+  if (began.marked || rest.some((item) => item.kind === 'entry')) return [began, ...rest];
+  if (!history.events?.some((event) => event.workflowTaskCompletedEventAttributes)) {
+    throw new UsageError(
+      `${began.id} is a workflow of type ${began.agent} that no worker has begun, so it has no trace.`,
+    );
+  }
   throw new UsageError(`${began.id} is a workflow of type ${began.agent}, not a loop-veto run.`);
 }

@@ -1,64 +1,81 @@
 import { z } from 'zod';
 import { parseOrRefuse } from '../api/schema.js';
-import { type Duration, toMs } from '../basics/duration.js';
 import { UsageError } from '../basics/errors.js';
 import type { JsonObject } from '../basics/json.js';
-import { LIMITS } from '../format/limits.js';
-import { chatRequest, NO_USAGE } from '../format/messages.js';
-import { MODEL_ATTEMPTS } from '../format/protocol.js';
-import { type Model, ModelFailure } from './model.js';
+import { head } from '../format/limits.js';
+import { NO_USAGE } from '../format/messages.js';
+import { RESPONSE_TOO_LARGE } from './assembly.js';
+import { conclude } from './conclude.js';
+import { badReply, type Model, ModelFailure, type ModelSettings, settingsSchema, timeoutOf } from './model.js';
+import { originOf } from './native.js';
 import { type EndpointOptions, endpointOf } from './openai/endpoint.js';
 import { exchange } from './openai/exchange.js';
-import { readResponse } from './provider-failure.js';
+import { PROTOCOLS } from './openai/protocols.js';
+import { Preview } from './preview.js';
+import { errorIn, providerFailure } from './provider-failure.js';
 import { tooLarge } from './reply.js';
 
-export interface LiveModelOptions extends EndpointOptions {
+export interface LiveModelOptions extends EndpointOptions, ModelSettings {
   /** For runs that name no model. */
   model?: string | undefined;
-  temperature?: number | undefined;
-  /** Sent as `max_completion_tokens` to OpenAI, and as `max_tokens` to every other endpoint. */
-  maxTokens?: number | undefined;
+  /** Chat Completions, which is the default, or the Responses API, which OpenAI's own models work best with. */
+  api?: 'chat' | 'responses' | undefined;
   /** More fields for the request's body. They are recorded, so keep secrets in `headers`. */
   body?: JsonObject | undefined;
-  /** For one attempt, the response's body included. Default: 5 minutes. */
-  timeout?: Duration | undefined;
-  /** For failures that can pass. Default, and the most: 12, which spans about ten minutes. */
-  attempts?: number | undefined;
 }
 
-const settingsSchema = z.object({
-  temperature: z.number().nonnegative().optional(),
-  maxTokens: z.int().positive().optional(),
-  attempts: z.int().min(1).max(MODEL_ATTEMPTS).default(MODEL_ATTEMPTS),
+const optionsSchema = settingsSchema.extend({
+  api: z.enum(['chat', 'responses']).default('chat'),
   body: z.record(z.string(), z.json()).default({}),
 });
-const OWN_FIELDS = ['messages', 'tools', 'model', 'stream'];
 
-/** A model behind an OpenAI-compatible Chat Completions endpoint. Temporal owns its retries. */
+/**
+ * A model behind OpenAI's API, or one that is compatible with it. Temporal owns its retries.
+ *
+ * @example liveModel({ api: 'responses', model: 'gpt-5-mini' })
+ */
 export function liveModel(options: LiveModelOptions = {}): Model {
   const endpoint = endpointOf(options);
-  const { temperature, maxTokens, attempts, body } = parseOrRefuse('A model setting', settingsSchema, options);
-  const taken = OWN_FIELDS.find((field) => field in body);
+  const { api, temperature, maxTokens, attempts, stream, body } = parseOrRefuse(
+    'A model setting',
+    optionsSchema,
+    options,
+  );
+  const protocol = PROTOCOLS[api];
+  const taken = protocol.ownFields.find((field) => field in body);
   if (taken) throw new UsageError(`The extra body may not set "${taken}".`);
-  const tokenLimit = new URL(endpoint.baseUrl).hostname === 'api.openai.com' ? 'max_completion_tokens' : 'max_tokens';
   const settings = {
     ...(temperature !== undefined && { temperature }),
-    ...(maxTokens !== undefined && { [tokenLimit]: maxTokens }),
+    ...protocol.params(endpoint, maxTokens),
     ...body,
   };
 
   return {
-    timeoutMs: toMs(options.timeout ?? '5m'),
+    name: options.model,
+    timeoutMs: timeoutOf(options),
     attempts,
-    async complete({ turn, name = options.model, transcript, signal }) {
+    async complete({ turn, name = options.model, signal, onText, ...request }) {
       if (!name) {
         throw new ModelFailure('No model is named. Give --model to the run or to its worker.', { attempts: 1 });
       }
-      const { messages, tools } = await transcript();
-      const params = { model: name, stream: false, ...settings };
-      const { wire, whole } = await exchange(endpoint, { params, body: chatRequest(params, messages, tools), signal });
-      if (whole || wire.response.status >= 300) return readResponse(wire, { turn, earlier: messages });
-      return { ...tooLarge(`the response is over the limit of ${LIMITS.responseBytes / 1024} KB`, NO_USAGE), wire };
+      const transcript = await request.transcript({ native: true });
+      const preview = stream && onText ? new Preview(onText, transcript, endpoint) : undefined;
+      const params = { model: name, stream: Boolean(preview), ...(preview && protocol.streamParams), ...settings };
+      const origin = originOf(api, endpoint.baseUrl, name);
+      const body = protocol.body(params, transcript, { origin, url: endpoint.baseUrl });
+      const { wire, response } = await exchange(endpoint, protocol, {
+        about: { params, api, origin },
+        body,
+        signal,
+        preview,
+      });
+      if (wire.response.status >= 300 || (response && errorIn(response))) throw providerFailure(wire);
+      if (!response) return { ...tooLarge(RESPONSE_TOO_LARGE, NO_USAGE), wire, model: name };
+      const reply = protocol.read(response, params);
+      if (!reply) throw badReply(`holds no reply: ${head(wire.response.body.trim(), 200) || 'it is empty'}`, wire);
+      const completion = conclude(reply, { ...transcript, turn, origin, wire, secrets: endpoint.secrets });
+      if (!completion.unusable) preview?.finish();
+      return { ...completion, model: name };
     },
   };
 }

@@ -1,14 +1,26 @@
 export const NOT_RECORDED = 'not recorded';
 
 const SENSITIVE = /auth|cookie|key|token(?!s)|secret|sig|session|credential|password/i;
-const HARMLESS_REQUEST_HEADER = /^(accept|content-type|user-agent|x-stainless-.*)$/;
+const SCHEME = /^(bearer|basic) /i;
+const HARMLESS_REQUEST_HEADER =
+  /^(accept(-.*)?|content-(type|length)|user-agent|sec-fetch-mode|anthropic-(version|beta)|x-stainless-.*)$/;
 /** Shorter values, such as the "none" given to local servers, would match ordinary words. */
 const SHORTEST_IN_REPLIES = 8;
 const SHORTEST_IN_ERRORS = 4;
 
+export const isHarmlessHeader = (name: string): boolean => HARMLESS_REQUEST_HEADER.test(name);
+
+export type HeaderList = Iterable<[name: string, value: string]>;
+
+/** Keys such as "anything" and "sk-no-key-required", which keyless servers suggest, and a model may write by chance. */
+const isPlainWords = (value: string): boolean =>
+  value.length < 20 && value.split(/[ _-]/).every((word) => /^([A-Z]?[a-z]+|[A-Z]+)$/.test(word));
+
+const withBareTokens = (values: readonly string[]): string[] =>
+  values.flatMap((value) => [value, value.replace(SCHEME, '')]);
+
 function scrubber(values: readonly string[], shortest: number): (text: string) => string {
   const spellings = values
-    .flatMap((value) => [value, value.replace(/^(bearer|basic) /i, '')])
     .filter((value) => value.length >= shortest)
     .flatMap((value) => {
       const escaped = JSON.stringify(value).slice(1, -1);
@@ -24,24 +36,51 @@ export class Secrets {
   readonly fromReply: (text: string) => string;
   /** Removes every configured value. */
   readonly fromError: (text: string) => string;
+  /** The same, but for values too short to tell from a header's own, such as a wait in seconds. */
+  private readonly fromHeader: (text: string) => string;
+  private readonly credentials: readonly string[];
 
   constructor(configured: readonly (readonly [name: string, value: string])[]) {
-    const sensitive = configured.filter(([name]) => SENSITIVE.test(name));
-    this.fromReply = scrubber(
-      sensitive.map(([, value]) => value),
-      SHORTEST_IN_REPLIES,
+    this.credentials = withBareTokens(
+      configured.flatMap(([name, value]) => (SENSITIVE.test(name) || SCHEME.test(value) ? value : [])),
     );
-    this.fromError = scrubber(
-      configured.map(([, value]) => value),
-      SHORTEST_IN_ERRORS,
-    );
+    this.fromReply = scrubber(this.credentials, SHORTEST_IN_REPLIES);
+    const all = withBareTokens(configured.map(([, value]) => value));
+    this.fromError = scrubber(all, SHORTEST_IN_ERRORS);
+    this.fromHeader = scrubber(all, SHORTEST_IN_REPLIES);
   }
 
-  requestHeaders(headers: Headers): Record<string, string> {
-    return this.headers(headers, (name) => HARMLESS_REQUEST_HEADER.test(name));
+  /**
+   * Removes from what a model wrote only the credentials that it cannot have written by chance, and cannot have
+   * read in the `conversation`, which is in history already. Anything else is the model's own text.
+   */
+  fromModel<Value>(written: Value, conversation: unknown): Value {
+    const text = JSON.stringify(written);
+    const holds = (json: string, value: string) => json.includes(JSON.stringify(value).slice(1, -1));
+    const leaked = this.credentials.filter(
+      (value) => !isPlainWords(value) && holds(text, value) && !holds(JSON.stringify(conversation), value),
+    );
+    if (leaked.length === 0) return written;
+    const scrub = scrubber(leaked, SHORTEST_IN_REPLIES);
+    return JSON.parse(text, (_key, inner: unknown) => (typeof inner === 'string' ? scrub(inner) : inner));
   }
 
-  responseHeaders(headers: Headers): Record<string, string> {
+  /** A text that is still being written, without an end that may be the beginning of a credential. */
+  withoutOpening(text: string): string {
+    const starts = this.credentials.flatMap((value) => {
+      if (isPlainWords(value) || value.length < SHORTEST_IN_REPLIES) return [];
+      let start = Math.max(0, text.length - value.length + 1);
+      while (!value.startsWith(text.slice(start))) start++;
+      return start;
+    });
+    return text.slice(0, Math.min(text.length, ...starts));
+  }
+
+  requestHeaders(headers: HeaderList): Record<string, string> {
+    return this.headers(headers, isHarmlessHeader);
+  }
+
+  responseHeaders(headers: HeaderList): Record<string, string> {
     return this.headers(headers, (name) => !SENSITIVE.test(name));
   }
 
@@ -51,9 +90,9 @@ export class Secrets {
     return `${origin}${this.fromReply(pathname)}${query && `?${query}`}`;
   }
 
-  private headers(headers: Headers, keep: (name: string) => boolean): Record<string, string> {
+  private headers(headers: HeaderList, keep: (name: string) => boolean): Record<string, string> {
     return Object.fromEntries(
-      [...headers].map(([name, value]) => [name, keep(name) ? this.fromReply(value) : NOT_RECORDED]),
+      [...headers].map(([name, value]) => [name, keep(name) ? this.fromHeader(value) : NOT_RECORDED]),
     );
   }
 }

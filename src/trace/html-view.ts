@@ -1,99 +1,171 @@
-import { createHash } from 'node:crypto';
 import { same } from '../basics/json.js';
-import type { HookRecord } from '../format/facts.js';
-import { type Html, html, raw } from './html.js';
+import { type CallStep, callSteps } from './call-steps.js';
+import { dateOf, type Html, html, page, raw } from './html.js';
 import { SCRIPT, STYLE } from './html-assets.js';
-import type { CallTrace, ModelTrace, Span, Trace, TurnTrace } from './types.js';
+import { masks, withoutOriginals } from './html-originals.js';
+import { badge, bar, findVetoes, fold, hookRow, judgement, marksOf, pretty, type RunPage, row } from './html-rows.js';
+import { type CallPart, everythingIn, outlineOf, type Part, type TurnPart } from './outline.js';
+import { BUILT_BY_PROVIDER, sentUnmapped } from './request-body.js';
+import type { PromptTrace, SummaryTrace, Trace, TurnTrace } from './types.js';
 import * as say from './wording.js';
+
+export interface HtmlOptions {
+  /** Puts in the page the messages, replies and results that hooks masked, withheld or vetoed. Default: false. */
+  originals?: boolean | undefined;
+}
 
 /** The turns of a longer run start folded, unless they hold a veto. */
 const OPEN_TURNS = 12;
+/** A browser lays out only what is unfolded, so a very long run is folded in groups of this many turns. */
+const GROUP_TURNS = 100;
+const UNGROUPED_TURNS = 500;
 
 /** One page that needs no network. Each turn's context and request are rebuilt from one transcript on demand. */
-export function traceToHtml(traces: readonly Trace[]): string {
+export const traceToHtml = (traces: readonly Trace[], { originals = false }: HtmlOptions = {}): string =>
+  tracePage(traces, { originals });
+
+/** `links` stands above the heading. */
+export function tracePage(given: readonly Trace[], { originals, links }: HtmlOptions & { links?: Html }): string {
+  const traces = originals ? given : given.map(withoutOriginals);
   const kinds = [...new Set(traces.flatMap((trace) => trace.kind ?? []))];
-  const data = JSON.stringify(traces.map(({ messages, tools }) => ({ messages, tools })));
-  const scriptHash = createHash('sha256').update(SCRIPT).digest('base64');
+  const data = JSON.stringify(
+    traces.map(({ messages, tools, delegations }) => ({
+      messages,
+      tools,
+      tasks: delegations.map((task) => ({ messages: task.messages, tools: task.tools })),
+    })),
+  );
   const choice = (kind: string) =>
     html`<label><input type="radio" name="kind" value="${kind}" ${kind === 'all' && 'checked'}> ${kind}</label>`;
-  return html`<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${scriptHash}'">
-<title>loop-veto trace</title><style>${raw(STYLE)}</style></head><body>
-<header><div><h1>loop-veto trace</h1>${say.totalsByKind(traces).map((line) => html`<p class="total">${line}</p>`)}</div>
+  const body = html`${links}<header><div><h1>${headingOf(traces)}</h1>
+${say.totalsByKind(traces).map((line) => html`<p class="total">${line}</p>`)}
+${originals && html`<p><span class="badge veto">This page holds what hooks masked or withheld.</span></p>`}</div>
 ${kinds.length > 1 && html`<fieldset aria-label="Runs to show">${['all', ...kinds].map(choice)}</fieldset>`}</header>
 <main>${traces.map(runHtml)}</main>
-<script type="application/json" id="data">${raw(data.replaceAll('<', '\\u003c'))}</script>
-<script>${raw(SCRIPT)}</script></body></html>\n`.text;
+<script type="application/json" id="data">${raw(data.replaceAll('<', '\\u003c'))}</script>`;
+  const [first] = traces;
+  const title = say.joined(headingOf(traces), traces.length === 1 && first?.ended, first?.startedAt.slice(0, 10));
+  return page(title, STYLE, body, SCRIPT);
 }
 
-const badge = (state: string) => html`<span class="badge ${state}">${state}</span>`;
-const row = (label: string, text: string) => html`<div class="row"><b>${label}</b><pre>${text}</pre></div>`;
-const fold = (label: string, body: Html | Html[]) =>
-  html`<details class="more"><summary>${label}</summary>${body}</details>`;
-const pretty = (value: unknown) => html`<pre>${JSON.stringify(value, null, 2)}</pre>`;
+function headingOf(traces: readonly Trace[]): string {
+  const agents = [...new Set(traces.map(({ agent }) => agent))].join(', ') || 'no agent';
+  return `${traces.length === 1 ? `Run ${traces[0]?.id}` : say.count(traces.length, 'run')} of ${agents}`;
+}
+
+function runHtml(trace: Trace, index: number): Html {
+  const outline = outlineOf(trace);
+  const run = { trace, vetoes: findVetoes(outline, trace.turns.length, index) };
+  const missing = say.missingText(trace);
+  const { size } = run.vetoes;
+  const vetoes = `${size} ${size === 1 ? 'veto' : 'vetoes'}`;
+  const jumps = [...run.vetoes.values()].map(({ id, label }) => html`<li><a href="#${id}">${label}</a></li>`);
+  const tools = trace.tools.map(
+    ({ function: tool }) => html`${row(tool.name, tool.description)}${pretty(tool.parameters)}`,
+  );
+  return html`<details class="run" data-kind="${trace.kind}" data-run="${index}" open>
+<summary><h2>${trace.id}</h2>${badge(trace.ended)}<span class="gist">${say.joined(vetoes, say.runFacts(trace))}</span></summary>
+${row('started', dateOf(trace.startedAt))}${missing && row('missing', missing)}
+${size > 0 && html`<details class="more" ${trace.turns.length > OPEN_TURNS && 'open'}><summary>jump to a veto (${size})</summary><ol class="jumps">${jumps}</ol></details>`}
+${trace.messages[0] && row('system', trace.messages[0].content ?? '')}
+${trace.context !== null && row('context', JSON.stringify(trace.context))}
+${fold(`declared tools (${trace.tools.length})`, tools)}
+${trace.turns.length > UNGROUPED_TURNS ? groupsHtml(run, outline) : partsHtml(run, outline)}
+${row(trace.ended === 'open' ? 'still' : 'ended', [trace.ended, trace.reason ?? trace.output].filter(Boolean).join(': '))}</details>`;
+}
+
+function promptHtml(run: RunPage, prompt: PromptTrace): Html {
+  const changed = say.isVetoed(prompt) || prompt.hooks.some(masks);
+  return html`${changed && row('user wrote', prompt.text)}${judgement(run, prompt)}`;
+}
+
+const partsHtml = (run: RunPage, parts: Part[]): Html[] =>
+  parts.map((part) => {
+    if ('prompt' in part) return promptHtml(run, part.prompt);
+    if ('said' in part) return row('user', part.said);
+    return 'summary' in part ? summaryHtml(run.trace, part.summary) : turnHtml(run, part);
+  });
+
+function groupsHtml(run: RunPage, outline: Part[]): Html[] {
+  const groups: { parts: Part[]; turns: TurnPart[] }[] = [];
+  for (const part of outline) {
+    if ((groups.at(-1)?.turns.length ?? GROUP_TURNS) === GROUP_TURNS) groups.push({ parts: [], turns: [] });
+    groups.at(-1)?.parts.push(part);
+    if ('turn' in part) groups.at(-1)?.turns.push(part);
+  }
+  return groups.map(({ parts, turns }) => {
+    const [first, last] = [turns.at(0)?.turn.turn, turns.at(-1)?.turn.turn];
+    if (first === undefined) return html`${partsHtml(run, parts)}`;
+    return html`<details class="group"><summary><h3>turns ${first} to ${last}</h3>${marksIn(turns).map(badge)}</summary>${partsHtml(run, parts)}</details>`;
+  });
+}
+
+function summaryHtml(trace: Trace, summary: SummaryTrace): Html {
+  const { text, error } = summary;
+  return html`<details class="turn compacted" ${trace.turns.length <= OPEN_TURNS && 'open'}>
+<summary><h3>summary</h3>${error !== null && badge('failed')}<span class="gist">${say.summaryFacts(summary)}</span>${bar(trace, 'thinking', summary)}</summary>
+${text !== null && row('text', text)}${error !== null && row('error', error)}</details>`;
+}
+
+function marksIn(turns: TurnPart[]): string[] {
+  const all = turns.flatMap(everythingIn);
+  const statuses = all.flatMap((each) =>
+    'status' in each && ['unknown', 'waiting'].includes(each.status) ? each.status : [],
+  );
+  return [...new Set([...(all.some(say.isVetoed) ? ['veto'] : []), ...all.flatMap(marksOf), ...statuses])];
+}
+
+function turnHtml(run: RunPage, part: TurnPart): Html {
+  const { trace } = run;
+  const { turn, calls } = part;
+  const marks = marksIn([part]);
+  const gist = say.joined(say.tokens(turn.usage), say.turnGist(part).slice(0, 300));
+  const text = turn.model.reply?.content;
+  return html`<details class="turn" ${(marks.includes('veto') || trace.turns.length <= OPEN_TURNS) && 'open'}>
+<summary><h3>turn ${turn.turn}</h3>${marks.map(badge)}<span class="gist">${gist}</span>${bar(trace, 'whole', turn)}</summary>
+${!turn.missing && modelHtml(trace, turn)}${text && row('reply', text)}${judgement(run, turn)}${calls.map((call) => callHtml(run, call))}</details>`;
+}
+
 const headers = (all: Record<string, string>) =>
   Object.entries(all)
     .map(([name, value]) => `${name}: ${value}`)
     .join('\n');
 
-function bar({ durationMs }: Trace, kind: string, span: Span): Html {
-  const percent = (ms: number) => ((100 * ms) / Math.max(1, durationMs)).toFixed(2);
-  const place = `left:${percent(span.startMs)}%;width:${percent(span.durationMs)}%`;
-  return html`<span class="time">${say.time(span.durationMs)}</span><span class="bar"><i class="${kind}" style="${place}"></i></span>`;
-}
-
-function runHtml(trace: Trace, index: number): Html {
-  const tools = trace.tools.map(
-    ({ function: tool }) => html`${row(tool.name, tool.description)}${pretty(tool.parameters)}`,
-  );
-  return html`<details class="run" data-kind="${trace.kind}" data-run="${index}" open>
-<summary><h2>${trace.id}</h2>${badge(trace.ended)}<span class="gist">${say.runFacts(trace)}</span></summary>
-${trace.messages[0] && row('system', trace.messages[0].content ?? '')}
-${trace.context !== null && row('context', JSON.stringify(trace.context))}
-${fold(`declared tools (${trace.tools.length})`, tools)}
-${trace.turns.map((turn) => turnHtml(trace, turn))}
-${row(trace.ended === 'open' ? 'still' : 'ended', [trace.ended, trace.reason ?? trace.output].filter(Boolean).join(': '))}</details>`;
-}
-
-function turnHtml(trace: Trace, turn: TurnTrace): Html {
-  const vetoed = [turn, ...turn.calls].some(({ hooks }) => hooks.some((hook) => hook.veto !== null));
-  const gist = say.joined(say.tokens(turn.usage), say.turnGist(turn).slice(0, 300));
-  return html`${turn.said !== null && row('user', turn.said)}
-<details class="turn" ${(vetoed || trace.turns.length <= OPEN_TURNS) && 'open'}>
-<summary><h3>turn ${turn.turn}</h3>${vetoed && badge('veto')}<span class="gist">${gist}</span>${bar(trace, 'whole', turn)}</summary>
-${modelHtml(trace, turn.model)}${turn.hooks.map(hookHtml)}${turn.calls.map((call) => callHtml(trace, call))}</details>`;
-}
-
-function modelHtml(trace: Trace, model: ModelTrace): Html {
-  const { wire, reply, context } = model;
+function modelHtml(trace: Trace, asked: TurnTrace): Html {
+  const { turn, model, delegation } = asked;
+  const { wire, reply, context, sent = [[0, context]] } = model;
   const onDemand = (label: string, params: string) =>
-    html`<details class="more" data-context="${context}" data-params="${params}"><summary>${label}</summary></details>`;
+    html`<details class="more" data-context="${JSON.stringify(sent)}"${delegation !== undefined && html` data-task="${delegation}"`} data-params="${params}"><summary>${label}</summary></details>`;
+  const elsewhere =
+    wire?.request.api === 'ai-sdk' ? BUILT_BY_PROVIDER : `\`loop-veto trace --request ${turn}\` prints it`;
   const wireHtml =
     wire &&
     html`${fold(`wire request: ${wire.request.method} ${wire.request.url}`, [
       row('attempt', String(model.attempt)),
       row('defaulted', wire.defaulted.join(', ') || 'nothing'),
       row('headers', headers(wire.request.headers)),
-      onDemand('body', JSON.stringify(wire.request.params)),
+      sentUnmapped(trace, asked) ? onDemand('body', JSON.stringify(wire.request.params)) : row('body', elsewhere),
     ])}${fold(`wire response: ${wire.response.status}`, [row('headers', headers(wire.response.headers)), row('body', wire.response.body)])}`;
   return html`<details class="model"><summary><span class="gist">${say.modelFacts(model)}</span>${bar(trace, 'thinking', model)}</summary>
 ${model.lastFailure !== null && row('last failure', model.lastFailure)}
+${model.passedOver.map((passed) => row('passed over', `${passed.model}: ${passed.reason}`))}
 ${onDemand(`context (${say.count(context, 'message')})`, '')}${wireHtml}${reply && fold('reply', pretty(reply))}</details>`;
 }
 
-function hookHtml(hook: HookRecord): Html {
-  const { verdict, text } = say.verdictOf(hook);
-  return html`<div class="row hook ${verdict}"><b>${hook.when} hook</b><pre><em>${hook.by}</em> ${verdict}${text && `: ${text}`}</pre></div>`;
+function stepHtml(run: RunPage, step: CallStep): Html {
+  if ('hook' in step) return hookRow(run, step.hook, step.at);
+  return 'lookup' in step ? row('look-up', say.lookupFacts(step.lookup), step.at) : row(step.label, step.text, step.at);
 }
 
-function callHtml(trace: Trace, call: CallTrace): Html {
-  const hooks = (when: string) => call.hooks.filter((hook) => hook.when === when).map(hookHtml);
-  const notable = call.status !== 'done' || call.hooks.some((hook) => hook.veto !== null);
+function callHtml(run: RunPage, part: CallPart): Html {
+  const { call } = part;
+  const task = 'parts' in part ? part : undefined;
+  const system = task?.call.messages[0]?.content;
+  const notable = !!task || call.status !== 'done' || say.isVetoed(call) || call.approvals.length > 0;
   const args = JSON.stringify(call.args);
-  return html`<details class="call" ${notable && 'open'}>
-<summary><h4>${call.tool}</h4>${badge(call.status)}<code class="gist">${args.slice(0, 300)}</code>${bar(trace, call.status, call)}</summary>
+  return html`<details class="call${task && ' task'}" ${notable && 'open'}>
+<summary><h4>${call.tool}</h4>${task && badge('sub-agent')}${[call.status, ...marksOf(call)].map(badge)}<code class="gist">${args.slice(0, 300)}</code>${bar(run.trace, call.status, call)}</summary>
 ${!same(call.asked, call.args) && row('asked for', JSON.stringify(call.asked))}${row('args', args)}
-${hooks('pre')}${say.callEvents(call).map(([label, text]) => row(label, text))}${hooks('post')}
+${callSteps(call).map((step) => stepHtml(run, step))}${system && row('system', system)}${task && partsHtml(run, task.parts)}
 ${call.result !== null && row('result', call.result)}${call.decisions.length > 0 && row('builds', say.buildsOf(call))}</details>`;
 }

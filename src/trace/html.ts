@@ -1,18 +1,21 @@
-/** Markup that is safe to insert. Only `html` and `raw` make it. */
-export interface Html {
-  readonly text: string;
+import { createHash } from 'node:crypto';
+import { html, raw } from 'hono/html';
+
+export { html, raw };
+
+/** Markup that is safe to insert. The `html` template escapes every other value. */
+export type Html = ReturnType<typeof html>;
+
+/** ISO 8601 as a person reads it: `2026-03-01 14:05:09 UTC`. */
+export const dateOf = (iso: string): string => `${iso.slice(0, 10)} ${iso.slice(11, 19)} UTC`;
+
+/** A whole document that loads nothing, posts only to its own origin, and runs no script but the one given. */
+export function page(title: string, style: string, body: Html, script?: string): string {
+  const scripts = script ? `'sha256-${createHash('sha256').update(script).digest('base64')}'` : "'none'";
+  const policy = `default-src 'none'; style-src 'unsafe-inline'; script-src ${scripts}; form-action 'self'; base-uri 'none'`;
+  return String(html`<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="${raw(policy)}">
+<title>${title}</title><style>${raw(style)}</style></head><body>
+${body}${script && html`<script>${raw(script)}</script>`}</body></html>\n`);
 }
-
-type Part = Html | readonly Html[] | string | number | false | null | undefined;
-
-export const raw = (text: string): Html => ({ text });
-
-function render(part: Part): string {
-  if (part === false || part === null || part === undefined) return '';
-  if (typeof part !== 'object') return String(part).replace(/[&<>"']/g, (found) => `&#${found.charCodeAt(0)};`);
-  return 'text' in part ? part.text : part.map(render).join('');
-}
-
-/** A template that escapes every value which is not itself markup. */
-export const html = (strings: TemplateStringsArray, ...parts: Part[]): Html =>
-  raw(strings.reduce((all, string, index) => all + render(parts[index - 1]) + string));

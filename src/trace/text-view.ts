@@ -1,10 +1,25 @@
 import colors from 'picocolors';
-import { same } from '../basics/json.js';
+import { asText, same } from '../basics/json.js';
 import type { HookRecord } from '../format/facts.js';
-import { requestBody } from './request-body.js';
+import { type CallStep, callSteps } from './call-steps.js';
+import { type CallPart, outlineOf, type Part } from './outline.js';
+import { BUILT_BY_PROVIDER, bodyOf } from './request-body.js';
 import { oneLine } from './terminal.js';
-import type { CallTrace, Trace, TurnTrace } from './types.js';
-import { buildsOf, callEvents, joined, modelFacts, runFacts, time, tokens, turnGist, verdictOf } from './wording.js';
+import type { CallTrace, LookupTrace, Messages, PromptTrace, Trace, TurnTrace } from './types.js';
+import {
+  buildsOf,
+  isVetoed,
+  joined,
+  lookupFacts,
+  missingText,
+  modelFacts,
+  runFacts,
+  summaryFacts,
+  time,
+  tokens,
+  turnGist,
+  verdictOf,
+} from './wording.js';
 
 export interface TextOptions {
   /** Adds the declared tools, headers and bodies, and cuts no text short. */
@@ -28,58 +43,95 @@ export function traceToText(trace: Trace, { full = false, color = false }: TextO
     return { line: verdict === 'veto' ? red(line) : line };
   }
 
-  function callNode(call: CallTrace): Node {
-    const hooks = (when: string) => call.hooks.filter((hook) => hook.when === when).map(hookNode);
+  function lookupNode(lookup: LookupTrace): Node {
+    const { request, finding } = lookup;
+    const children = [
+      request.kind === 'read' ? labelled('args', JSON.stringify(request.args)) : labelled('question', request.prompt),
+    ];
+    if (finding?.outcome === 'found') children.push(labelled('found', asText(finding.value)));
+    if (finding?.outcome === 'failed') children.push(labelled('error', finding.error));
+    return { ...labelled('look-up', lookupFacts(lookup)), children };
+  }
+
+  /** What was looked up at one hook point, and then what the hooks said. */
+  function judgement({ lookups, hooks }: Pick<CallTrace, 'lookups' | 'hooks'>, when: string): Node[] {
+    const isHere = (item: { when: string }) => item.when === when;
+    return [...lookups.filter(isHere).map(lookupNode), ...hooks.filter(isHere).map(hookNode)];
+  }
+
+  const promptNodes = (prompt: PromptTrace): Node[] => [
+    ...(full || isVetoed(prompt) ? [labelled('user wrote', prompt.text)] : []),
+    ...judgement(prompt, 'prompt'),
+  ];
+
+  function stepNode(step: CallStep): Node {
+    if ('hook' in step) return hookNode(step.hook);
+    return 'lookup' in step ? lookupNode(step.lookup) : labelled(step.label, step.text);
+  }
+
+  function callNode(part: CallPart): Node {
+    const { call } = part;
     return {
       line: joined(
-        `${bold(show(call.tool))} ${show(JSON.stringify(call.args))}`,
+        `${'parts' in part ? 'sub-agent ' : ''}${bold(show(call.tool))} ${show(JSON.stringify(call.args))}`,
         tint(call.status),
         time(call.durationMs),
       ),
       children: [
         ...(same(call.asked, call.args) ? [] : [labelled('asked for', JSON.stringify(call.asked))]),
-        ...hooks('pre'),
-        ...callEvents(call).map(([label, text]) => labelled(label, text)),
-        ...hooks('post'),
+        ...callSteps(call).map(stepNode),
+        ...('parts' in part ? [...systemNodes(part.call), ...part.parts.flatMap(partNodes)] : []),
         ...(call.result === null ? [] : [labelled('result', call.result)]),
         ...(call.decisions.length > 0 ? [labelled('builds', buildsOf(call))] : []),
       ],
     };
   }
 
-  function modelNode({ turn, model }: TurnTrace): Node {
+  function modelNode(turn: TurnTrace): Node {
+    const { model } = turn;
     const { wire, lastFailure, reply } = model;
     const children: Node[] = [];
     if (lastFailure) children.push(labelled('last failure', lastFailure));
+    for (const passed of model.passedOver) children.push(labelled('passed over', `${passed.model}: ${passed.reason}`));
     if (wire) {
       children.push(labelled(wire.request.method, `${wire.request.url} -> ${wire.response.status}`));
       children.push(labelled('defaulted', wire.defaulted.join(', ') || 'nothing'));
     }
     if (wire && full) {
       children.push(labelled('request headers', JSON.stringify(wire.request.headers)));
-      children.push(labelled('request body', requestBody(trace, turn)));
+      children.push(labelled('request body', wire.request.api === 'ai-sdk' ? BUILT_BY_PROVIDER : bodyOf(trace, turn)));
       children.push(labelled('response headers', JSON.stringify(wire.response.headers)));
       children.push(labelled('response body', wire.response.body));
     }
     if (reply?.content && reply.tool_calls) children.push(labelled('text', reply.content));
-    return { line: modelFacts(model), children };
+    return { line: show(modelFacts(model)), children };
   }
 
-  const turnNodes = (turn: TurnTrace): Node[] => [
-    ...(turn.said === null ? [] : [labelled('user', turn.said)]),
-    {
-      line: joined(bold(`turn ${turn.turn}`), time(turn.durationMs), tokens(turn.usage), show(turnGist(turn))),
-      children: [modelNode(turn), ...turn.hooks.map(hookNode), ...turn.calls.map(callNode)],
-    },
-  ];
+  const systemNodes = ({ messages: [first] }: Messages) => (first ? [labelled('system', first.content ?? '')] : []);
 
+  function partNodes(part: Part): Node[] {
+    if ('prompt' in part) return promptNodes(part.prompt);
+    if ('said' in part) return [labelled('user', part.said)];
+    if ('summary' in part) {
+      const { text, error } = part.summary;
+      const children = text === null ? (error === null ? [] : [labelled('error', error)]) : [labelled('text', text)];
+      return [{ line: joined(bold('summary'), show(summaryFacts(part.summary))), children }];
+    }
+    const { turn, calls } = part;
+    const line = joined(bold(`turn ${turn.turn}`), time(turn.durationMs), tokens(turn.usage), show(turnGist(part)));
+    const asked = turn.missing ? [] : [modelNode(turn)];
+    return [{ line, children: [...asked, ...judgement(turn, 'reply'), ...calls.map(callNode)] }];
+  }
+
+  const missing = missingText(trace);
   const reason = trace.reason && `: ${oneLine(trace.reason, Infinity)}`;
   return draw({
     line: joined(bold(`run ${show(trace.id)}`), show(runFacts(trace))),
     children: [
-      ...(trace.messages[0] ? [labelled('system', trace.messages[0].content ?? '')] : []),
+      ...(missing ? [{ line: yellow(missing) }] : []),
+      ...systemNodes(trace),
       ...(full ? trace.tools.map((tool) => labelled('tool', JSON.stringify(tool.function))) : []),
-      ...trace.turns.flatMap(turnNodes),
+      ...outlineOf(trace).flatMap(partNodes),
       { line: `${trace.ended === 'open' ? 'still' : 'ended'} ${tint(trace.ended)}${reason ?? ''}` },
     ],
   }).join('\n');

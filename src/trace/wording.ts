@@ -1,10 +1,12 @@
 // The wording that the text view and the page share.
 
-import type { Usage } from '../api/hook.js';
 import { formatDuration } from '../basics/duration.js';
 import { asText } from '../basics/json.js';
 import type { HookRecord } from '../format/facts.js';
-import type { CallTrace, ModelTrace, Trace, TurnTrace } from './types.js';
+import type { Resolution } from '../format/operations.js';
+import type { Usage } from '../format/terms.js';
+import type { TurnPart } from './outline.js';
+import type { CallTrace, LookupTrace, ModelTrace, SummaryTrace, Trace } from './types.js';
 
 export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;
 
@@ -21,36 +23,72 @@ export function tokens({ input, output, cached, reasoning }: Usage): string {
   return `${input} in${part(cached, 'cached')} / ${output} out${part(reasoning, 'reasoning')}`;
 }
 
+const turnsOf = ({ turns, missing }: Trace): number => Math.max(turns.at(-1)?.turn ?? 0, missing?.turns ?? 0);
+
 export const runFacts = (trace: Trace): string =>
   joined(
     trace.agent,
     trace.kind,
     time(trace.durationMs),
-    count(trace.turns.length, 'turn'),
+    count(turnsOf(trace), 'turn'),
+    trace.executions > 1 && count(trace.executions, 'execution'),
     count(trace.messages.length, 'message'),
     tokens(trace.usage),
   );
 
-export function turnGist({ model, calls }: TurnTrace): string {
+export function turnGist({ turn: { model, missing }, calls }: TurnPart): string {
+  if (missing) return 'from the missing start, with the calls that were still open';
   if (!model.reply) return 'no reply';
-  if (calls.length > 0) return `asked for: ${calls.map((call) => call.tool).join(', ')}`;
+  if (calls.length > 0) return `asked for: ${calls.map(({ call }) => call.tool).join(', ')}`;
   return `responded with: ${model.reply.content ?? ''}`;
 }
 
 export const modelFacts = (model: ModelTrace): string =>
   joined(
     `model${model.kind ? ` ${model.kind}` : ''}`,
+    model.name,
     time(model.durationMs) +
       (model.providerMs === null ? '' : ` (provider ${time(model.providerMs)}, library ${time(model.libraryMs ?? 0)})`),
     `${model.kind === 'scripted' ? 'ignored' : 'sent'} ${count(model.context, 'message')}`,
     model.attempt > 1 && `attempt ${model.attempt}`,
   );
 
-export function verdictOf({ veto, note, replacement }: HookRecord): { verdict: string; text: string } {
-  if (veto !== null) return { verdict: 'veto', text: veto };
-  if (replacement !== null) return { verdict: 'replace', text: asText(replacement) };
-  return note === null ? { verdict: 'allow', text: '' } : { verdict: 'note', text: note };
+export const verdictOf = ({ verdict, veto, note, replacement }: HookRecord): { verdict: string; text: string } => ({
+  verdict: veto === null ? verdict : 'veto',
+  text: verdict === 'replace' ? asText(replacement) : (veto ?? note ?? ''),
+});
+
+/**
+ * Who looked up what, and how it went. It leaves out what was asked and found: `redact` sees neither, and one
+ * look-up's arguments may come from another's result or from a message that has not been masked yet.
+ */
+export function lookupFacts({ by, request, finding, durationMs }: LookupTrace): string {
+  const source = request.kind === 'read' ? `read ${request.tool}` : `asked ${request.model ?? 'the model'}`;
+  return joined(
+    `${by} ${source}`,
+    finding?.outcome ?? 'no answer',
+    finding && time(durationMs),
+    finding?.usage && tokens(finding.usage),
+  );
 }
+
+export function summaryFacts({ text, error, replaced, model, usage, durationMs }: SummaryTrace): string {
+  const outcome =
+    text === null ? (error === null ? 'not finished' : 'failed') : `replaced ${count(replaced, 'message')}`;
+  return joined(outcome, model, time(durationMs), tokens(usage));
+}
+
+export function missingText({ missing }: Trace): string | null {
+  if (!missing) return null;
+  const { executions, turns } = missing;
+  return `the run's start (${count(executions, 'execution')}, ${count(turns, 'turn')}) is past its retention, or its history was not given`;
+}
+
+export const isVetoed = ({ hooks }: { hooks: readonly HookRecord[] }): boolean =>
+  hooks.some(({ veto }) => veto !== null);
+
+export const resolutionText = ({ happened, by, at }: Resolution): string =>
+  `${happened ? 'happened' : 'did not happen'}, as found by ${by} at ${at}`;
 
 /** What happened to a call between its `pre` and `post` hooks, as labelled lines. */
 export function callEvents(call: CallTrace): [label: string, text: string][] {
@@ -65,9 +103,13 @@ export function callEvents(call: CallTrace): [label: string, text: string][] {
       const detail = 'used' in receipt ? `${receipt.used} of ${max} used before` : receipt.error;
       return ['hold', `${rule} for ${key}: ${amount} ${receipt.outcome} (${detail})${released ? ', released' : ''}`];
     }),
+    ...call.lapses.map((reason): [string, string] => ['lapsed', `${reason}, so it went back to the hooks`]),
     ['retried', call.attempt > 1 && `${count(call.attempt, 'attempt')}; last failure: ${call.lastFailure}`],
     ['dispatched', call.dispatched && asText(call.dispatched.value)],
     ['error', call.error],
+    ['reconciled', call.reconciled && 'its outcome was lost, and was then found by its key'],
+    ['key', call.effect !== 'read' && call.idempotencyKey],
+    ['resolved', call.resolution && resolutionText(call.resolution)],
   ];
   return lines.flatMap(([label, text]) => (typeof text === 'string' ? [[label, text]] : []));
 }
@@ -84,10 +126,7 @@ export function totalsByKind(traces: readonly Trace[]): string[] {
   return [...new Set(traces.map((trace) => trace.kind))].map((kind) => {
     const runs = traces.filter((trace) => trace.kind === kind);
     const total = (size: (trace: Trace) => number) => runs.reduce((all, trace) => all + size(trace), 0);
-    const turns = count(
-      total((trace) => trace.turns.length),
-      'turn',
-    );
+    const turns = count(total(turnsOf), 'turn');
     const messages = count(
       total((trace) => trace.messages.length),
       'message',

@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Toolset } from '../activities/toolset.js';
 import type { Agent } from '../api/define-agent.js';
 import { UsageError } from '../basics/errors.js';
-import { loadDefault } from '../files/load-module.js';
+import { loadAgentFile, loadDefault } from '../files/load-module.js';
 
 /** A folder with an `agent.ts`, and the tools to run it with. */
 export interface AgentFolder {
@@ -20,7 +20,7 @@ export async function loadAgent(dir: string): Promise<Agent> {
     const problem = existsSync(dir) ? `${dir} holds no agent.ts` : `There is no folder ${dir}`;
     throw new UsageError(`${problem}. An agent is a folder with agent.ts and tools.ts; \`loop-veto init\` makes one.`);
   }
-  const agent = await loadDefault(agentFile(dir));
+  const agent = await loadAgentFile(agentFile(dir));
   if (has(agent, 'declared')) return agent as Agent;
   throw new UsageError(`${agentFile(dir)} must \`export default defineAgent({ ... })\`.`);
 }

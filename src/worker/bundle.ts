@@ -4,11 +4,13 @@ import path from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { type BundleOptions, bundleWorkflowCode, DefaultLogger, type WorkflowBundle } from '@temporalio/worker';
 import { messageOf, UsageError } from '../basics/errors.js';
-import { aliases } from '../files/load-module.js';
-import home from '../files/package-paths.cjs';
+import { aliases, ownZod, TEXT_FILE } from '../files/load-module.js';
+import packagePaths from '../files/package-paths.cjs';
 import { LEDGER_WORKFLOW } from '../format/protocol.js';
+import { VARIABLE_NAMES } from '../workflows/sandbox/load.js';
 import { type AgentFolder, agentFile } from './agent-folder.js';
-import { type Built, cachedBundle, writeWhole } from './bundle-cache.js';
+import { type Built, cachedBundle } from './bundle-cache.js';
+import { importMapper } from './tsconfig-paths.js';
 
 export type SandboxOptions = Pick<
   BundleOptions,
@@ -16,43 +18,79 @@ export type SandboxOptions = Pick<
 >;
 type WebpackConfig = Parameters<NonNullable<BundleOptions['webpackConfigHook']>>[0];
 
-const ESM_BUILD = path.join(home.root, 'dist', 'esm');
+const ESM_BUILD = path.join(packagePaths.root, 'dist', 'esm');
 /** The Node modules that Temporal's sandbox provides. */
 const PROVIDED = /^(node:)?(assert|url|util)$/;
 
+/** Temporal wants the workflows in a file that exists. This one stands in for a module that is made in memory. */
+const WORKFLOWS = path.join(packagePaths.root, 'package.json');
+const IN_PACKAGE = /[\\/]node_modules[\\/].*\.[cm]?js$/;
+
+const quote = JSON.stringify;
+const inMemory = (type: string, source: string) => `data:${type};base64,${Buffer.from(source).toString('base64')}`;
+
+/** What a build is made from, besides users' files. */
+interface Recipe {
+  /** The modules that are made in memory, by the name that imports them. */
+  modules: Map<string, string>;
+  /** The agents' files, by the name that imports them. */
+  named: Record<string, string>;
+  mapImport: ReturnType<typeof importMapper>;
+}
+
+type Report = Omit<Built, 'code'> & Record<'forbidden' | 'errors', string[]>;
+
 /** The workflows of some agent folders and the ledger, bundled for the sandbox. */
 export async function bundleAgents(folders: readonly AgentFolder[], options: SandboxOptions): Promise<WorkflowBundle> {
-  const quote = JSON.stringify;
-  const source = `
+  const files = folders.map(({ dir }) => agentFile(dir));
+  // webpack would read a `!` in an imported path as its own syntax, so the files are imported by alias.
+  const named = Object.fromEntries(files.map((file, index) => [`loop-veto-agent-${index}`, path.resolve(file)]));
+  // The agents load once for all runs, not once for each. Temporal freezes what such a module exports,
+  // which zod's schemas do not survive, so they are joined into one module that exports only a function.
+  const agents = `
     import { agentWorkflow, ${LEDGER_WORKFLOW} } from 'loop-veto/workflow';
-    ${folders.map(({ dir }, index) => `import agent${index} from ${quote(path.resolve(agentFile(dir)))};`).join('\n')}
+    ${Object.keys(named)
+      .map((name, index) => `import agent${index} from ${quote(name)};`)
+      .join('\n')}
     export const workflows = () => ({
       ${folders.map(({ tools }, index) => `${quote(tools.agent.name)}: agentWorkflow(agent${index}),`).join('\n')}
       ${LEDGER_WORKFLOW},
     });`;
-  const recipe = readFileSync(path.join(home.build, 'worker', 'bundle.js'), 'utf8');
-  const key = quote([source, options, recipe, home.root, home.folderOf('@temporalio/worker')]);
-  return { code: await cachedBundle(key, (folder) => build(folder, source, options)) };
+  const shared = `
+    const { loadInSandbox } = require(${quote(path.join(ESM_BUILD, 'workflows', 'sandbox', 'load.js'))});
+    module.exports = loadInSandbox(${quote(files.join(' or '))}, () => require('loop-veto-agents'));`;
+  const modules = new Map([
+    ['loop-veto-agents', inMemory('text/javascript', agents)],
+    ['loop-veto-shared', inMemory('application/node', shared)],
+    [WORKFLOWS, inMemory('application/node', `module.exports = require('loop-veto-shared').workflows();`)],
+  ]);
+  const mapImport = importMapper(files);
+
+  const self = readFileSync(path.join(packagePaths.build, 'worker', 'bundle.js'), 'utf8');
+  const key = quote([
+    [...modules],
+    named,
+    options,
+    self,
+    process.env.NODE_ENV,
+    packagePaths.folderOf('@temporalio/worker'),
+  ]);
+  const code = await cachedBundle(key, mapImport, () => build({ modules, named, mapImport }, options));
+  // This goes on the bundle's first line, so that the source map stays right.
+  return { code: `globalThis.${VARIABLE_NAMES} = ${quote(Object.keys(process.env))};${code}` };
 }
 
-async function build(folder: string, source: string, options: SandboxOptions): Promise<Built> {
-  // The agents load once for all runs, not once for each. Temporal freezes what such a module exports,
-  // which zod's schemas do not survive, so they are joined into one module that exports only a function.
-  const shared = path.join(folder, 'agents.mjs');
-  const workflowsPath = path.join(folder, 'workflows.cjs');
-  writeWhole(shared, source);
-  writeWhole(workflowsPath, `module.exports = require('./agents.mjs').workflows();`);
-
-  const report = { files: [] as string[], forbidden: [] as string[], errors: [] as string[] };
+async function build(recipe: Recipe, options: SandboxOptions): Promise<Built> {
+  const report: Report = { files: [], imports: [], forbidden: [], errors: [] };
   try {
     const { code } = await bundleWorkflowCode({
       ...options,
-      workflowsPath,
-      preloadModules: [shared],
+      workflowsPath: WORKFLOWS,
+      preloadModules: ['loop-veto-shared'],
       logger: new DefaultLogger('ERROR', () => {}),
-      webpackConfigHook: (config) => tune(config, report),
+      webpackConfigHook: (config) => tune(config, recipe, report),
     });
-    return { code, files: report.files };
+    return { code, files: report.files, imports: report.imports };
   } catch (error) {
     const [forbidden] = report.forbidden;
     const [first = messageOf(error)] = report.errors;
@@ -64,28 +102,52 @@ async function build(folder: string, source: string, options: SandboxOptions): P
   }
 }
 
-function tune(config: WebpackConfig, report: Record<'files' | 'forbidden' | 'errors', string[]>): WebpackConfig {
+function tune(config: WebpackConfig, { modules, named, mapImport }: Recipe, report: Report): WebpackConfig {
   const sdk = Object.fromEntries(
-    ['@temporalio/workflow', '@temporalio/common'].map((name) => [name, home.folderOf(name)]),
+    ['@temporalio/workflow', '@temporalio/common'].map((name) => [name, packagePaths.folderOf(name)]),
   );
   // Of Temporal's rules only the one for TypeScript stays, and it also applies inside node_modules.
-  const rules = config.module?.rules?.flatMap((rule) =>
+  const typescript = (config.module?.rules ?? []).flatMap((rule) =>
     rule && typeof rule === 'object' && rule.exclude ? [{ ...rule, exclude: undefined }] : [],
   );
+  const rules = [
+    ...typescript,
+    { test: TEXT_FILE, loader: path.join(packagePaths.build, 'worker', 'text-loader.cjs') },
+    // As in Node, an installed library keeps the zod that it depends on.
+    { exclude: IN_PACKAGE, resolve: { alias: ownZod() } },
+  ];
+
+  function redirect(issuer: string, request: string): string | null {
+    if ((isBuiltin(request) && !PROVIDED.test(request)) || /^loop-veto\/(worker|client)/.test(request)) {
+      report.forbidden.push(`${path.relative('.', issuer)} imports ${request}`);
+    }
+    const usersFile = path.isAbsolute(issuer) && !IN_PACKAGE.test(issuer) && !issuer.startsWith(ESM_BUILD);
+    if (!usersFile || request.startsWith('.') || isBuiltin(request)) return null;
+    const mapped = mapImport(issuer, request);
+    report.imports.push([issuer, request, mapped]);
+    return mapped;
+  }
+
   return {
     ...config,
     devtool: 'inline-nosources-cheap-source-map',
-    optimization: { concatenateModules: true, usedExports: true, sideEffects: true },
+    // By default webpack would write "development" for NODE_ENV, whatever the worker has.
+    optimization: {
+      concatenateModules: true,
+      usedExports: true,
+      sideEffects: true,
+      nodeEnv: process.env.NODE_ENV || false,
+    },
     module: { ...config.module, rules },
-    resolve: { ...config.resolve, alias: { ...config.resolve?.alias, ...aliases(ESM_BUILD), ...sdk } },
+    resolve: { ...config.resolve, alias: { ...config.resolve?.alias, ...aliases(ESM_BUILD), ...sdk, ...named } },
     plugins: [
       ...(config.plugins ?? []),
       (compiler) => {
         compiler.hooks.normalModuleFactory.tap('loop-veto', (factory) =>
-          factory.hooks.beforeResolve.tap('loop-veto', ({ request, contextInfo }) => {
-            if ((isBuiltin(request) && !PROVIDED.test(request)) || /^loop-veto\/(worker|client)/.test(request)) {
-              report.forbidden.push(`${path.relative('.', contextInfo.issuer)} imports ${request}`);
-            }
+          factory.hooks.beforeResolve.tap('loop-veto', (data) => {
+            const mapped = redirect(data.contextInfo.issuer, data.request);
+            if (mapped) data.resolveOptions = { ...data.resolveOptions, alias: { [`${data.request}$`]: mapped } };
+            data.request = modules.get(data.request) ?? data.request;
           }),
         );
         compiler.hooks.done.tap('loop-veto', ({ compilation }) => {

@@ -1,19 +1,26 @@
 import path from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import type { DataConverter } from '@temporalio/common';
-import type { WorkerPlugin } from '@temporalio/worker';
+import type { WorkerOptions, WorkerPlugin } from '@temporalio/worker';
 import { createActivities, type ModelChoice } from '../activities/index.js';
+import { ModelCap } from '../activities/model-cap.js';
 import type { Toolset } from '../activities/toolset.js';
 import { planOf } from '../api/define-agent.js';
-import home from '../files/package-paths.cjs';
+import packagePaths from '../files/package-paths.cjs';
+import type { TextStream } from '../streams/text-stream.js';
 
 export interface AgentsPluginOptions {
   /** What each agent's `tools.ts` exports. */
   tools: readonly Toolset[];
   model: ModelChoice;
+  /** Where the text of replies is published as it is written. Without one, no provider is asked for a stream. */
+  stream?: TextStream | undefined;
+  /** The most model calls at once, for a provider's rate limit. Others wait, and hold up no tool. Default: no cap. */
+  maxConcurrentModelCalls?: number | undefined;
 }
 
 /** For `bundleWorkflowCode`, when a prebuilt bundle is used with a payload codec. */
-export const failureConverterPath = path.join(home.root, 'dist', 'cjs', 'worker', 'failure-converter.js');
+export const failureConverterPath = path.join(packagePaths.root, 'dist', 'cjs', 'worker', 'failure-converter.js');
 
 /** A failure's message can quote a prompt or an argument, and Temporal leaves it outside the codec by default. */
 export const sealFailures = (converter: DataConverter | undefined): DataConverter | undefined =>
@@ -28,17 +35,42 @@ function graceFor(toolsets: readonly Toolset[]): number {
 }
 
 /**
+ * A model call keeps its slot for seconds and uses no CPU meanwhile. A worker takes a slot before it knows what the task
+ * is, so with Temporal's default of 100, writes would wait behind model calls.
+ */
+const ACTIVITY_SLOTS = 4000;
+
+/** Temporal refuses a number of slots beside a tuner. */
+const slotsFor = ({ tuner, maxConcurrentActivityTaskExecutions = ACTIVITY_SLOTS }: WorkerOptions) =>
+  tuner ? {} : { maxConcurrentActivityTaskExecutions };
+
+/**
+ * A rule's pattern runs on text from outside, on the one thread that all runs share. With this, V8 finishes a match
+ * that backtracks without end in its linear-time engine, if that engine supports the pattern. The setting is for the
+ * whole process. V8's own threshold is so low that a harmless scan of a long text would go to the slower engine.
+ */
+function boundBacktracking(): void {
+  setFlagsFromString('--enable-experimental-regexp-engine-on-excessive-backtracks');
+  setFlagsFromString('--regexp-backtracks-before-fallback=10000000');
+}
+
+/**
  * Adds agents' activities to a worker, beside its own. Its bundle must export each agent's workflow.
  *
  * @example Worker.create({ taskQueue, workflowBundle, activities, plugins: [agentsPlugin({ tools: [tools], model })] })
  */
-export function agentsPlugin({ tools, model }: AgentsPluginOptions): WorkerPlugin {
+export function agentsPlugin(options: AgentsPluginOptions): WorkerPlugin {
+  return cappedPlugin(options, new ModelCap(options.maxConcurrentModelCalls));
+}
+
+export function cappedPlugin({ tools, model, stream }: AgentsPluginOptions, cap: ModelCap): WorkerPlugin {
   const functions = tools.flatMap((toolset) => [...toolset.functions.values()]);
   const close = () => Promise.allSettled(functions.map((each) => each.close?.()));
   return {
     name: 'loop-veto',
     async configureWorker(options) {
-      const activities = createActivities(tools, model, options.activities);
+      const activities = createActivities(tools, model, cap, options.activities, stream);
+      await stream?.open?.();
       try {
         for (const each of functions) await each.open?.();
       } catch (error) {
@@ -46,8 +78,12 @@ export function agentsPlugin({ tools, model }: AgentsPluginOptions): WorkerPlugi
         throw error;
       }
       const shutdownGraceTime = options.shutdownGraceTime ?? graceFor(tools);
-      return { ...options, activities, shutdownGraceTime, dataConverter: sealFailures(options.dataConverter) };
+      const dataConverter = sealFailures(options.dataConverter);
+      return { ...options, ...slotsFor(options), activities, shutdownGraceTime, dataConverter };
     },
-    runWorker: (worker, next) => next(worker).finally(close),
+    runWorker(worker, next) {
+      boundBacktracking();
+      return next(worker).finally(close);
+    },
   };
 }

@@ -9,5 +9,5 @@ export function causeOf(error: unknown): { type: string | undefined; message: st
   return { type, message: cut(messageOf(cause)) };
 }
 
-/** A worker that has not been heard from for this long is taken as lost. */
-export const HEARTBEAT_TIMEOUT = '15s';
+/** The priority of what has a time to begin in, and of what that waits for. It goes ahead of model calls. */
+export const URGENT = { priorityKey: 1 };

@@ -1,20 +1,39 @@
 import { scheduleLocalActivity, sleep, workflowInfo } from '@temporalio/workflow';
+import { foldEntry } from '../core/record/fold.js';
 import type { Entry, Fact } from '../format/facts.js';
 import { ACTIVITY, type StoredEntry } from '../format/protocol.js';
+import { readEntry } from '../format/versions.js';
+import { publishLabels, withLabels } from './lifecycle.js';
 import type { RunState } from './run-state.js';
+import { outsideMicrotask } from './sandbox/outside-microtask.js';
+import { withOwnRandom } from './sandbox/own-random.js';
 import { entrySummary } from './summaries.js';
 
 /**
  * Passes a decision through a local activity that returns it, which puts it in history. On replay no
  * agent code runs: a placeholder goes in and the stored entry comes out. If the placeholder itself comes
  * back, the worker was lost before it stored its decision, and the present code makes it.
+ *
+ * An entry in a newer format fails the workflow task, so the run waits for a worker that can read it.
  */
-export function journal(run: RunState, decide: () => Entry): Promise<StoredEntry> {
-  const entry = workflowInfo().unsafe.isReplayingHistoryEvents ? null : decide();
-  return scheduleLocalActivity<StoredEntry | null>(ACTIVITY.journal, [entry], {
-    startToCloseTimeout: '1m',
-    summary: entry ? entrySummary(run.record, entry) : 'decision put off',
-  }).then((stored) => stored ?? journal(run, decide));
+export function journal(run: RunState, decide: () => Entry): Promise<Entry> {
+  const { unsafe, historyLength } = workflowInfo();
+  const store = (entry: Entry | null): Promise<Entry> => {
+    const after = entry && foldEntry(run.record, entry);
+    return scheduleLocalActivity<StoredEntry | null>(ACTIVITY.journal, [after && withLabels(entry, after)], {
+      startToCloseTimeout: '1m',
+      summary: after ? entrySummary(run.record, entry, after) : 'decision put off',
+    }).then((stored) => {
+      if (!stored) return journal(run, decide);
+      const read = readEntry(run.stores(stored));
+      run.search = { searchable: read.searchable, attributes: read.attributes };
+      if (read.labels) publishLabels(run, read.labels);
+      return read;
+    });
+  };
+  if (unsafe.isReplayingHistoryEvents) return store(null);
+  // A replay skips decisions, so with one random stream for the whole run, a later decision would draw the same numbers.
+  return outsideMicrotask(() => withOwnRandom(`loop-veto/${historyLength}`, decide), store);
 }
 
 /** Ends the workflow task. */

@@ -1,33 +1,59 @@
-import { condition, continueAsNew, defineUpdate, setHandler, workflowInfo } from '@temporalio/workflow';
-import { book, compact, type Granting, type HoldRequest, type Ledger, liveHolds } from '../budgets/ledger.js';
-import { UPDATE } from '../format/protocol.js';
+import {
+  CancellationScope,
+  condition,
+  continueAsNew,
+  defineSignal,
+  defineUpdate,
+  patched,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { applyAsFirstVersion, asFirstVersion, LEDGER_PATCH } from '../budgets/first-version.js';
+import { apply, book, compact, emptyAt, type HoldRequest, keptFor, type Ledger } from '../budgets/ledger.js';
+import { RELEASE_SIGNAL, UPDATE } from '../format/protocol.js';
 
-/** Far below the 2,000 updates that Temporal allows, which also keeps a replay short. */
+/** Far below the 2,000 updates that Temporal allows. */
 const REQUESTS_PER_EXECUTION = 400;
+/** A replay takes a step for each batch, among those of all the runs that a cold worker has. Claims fail meanwhile. */
+const BATCHES_PER_EXECUTION = 100;
 /** A new ledger is empty until its first claim arrives. */
 const FIRST_CLAIM_MS = 60_000;
 
-/** One shared budget. Updates are handled one at a time, which is all the locking there is. */
-export async function loopVetoLedger(carried: Ledger): Promise<void> {
-  let ledger = carried;
-  let requests = 0;
+/**
+ * One shared budget. Requests are handled one at a time, which is all the locking there is. It ignores a
+ * cancel, such as one sent to every running workflow, because its holds still count.
+ */
+export function loopVetoLedger(carried: Ledger): Promise<void> {
+  return CancellationScope.nonCancellable(() => keepLedger(carried));
+}
 
-  setHandler(defineUpdate<(Granting | null)[], [HoldRequest[]]>(UPDATE.book), (batch) => {
-    const [next, receipts] = book(ledger, batch, Date.now());
-    ledger = next;
+async function keepLedger(carried: Ledger): Promise<void> {
+  const isFirstVersion = !patched(LEDGER_PATCH);
+  let ledger = isFirstVersion ? asFirstVersion(carried) : carried;
+  let [requests, batches] = [0, 0];
+
+  function handle(batch: HoldRequest[]) {
+    const booked = book(ledger, batch, Date.now(), patched(LEDGER_PATCH) ? apply : applyAsFirstVersion);
+    ledger = booked.ledger;
     requests += batch.length;
-    return receipts;
+    if (!isFirstVersion) batches++;
+    return booked.receipts;
+  }
+  setHandler(defineSignal<[HoldRequest[]]>(RELEASE_SIGNAL), (batch) => {
+    if (patched(LEDGER_PATCH)) handle(batch);
   });
+  // `spend` has its own name so that the first version rejects it. Under `book` it would be taken for a release.
+  for (const name of [UPDATE.book, UPDATE.spend]) setHandler(defineUpdate<unknown, [HoldRequest[]]>(name), handle);
 
-  const isFull = () => requests >= REQUESTS_PER_EXECUTION || workflowInfo().continueAsNewSuggested;
+  const isFull = () =>
+    requests >= REQUESTS_PER_EXECUTION || batches >= BATCHES_PER_EXECUTION || workflowInfo().continueAsNewSuggested;
   await condition(() => requests > 0 || ledger.holds.length > 0, FIRST_CLAIM_MS);
 
   while (!isFull()) {
-    const holds = liveHolds(ledger, Date.now());
-    if (holds.length === 0) return;
-    const { windowMs } = ledger;
-    const emptyIn = Math.max(...holds.map((hold) => hold.at)) + windowMs - Date.now();
-    await condition(() => isFull() || ledger.windowMs !== windowMs, emptyIn, { summary: 'until the window is empty' });
+    const emptyIn = emptyAt(ledger) - Date.now();
+    if (emptyIn <= 0) return;
+    const kept = keptFor(ledger);
+    await condition(() => isFull() || keptFor(ledger) !== kept, emptyIn, { summary: 'until the window is empty' });
   }
   await continueAsNew<typeof loopVetoLedger>(compact(ledger, Date.now()));
 }

@@ -6,9 +6,10 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
+import { callAt, type RunRecord } from '../core/record/record.js';
 import { progressOf, type RunResult, resultOf } from '../core/result.js';
-import type { Ending } from '../format/facts.js';
-import { ENDING_ATTRIBUTE, MEMO, type RunMemo } from '../format/protocol.js';
+import type { Ending, Entry, Step } from '../format/facts.js';
+import { ATTRIBUTE, LABELS_MEMO, type Labels, MEMO, type RunMemo, type StoredEntry } from '../format/protocol.js';
 import type { RunState } from './run-state.js';
 
 export const setMemo = (memo: RunMemo): void => upsertMemo({ [MEMO]: memo });
@@ -18,14 +19,44 @@ export function markAsRun(): void {
   if (!workflowInfo().memo?.[MEMO]) setMemo({});
 }
 
-/** Finished and forbidden complete the workflow, broken fails it, and cancelled is Temporal's Canceled. */
-export function finish({ record }: RunState, ending: Ending, searchable = false): RunResult {
-  const { workflowId } = workflowInfo();
-  setMemo({ ended: ending.ended });
+function labelsOf(record: RunRecord, next?: Step): Labels {
+  const isPaused = next?.step === 'queue' && callAt(record, next.call).paused;
+  const isAsking = next?.step === 'ask' || record.deferred !== null;
+  return {
+    waiting: isAsking ? 'approval' : isPaused ? 'pause' : undefined,
+    vetoed: record.vetoes.length > 0 ? 'yes' : undefined,
+  };
+}
+
+/**
+ * Has an entry ask for the labels to be published, if it changes them. That takes commands which release 0.1 would
+ * not emit on replay, so the entry needs format 2. The last entry does not ask, since `finish` publishes them.
+ */
+export function withLabels(entry: Entry, after: RunRecord): StoredEntry {
+  const labels = labelsOf(after, entry.next);
+  const published = (workflowInfo().memo?.[LABELS_MEMO] ?? {}) as Labels;
+  const isSame = labels.waiting === published.waiting && labels.vetoed === published.vetoed;
+  return isSame || entry.next.step === 'end' ? entry : { ...entry, format: Math.max(2, entry.format ?? 1), labels };
+}
+
+/** The memo serves our own lists on any namespace, and the search attributes serve the Web UI. */
+export function publishLabels({ search }: RunState, labels: Labels, ended?: Ending['ended']): void {
+  upsertMemo({ [LABELS_MEMO]: labels, ...(ended && { [MEMO]: { ended } satisfies RunMemo }) });
   // Setting an attribute that the namespace lacks would fail every workflow task from here on.
-  if (searchable) {
-    upsertSearchAttributes([{ key: defineSearchAttributeKey(ENDING_ATTRIBUTE, 'KEYWORD'), value: ending.ended }]);
-  }
+  const names = [...(search.attributes ?? []), ...(ended && search.searchable ? (['ending'] as const) : [])];
+  const values = { ...labels, ending: ended };
+  const pairs = names.map((name) => ({
+    key: defineSearchAttributeKey(ATTRIBUTE[name], 'KEYWORD'),
+    value: values[name] ?? null,
+  }));
+  if (pairs.length > 0) upsertSearchAttributes(pairs);
+}
+
+/** Finished and forbidden complete the workflow, broken fails it, and cancelled is Temporal's Canceled. */
+export function finish(run: RunState, ending: Ending): RunResult {
+  const { record } = run;
+  const { workflowId } = workflowInfo();
+  publishLabels(run, labelsOf(record), ending.ended);
   if (ending.ended === 'cancelled') throw new CancelledFailure('The run was cancelled');
   if (ending.ended === 'failed') {
     throw ApplicationFailure.nonRetryable(ending.reason, ending.error, progressOf(workflowId, record));

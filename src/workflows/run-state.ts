@@ -1,20 +1,45 @@
 import { CancellationScope, isCancellation, workflowInfo } from '@temporalio/workflow';
-import { BLANK, callAt } from '../core/record/record.js';
+import { unpack } from '../core/record/pack.js';
+import { BLANK, callAt, type RunRecord } from '../core/record/record.js';
+import type { Handover } from '../core/rollover.js';
 import type { Fact } from '../format/facts.js';
-import type { CallIdentity } from '../format/protocol.js';
+import { storedSize } from '../format/limits.js';
+import type { CallIdentity, StoredEntry } from '../format/protocol.js';
 
 /** What the steps of one run share. */
 export class RunState {
-  record = BLANK;
+  record: RunRecord;
+  /** Which search attributes the namespace has, as the worker that journalled the latest entry said. */
+  search: Pick<StoredEntry, 'searchable' | 'attributes'> = {};
+  private task = { historyLength: 0, bytes: 0 };
   private readonly root = CancellationScope.current();
-  private readonly cancellable = new CancellationScope();
+  private cancellable = new CancellationScope();
+  interrupts: number;
+
+  /** `handed` is what the execution before this one left to it. */
+  constructor(readonly handed: Handover | undefined) {
+    this.record = handed ? unpack(handed.record) : BLANK;
+    this.interrupts = this.record.interrupts;
+  }
 
   get cancelled(): boolean {
     return this.root.consideredCancelled;
   }
 
-  /** Runs work that a cancellation may cut short, inside the loop that it may not. */
+  /** Whether a cancel or an interrupt has come that cuts the present step short. */
+  get halted(): boolean {
+    return this.cancelled || this.interrupts > this.record.interrupts;
+  }
+
+  interrupt(): void {
+    this.interrupts++;
+    this.cancellable.cancel();
+  }
+
+  /** Runs work that a cancel or an interrupt may cut short, inside the loop that they may not. */
   interruptible<T>(work: () => Promise<T>): Promise<T> {
+    const isSpent = this.cancellable.consideredCancelled && !this.halted;
+    if (isSpent) this.cancellable = new CancellationScope({ cancellable: true, parent: this.root });
     return this.cancellable.run(work);
   }
 
@@ -23,12 +48,29 @@ export class RunState {
     try {
       return await this.interruptible(step);
     } catch (error) {
-      if (isCancellation(error) && this.cancelled) return [];
+      if (isCancellation(error) && this.halted) return [];
       throw error;
     }
   }
 
+  /** What the present workflow task has stored through local activities. */
+  get taskBytes(): number {
+    return this.task.historyLength === workflowInfo().historyLength ? this.task.bytes : 0;
+  }
+
+  /** Counts a local activity's result towards `taskBytes`. */
+  stores<Result>(result: Result): Result {
+    const { historyLength, unsafe } = workflowInfo();
+    if (!unsafe.isReplayingHistoryEvents) this.task = { historyLength, bytes: this.taskBytes + storedSize(result) };
+    return result;
+  }
+
+  /** Names this run for good: a reset keeps it, and the next run of a cron schedule has another. */
+  get key(): string {
+    return this.record.settings.runKey ?? workflowInfo().firstExecutionRunId;
+  }
+
   identityOf(call: number): CallIdentity {
-    return { firstRunId: workflowInfo().firstExecutionRunId, call, args: callAt(this.record, call).args };
+    return { firstRunId: this.key, call, args: callAt(this.record, call).args };
   }
 }

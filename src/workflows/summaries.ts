@@ -1,37 +1,62 @@
 // The lines that tell a run's story in the Web UI.
 
-import { foldEntry } from '../core/record/fold.js';
 import { callAt, type RunRecord } from '../core/record/record.js';
-import type { Entry, Fact, Step } from '../format/facts.js';
+import type { ApprovalAnswer, Entry, Fact, Step } from '../format/facts.js';
 import { head } from '../format/limits.js';
 
 /** The server takes 400 bytes, which must leave room for escapes and a codec. */
 const SUMMARY_BYTES = 170;
-const PLAIN = /^(?:[\p{L}\p{N} ,;:'"?%=$#()/+-]|\.(?![\p{L}/])|(?<=[\p{L}\p{N}])_(?=[\p{L}\p{N}]))*$/u;
+/** The most of an approver's edit that a summary shows, so that what followed the edit fits too. */
+const EDIT_BYTES = 80;
+/** The places at which Markdown would begin a link, an image or HTML. */
+const MARKUP = /(?<=\])(?=[(:[])|(?<=<)(?=\S)|(?<=:)(?=\/\/)|(?<=www)(?=\.)|(?<=\S@)/gi;
+const WORD_JOINER = '\u2060';
 
-/** One short line of Markdown that shows `text` as it is: in a code span, if it could mean anything else. */
-export function inline(text: string, bytes = SUMMARY_BYTES): string {
-  const line = head(text, bytes + 4).replace(/[\s\p{C}]+/gu, ' ');
-  const kept = head(line, bytes);
-  const shown = kept === line ? line : `${kept}...`;
-  return PLAIN.test(shown) && !shown.includes('//') ? shown : `\`${shown.replaceAll('`', "'")}\``;
+const oneLine = (text: string, bytes: number): string => head(text, bytes + 4).replace(/[\s\p{C}]+/gu, ' ');
+
+function shorten(text: string, bytes: number): string {
+  const kept = head(text, bytes);
+  return kept === text ? text : `${kept}...`;
 }
 
-/** `label` is ours, and `text` anybody's. */
-export const summary = (label: string, text: string): string =>
-  `${label} ${inline(text, SUMMARY_BYTES - label.length)}`;
+/** A code span that shows `text` as it is, for a workflow's details, which the Web UI renders as Markdown. */
+export const inline = (text: string, bytes: number): string =>
+  `\`${shorten(oneLine(text, bytes), bytes).replaceAll('`', "'")}\``;
 
-/** Names the most telling thing in an entry. */
-export function entrySummary(before: RunRecord, entry: Entry): string {
-  const record = foldEntry(before, entry);
-  const veto = record.vetoes[before.vetoes.length];
-  if (veto) return summary('veto', `${veto.tool ?? 'reply'} by ${veto.by}: ${veto.reason}`);
-  const told = entry.facts.flatMap((fact) => describeFact(record, fact) ?? []);
-  return inline([...told, ...describeStep(entry.next)].join('; ') || 'go on');
+/**
+ * One short line. The Web UI shows a summary as plain text, where a code span would show its backticks. Temporal
+ * defines it as Markdown all the same, so an invisible character breaks up whatever would load or link to something.
+ */
+const line = (text: string): string =>
+  shorten(oneLine(text, SUMMARY_BYTES).replace(MARKUP, WORD_JOINER), SUMMARY_BYTES);
+
+export const summary = (label: string, text: string): string => line(`${label} ${head(text, SUMMARY_BYTES)}`);
+
+/** Names the most telling things in an entry: an approver's edit and the vetoes, or else all that it holds. */
+export function entrySummary(before: RunRecord, { facts, next }: Entry, after: RunRecord): string {
+  const vetoes = after.vetoes.slice(before.vetoes.length);
+  const shown = vetoes.length > 0 ? facts.filter((fact) => fact.type === 'answered' && 'args' in fact.answer) : facts;
+  const told = shown.flatMap((fact) => describeFact(after, fact) ?? []);
+  if (vetoes.length === 0) return line([...told, ...describeStep(next)].join('; ') || 'go on');
+  // The names come before the reasons, which may be cut.
+  const names = vetoes.map(({ tool, when, by }) => `${tool ?? when} by ${by}`).join(', ');
+  const reasons = vetoes.map(({ reason }) => head(reason, SUMMARY_BYTES)).join('; ');
+  return line([...told, `${vetoes.length > 1 ? `${vetoes.length} vetoes:` : 'veto'} ${names}: ${reasons}`].join('; '));
+}
+
+function describeAnswer(answer: ApprovalAnswer): string {
+  if (answer.outcome === 'expired') return 'no answer in time';
+  const edit = 'args' in answer ? `, edited to ${shorten(JSON.stringify(answer.args), EDIT_BYTES)}` : '';
+  return `${answer.outcome} by ${answer.by}${edit}`;
 }
 
 function describeFact(record: RunRecord, fact: Fact): string | undefined {
-  if (fact.type === 'said') return `user: ${head(fact.text, SUMMARY_BYTES)}`;
+  // A message that hooks may mask is not quoted.
+  if (fact.type === 'said') return fact.unscreened ? 'user message' : `user: ${head(fact.text, SUMMARY_BYTES)}`;
+  if (fact.type === 'wanted') return `look up for ${fact.lookup.by}`;
+  if (fact.type === 'continued') return `execution ${record.execution.number} of this run`;
+  if (fact.type === 'overflowed') return 'too long for the model';
+  if (fact.type === 'compacted') return 'error' in fact ? `no summary: ${fact.error}` : 'old turns summarised';
   if (!('call' in fact)) return undefined;
   const { tool, status } = callAt(record, fact.call);
   switch (fact.type) {
@@ -40,9 +65,23 @@ function describeFact(record: RunRecord, fact: Fact): string | undefined {
     case 'asked':
       return `ask about ${tool} by ${fact.question.rule}: ${fact.question.reason}`;
     case 'answered':
-      return 'by' in fact.answer ? `${fact.answer.outcome} by ${fact.answer.by}` : 'no answer in time';
+      return describeAnswer(fact.answer);
+    case 'delegated':
+      return `task for ${tool}`;
+    case 'handedBack':
+      return `${tool} ended ${fact.ended}`;
     case 'reserved':
       return `hold ${fact.receipt.outcome} for ${tool}`;
+    case 'locking':
+      return `${tool} waits for its turn`;
+    case 'lapsed':
+      return `${tool} did not begin: ${fact.reason}`;
+    case 'reconciled':
+      return `${tool} was found to have happened`;
+    case 'resolved':
+      return `${tool} did not happen, as found by ${fact.by}`;
+    case 'threw':
+      return status === 'unknown' ? `${tool} has an unknown outcome` : undefined;
     case 'refused':
     case 'settled': {
       const notes = fact.hooks.flatMap(({ note }) => note ?? []);
@@ -55,6 +94,7 @@ function describeFact(record: RunRecord, fact: Fact): string | undefined {
 
 function describeStep(next: Step): string[] {
   if (next.step === 'idle') return ['answered, waiting for a message'];
+  if (next.step === 'rollover') return ['roll over to a new execution'];
   if (next.step !== 'end') return [];
   return [`end ${next.ending.ended}${next.ending.reason ? `: ${next.ending.reason}` : ''}`];
 }

@@ -1,39 +1,18 @@
-// Needs Chromium: CHROMIUM_PATH, or `chromium` on PATH. SCREENSHOTS names a folder to save pictures in.
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { readHistoryFile, toTrace, traceToHtml } from 'loop-veto/client';
 import { createWorker, defineTools, liveModel, scriptedModel } from 'loop-veto/worker';
-import { chromium } from 'playwright-core';
-import { afterAll, expect } from 'vitest';
+import { expect } from 'vitest';
 import groceries from '../../examples/groceries/agent.js';
+import { open, overflowOf, shoot } from '../support/browser.js';
 import { example } from '../support/cli.js';
 import { Lab, scratchFolder, shared, test, until } from '../support/lab.js';
+import { busy, buy, rollover, wordy } from '../support/long-runs.js';
 import { asks, says, startProvider, turnOf } from '../support/provider.js';
-import { askFirst, order, turns } from '../support/shop.js';
+import { askFirst, limit, order, turns } from '../support/shop.js';
 
 const REASON = '8 already ordered this run; 8 more would be 16, over the budget of 12';
 
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM_PATH ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim(),
-  args: ['--disable-background-networking', '--disable-component-update', '--disable-quic'],
-});
-afterAll(() => browser.close());
-
-/** Opens a page that can reach loopback only. `outside` lists what else it asked for. */
-async function open(url, options) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
-  const outside = [];
-  await page.route(
-    ({ hostname, protocol }) => protocol.startsWith('http') && hostname !== '127.0.0.1',
-    (route) => outside.push(route.request().url()) && route.abort(),
-  );
-  await page.goto(url);
-  return { page, outside };
-}
-
-const shoot = (page, name) =>
-  process.env.SCREENSHOTS && page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
 const inUi = (id, tab) => `${shared.ui}/namespaces/default/workflows/${encodeURIComponent(id.id)}/${id.runId}/${tab}`;
 
 function pageOf(traces) {
@@ -88,6 +67,14 @@ test("the Web UI shows the veto's reason, and its download gives the same trace"
   const downloading = page.waitForEvent('download');
   await page.getByRole('dialog').getByRole('button', { name: 'Download' }).click();
   expect(toTrace(readHistoryFile(await (await downloading).path()))).toEqual(traces[0]);
+});
+
+test('the Web UI says what a run with no worker needs', async ({ lab }) => {
+  const { id } = await lab.start();
+  const { page } = await open(inUi(await lab.client.trace(id), 'history'));
+  await page.getByRole('tab', { name: 'User Metadata' }).click();
+  const hint = () => Promise.all(page.frames().map((frame) => frame.getByText('loop-veto worker').count()));
+  await expect.poll(hint, { timeout: 30_000 }).toContain(1);
 });
 
 test('an approval can be given in the Web UI, where Markdown stays text', async ({ lab }) => {
@@ -146,7 +133,92 @@ test('a page of 500 turns stays small, and hostile text stays text', async ({ la
   const turn = page.locator('.turn').last();
   for (const fold of [turn, turn.locator('.model'), turn.locator('.more').first()])
     await fold.locator('> summary').click();
-  await until(async () => (await turn.locator('.row').count()) === 1000);
-  expect([await page.title(), await page.locator('img').count()]).toEqual(['loop-veto trace', 0]);
+  await until(async () => (await turn.locator('[data-context] .row').count()) === 1000);
+  expect([await page.title(), await page.locator('img').count()]).toEqual([
+    expect.stringContaining(`Run ${trace.id} of ${lab.name}`),
+    0,
+  ]);
   expect(traceToHtml([trace]).length).toBeLessThan(1_500_000);
+});
+
+test('the page fits a phone, jumps to each veto and opens a long reply', async ({ lab }) => {
+  const hooks = (lv) => [
+    {
+      name: 'a_rule_with_a_rather_long_name_indeed',
+      pre: ({ args }) => (args.quantity > 9 ? lv.veto('too many') : undefined),
+    },
+    lv.redact({ name: 'mask', pattern: /did 2/ }),
+  ];
+  const long = `${'A long reply. '.repeat(40)}The end.`;
+  const calls = Array.from({ length: 20 }, (_, index) => order({ 1: 2, 9: 10, 17: 11 }[index] ?? 1));
+  const replies = [{ text: long, calls: [order(1)] }, ...turns(...calls)];
+  const { trace } = await lab.run({ hooks, replies }, { maxTurns: 30, onVeto: 'continue' });
+  const { page } = await open(pageOf([trace]), { viewport: { width: 390, height: 800 } });
+  expect(await page.locator('.run > summary').textContent()).toContain('2 vetoes');
+  await page.getByText(`${trace.startedAt.slice(0, 10)} ${trace.startedAt.slice(11, 19)} UTC`).waitFor();
+  await shoot(page, 'trace-phone');
+
+  const target = () => page.locator('.turn:has(:target) h3').textContent();
+  await page.getByRole('link', { name: 'turn 11: order' }).click();
+  expect(await target()).toBe('turn 11');
+  await shoot(page, 'trace-phone-veto');
+  await page.getByRole('link', { name: 'next veto' }).click();
+  expect(await target()).toBe('turn 19');
+  await page.locator('.turn > summary').first().click();
+  await page.getByText(long, { exact: true }).waitFor();
+
+  for (const each of [page, (await open(pageOf(traces))).page]) {
+    await each.locator('details').evaluateAll((all) => all.map((fold) => fold.setAttribute('open', '')));
+    for (const width of [390, 320]) {
+      await each.setViewportSize({ width, height: 800 });
+      expect(await overflowOf(each)).toBe(0);
+    }
+  }
+});
+
+test('the page nests a sub-agent, and rebuilds its request and one that follows a summary', async ({ lab }) => {
+  const script = [...[1, 2, 3].map((quantity) => asks(order(quantity))), asks(buy()), asks(order(4), order(9))];
+  script.push(says('Bought 4.'), says('Done.'));
+  const provider = await startProvider((body) => {
+    const answer = body.tools ? script.shift() : says('Three orders were placed.');
+    return {
+      body: {
+        ...answer.body,
+        usage: { prompt_tokens: Math.round(JSON.stringify(body).length / 6), completion_tokens: 20 },
+      },
+    };
+  });
+  const setup = { extra: busy, hooks: limit, tools: wordy, model: liveModel({ ...provider, model: 'm' }) };
+  const { trace } = await lab.run(setup, { rollover, onVeto: 'continue' });
+  const { page } = await open(pageOf([trace]), { viewport: { width: 1120, height: 900 } });
+  expect(await page.locator('.task .turn h3').allTextContents()).toEqual(['turn 5', 'turn 6']);
+  expect(await page.locator('.compacted').first().textContent()).toContain('Three orders were placed.');
+  await shoot(page, 'trace-subagent', { fullPage: true });
+  await page.getByText('jump to a veto').click();
+  await page.getByRole('link', { name: 'turn 5: order' }).click();
+  expect(await page.locator('.task :target').count()).toBe(1);
+
+  await page.locator('details').evaluateAll((all) => all.map((fold) => fold.setAttribute('open', '')));
+  const bodies = page.locator('[data-params*=stream] pre');
+  await until(async () => (await bodies.count()) === 7);
+  const sent = provider.requests.filter(({ body }) => body.tools).map(({ body }) => body);
+  expect((await bodies.allTextContents()).map((body) => JSON.parse(body))).toEqual(sent);
+  await page.setViewportSize({ width: 390, height: 800 });
+  expect(await overflowOf(page)).toBe(0);
+});
+
+test('the page of a very long run is folded in groups, which a link to a veto opens', async () => {
+  const [trace] = traces;
+  const vetoed = trace.turns.find(({ calls }) => calls.some(({ status }) => status === 'vetoed'));
+  const plain = { ...vetoed, calls: [] };
+  const many = Array.from({ length: 650 }, (_, index) => ({
+    ...(index === 249 ? vetoed : plain),
+    turn: index + 1,
+    said: null,
+  }));
+  const { page } = await open(pageOf([{ ...trace, turns: many }]));
+  const groups = await page.locator('.group > summary').allTextContents();
+  expect([groups.length, groups[2], groups.at(-1)]).toEqual([7, 'turns 201 to 300veto', 'turns 601 to 650']);
+  await page.getByRole('link', { name: 'turn 250' }).click();
+  expect(await page.locator('.hook.veto:visible').count()).toBe(1);
 });

@@ -1,7 +1,9 @@
 // Both scenarios against the endpoint in OPENAI_BASE_URL and the model in LOOP_VETO_MODEL.
+// LIVE_API is chat, responses or anthropic.
 // A model may order anything or nothing, so only what holds for every model is asserted.
+import { createAnthropic } from '@ai-sdk/anthropic';
 import { requestBody, traceToText } from 'loop-veto/client';
-import { createWorker, defineTools, liveModel } from 'loop-veto/worker';
+import { aiSdkModel, createWorker, defineTools, liveModel } from 'loop-veto/worker';
 import { expect } from 'vitest';
 import groceries from '../../examples/groceries/agent.js';
 import { example } from '../support/cli.js';
@@ -11,12 +13,18 @@ import { callsOf } from '../support/shop.js';
 
 const name = process.env.LOOP_VETO_MODEL;
 if (!name) throw new Error('Set LOOP_VETO_MODEL, and OPENAI_API_KEY or OPENAI_BASE_URL.');
-const model = liveModel({
-  model: name,
-  maxTokens: 2000,
-  attempts: 3,
-  body: JSON.parse(process.env.LIVE_EXTRA_BODY ?? '{}'),
+const api = process.env.LIVE_API ?? 'chat';
+const body = JSON.parse(process.env.LIVE_EXTRA_BODY ?? '{}');
+const settings = { maxTokens: 2000, attempts: 3 };
+const anthropic = createAnthropic({
+  baseURL: process.env.OPENAI_BASE_URL,
+  apiKey: process.env.OPENAI_API_KEY ?? 'none',
+  fetch: (url, init) => fetch(url, { ...init, body: JSON.stringify({ ...JSON.parse(init.body), ...body }) }),
 });
+const model =
+  api === 'anthropic'
+    ? aiSdkModel(anthropic(name), { ...settings, cache: true })
+    : liveModel({ ...settings, api, model: name, body });
 
 test.for(['stop', 'continue'])(
   'with onVeto %s the budget holds, and the trace is whole',
@@ -36,6 +44,10 @@ test.for(['stop', 'continue'])(
     expect(result.ended === 'vetoed').toBe(onVeto === 'stop' && result.vetoes.length > 0);
     expect(complaintAbout(trace)).toBeUndefined();
     expect(trace.messages.filter(({ role }) => role === 'tool')).toHaveLength(callsOf(trace).length);
-    for (const { turn } of trace.turns) expect(JSON.parse(requestBody(trace, turn)).model).toBe(name);
+    expect(trace.usage.input).toBeGreaterThan(0);
+    for (const { turn, model } of trace.turns) {
+      expect(model.name).toBe(name);
+      if (api !== 'anthropic') expect(JSON.parse(requestBody(trace, turn)).model).toBe(name);
+    }
   },
 );

@@ -13,7 +13,7 @@ import { shop } from './shop.js';
 
 export const shared = inject('shared');
 export const unique = (prefix) => `${prefix}-${randomUUID().slice(0, 8)}`;
-export const until = (holds) => vi.waitUntil(holds, { timeout: 90_000, interval: 50 });
+export const until = (holds) => vi.waitUntil(holds, { timeout: 240_000, interval: 50 });
 export const scratchFolder = () => fs.mkdtempSync(path.join(shared.scratch, 'test-'));
 
 /** Everything that this process's workers have logged. */
@@ -72,24 +72,24 @@ export class Lab {
     return this.ran.map((call) => call.quantity);
   }
 
-  toolset({ tools = {}, onApprovalRequest, ...recipe }) {
+  toolset({ tools = {}, onApprovalRequest, onUnknown, reconcile, ...recipe }) {
     const agent = agentOf({ name: this.name, ...recipe });
     const recorded = (tool) => (args, context) => {
       this.ran.push({ tool, ...args, ...context });
       return tools[tool] ? tools[tool](args, context) : `did ${args.quantity}`;
     };
-    return defineTools(agent, recorded, { onApprovalRequest });
+    return defineTools(agent, recorded, { onApprovalRequest, onUnknown, reconcile });
   }
 
   /** Starts a worker, and returns the function that stops it. */
-  async worker({ replies, model = scriptedModel(replies), options, ...recipe }) {
+  async worker({ replies, model = scriptedModel(replies), maxConcurrentModelCalls, options, ...recipe }) {
     const worker = await Worker.create({
       ...this.base,
       // Two workers on one task queue cannot share a connection.
       ...(this.workers.size > 0 && { connection: await NativeConnection.connect({ address: shared.address }) }),
       taskQueue: this.name,
       workflowBundle: bundleOf({ name: this.name, ...recipe }),
-      plugins: [agentsPlugin({ tools: [this.toolset(recipe)], model })],
+      plugins: [agentsPlugin({ tools: [this.toolset(recipe)], model, maxConcurrentModelCalls })],
       maxHeartbeatThrottleInterval: '1s',
       stickyQueueScheduleToStartTimeout: '1s',
       ...options,

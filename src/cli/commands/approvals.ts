@@ -1,11 +1,12 @@
+import { listApprovals } from '../../client/listing.js';
 import { oneLine } from '../../trace/terminal.js';
 import type { JsonFlag, ServerFlags } from '../options.js';
 import { printJson, printTable } from '../output.js';
-import { withClient } from '../server.js';
+import { withTemporal } from '../server.js';
 
 export default (flags: ServerFlags & JsonFlag & { agent?: string }) =>
-  withClient(flags, async (client) => {
-    const requests = await client.approvals(flags);
+  withTemporal(flags, async (temporal) => {
+    const requests = await listApprovals(temporal, flags.agent);
     if (flags.json) return printJson(requests);
     // Nothing is cut short: a person decides on what is shown.
     const rows = requests.map(({ id, tool, args, reason, deadline }) =>

@@ -1,11 +1,12 @@
 import type { Agent } from '../../api/define-agent.js';
-import { type BacktestReport, backtest, type StoredRun } from '../../backtest/backtest.js';
-import { timeOf } from '../../history/history.js';
+import { type BacktestReport, backtest, backtestChatLog, type StoredRun } from '../../backtest/backtest.js';
+import { UsageError } from '../../basics/errors.js';
+import { chainOf } from '../../history/chain.js';
+import { timelineOf } from '../../history/timeline.js';
 import { oneLine } from '../../trace/terminal.js';
 import { count } from '../../trace/wording.js';
 import { loadAgent } from '../../worker/agent-folder.js';
-import { loadCodecs } from '../codecs.js';
-import { loadHistory } from '../histories.js';
+import { historyLoader } from '../histories.js';
 import type { JsonFlag, ServerFlags } from '../options.js';
 import { EXIT, print, printJson } from '../output.js';
 import { withClient } from '../server.js';
@@ -20,25 +21,40 @@ function onProgress(done: number, total: number): void {
   process.stderr.write(`\r[${bar}] ${done}/${total} runs${done === total ? '\n' : ''}`);
 }
 
+const isChatLog = (file: string) => /\.(jsonl|ndjson)$/i.test(file);
+
+function overChatLogs(agent: Agent, files: string[], { since }: Flags): Promise<BacktestReport> {
+  const other = files.find((file) => !isChatLog(file));
+  if (other) throw new UsageError(`${other} is no .jsonl file. Back-test chat logs and histories separately.`);
+  if (since !== undefined) throw new UsageError('A chat log has no times, so --since cannot choose from it.');
+  return backtestChatLog(agent, files);
+}
+
 /** Each file is read twice, so that they can be put in time order without all being held at once. */
-async function overFiles(agent: Agent, files: string[], { codec, since = Infinity }: Flags): Promise<BacktestReport> {
-  const codecs = await loadCodecs(codec);
-  const stored = new Map<string, StoredRun>();
+async function overHistories(agent: Agent, files: string[], flags: Flags): Promise<BacktestReport> {
+  const { since = Infinity } = flags;
+  const loadHistory = await historyLoader(flags);
+  const runs = new Map<string, { startedAt: number; files: string[] }>();
   for (const file of files) {
-    const load = () => loadHistory(file, codecs);
-    const [first = {}] = (await load()).events ?? [];
-    const runId = first.workflowExecutionStartedEventAttributes?.originalExecutionRunId ?? file;
-    if (timeOf(first) >= Date.now() - since) stored.set(runId, { startedAt: timeOf(first), load });
+    const history = await loadHistory(file);
+    const [{ at, runId, handover }] = timelineOf(history);
+    const chain = chainOf(history);
+    const key = chain ?? (runId || file);
+    const others = (chain && runs.get(key)?.files) || [];
+    runs.set(key, { startedAt: handover?.record.settings.startedAt ?? at, files: [...others, file] });
   }
-  return backtest(agent, [...stored.values()], onProgress);
+  const stored = [...runs.values()]
+    .filter(({ startedAt }) => startedAt >= Date.now() - since)
+    .map(({ startedAt, files }): StoredRun => ({ startedAt, load: () => Promise.all(files.map(loadHistory)) }));
+  return backtest(agent, stored, onProgress);
 }
 
 function printReport({ runs, changes, rules, caveat }: BacktestReport): void {
   const nameOf = (rule: string | null) => oneLine(rule ?? 'the schema');
-  for (const { id, turn, tool, args, before, after, rule, reason } of changes) {
-    const subject = tool === null ? 'reply' : `${tool} ${JSON.stringify(args)}`;
+  for (const { id, turn, subagent, tool, message, args, before, after, rule, reason } of changes) {
+    const subject = tool === null ? (message ? "user's message" : 'reply') : `${tool} ${JSON.stringify(args)}`;
     print(
-      `${oneLine(`${id} turn ${turn} ${subject}`)}\n  ${before} -> ${after} by ${nameOf(rule)}: ${oneLine(reason, 500)}`,
+      `${oneLine(`${id} turn ${turn} ${subagent ? `(sub-agent ${subagent}) ` : ''}${subject}`)}\n  ${before} -> ${after} by ${nameOf(rule)}: ${oneLine(reason, 500)}`,
     );
   }
   print(`${count(changes.length, 'change')} in ${count(runs, 'run')}.`);
@@ -51,7 +67,7 @@ export default async function run(dir: string, files: string[], flags: Flags): P
   const agent = await loadAgent(dir);
   const report =
     files.length > 0
-      ? await overFiles(agent, files, flags)
+      ? await (files.some(isChatLog) ? overChatLogs : overHistories)(agent, files, flags)
       : await withClient(flags, (client) => client.backtest(agent, { since: flags.since, onProgress }));
   if (flags.json) printJson(report);
   else printReport(report);

@@ -12,4 +12,7 @@ export default (flags: ServerFlags & JsonFlag) =>
       [rule, key, used, max, left, formatDuration(windowMs)].map((cell) => oneLine(String(cell))),
     );
     printTable(['RULE', 'KEY', 'USED', 'MAX', 'LEFT', 'WINDOW'], rows, 'No shared budget holds anything.');
+    for (const { rule, key, broken } of budgets) {
+      if (broken) console.log(oneLine(`Broken: ${rule} for ${key} refuses every call. ${broken}`));
+    }
   });

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
-import home from '../../files/package-paths.cjs';
+import packagePaths from '../../files/package-paths.cjs';
 import { scriptedModel } from '../../models/scripted-model.js';
 import { traceToHtml } from '../../trace/html-view.js';
 import { traceToText } from '../../trace/text-view.js';
@@ -11,10 +11,10 @@ import { loadAgentFolder } from '../../worker/agent-folder.js';
 import { liveModelOf } from '../choose-model.js';
 import type { ModelFlags, ServerFlags } from '../options.js';
 import { atTerminal, colors, EXIT, hasColor, print, tell } from '../output.js';
-import { announce, attend } from '../progress.js';
+import { announce, showExchange } from '../progress.js';
 import { interrupted, withWorkers } from '../workers.js';
 
-const DIR = path.join(home.root, 'examples', 'groceries');
+const DIR = path.join(packagePaths.root, 'examples', 'groceries');
 const PROMPT = 'Order 8 bottles of milk, then order 8 more.';
 const SCENARIOS = [
   { name: 'hard-stop', onVeto: 'stop', title: 'a veto ends the run' },
@@ -47,7 +47,7 @@ export default async function demo(flags: ServerFlags & ModelFlags & { html: str
           taskQueue,
         });
         announce(server, id);
-        await attend(client, id, 1);
+        await showExchange(client, id, 1);
         const trace = await client.trace(id);
         print(`\n${traceToText(trace, { color: hasColor(process.stdout) })}`);
         traces.push(trace);

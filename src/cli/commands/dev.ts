@@ -3,4 +3,4 @@ import type { WorkerFlags } from '../options.js';
 import { serve } from '../serve.js';
 
 export default (dirs: string[], flags: WorkerFlags) =>
-  serve(dirs, flags, (dir) => chooseModel(withFolderScript(flags, dir)));
+  serve(dirs, flags, async (dir) => chooseModel(await withFolderScript(flags, dir), dir));

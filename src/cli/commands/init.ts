@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { UsageError } from '../../basics/errors.js';
-import home from '../../files/package-paths.cjs';
+import packagePaths from '../../files/package-paths.cjs';
 import { shellWord, tell } from '../output.js';
 
-const TEMPLATE = path.join(home.root, 'examples', 'starter');
+const TEMPLATE = path.join(packagePaths.root, 'examples', 'starter');
 const FILES = ['agent.ts', 'tools.ts', 'script.json'];
 
 /** The nearest legal agent name to a folder's. */
@@ -24,5 +24,8 @@ export default function init(dir: string): void {
     fs.writeFileSync(path.join(dir, file), text.replace("name: 'starter'", `name: '${nameFor(dir)}'`));
   }
   tell(`Made ${FILES.join(', ')} in ${dir}. Try it, with no key:\n`);
-  tell(`  npx loop-veto run ${shellWord(dir)} "Give Ada 30 credits, twice."`);
+  const run = `npx loop-veto run ${shellWord(dir)} "Give Ada 30 credits, twice."`;
+  tell(`  ${run}\n`);
+  tell(`Then with OpenAI. For another provider, export its model from ${path.join(dir, 'model.ts')}.\n`);
+  tell(`  OPENAI_API_KEY=... ${run} --api responses --model gpt-5-mini`);
 }

@@ -1,44 +1,52 @@
 import { messageOf, UsageError } from '../../basics/errors.js';
-import type { AgentClient } from '../../client/agent-client.js';
-import type { RunEvent } from '../../client/follow.js';
+import { AgentClient } from '../../client/agent-client.js';
+import { type DetailEvent, isRunEvent, type RunEvent } from '../../client/events.js';
 import { checkContext, checkInput } from '../../core/input.js';
 import { RunError } from '../../core/result.js';
+import { memoryStream } from '../../streams/memory-stream.js';
 import { plain } from '../../trace/terminal.js';
 import { loadAgentFolder } from '../../worker/agent-folder.js';
-import { chooseModel, NO_MODEL, withFolderScript } from '../choose-model.js';
+import { chooseModel, hasOwnModel, NO_MODEL, withFolderScript } from '../choose-model.js';
+import { LiveText } from '../live-text.js';
 import type { RunFlags, WorkerFlags } from '../options.js';
 import { atTerminal, colors, tell } from '../output.js';
-import { announce, attend, type Outcome, report, show, startOptions } from '../progress.js';
+import { announce, type Outcome, report, show, showExchange, startOptions } from '../progress.js';
 import { Prompter } from '../prompter.js';
 import { interrupted, withWorkers } from '../workers.js';
 
 export default async function run(dir: string, prompt: string, given: RunFlags & WorkerFlags): Promise<number> {
   const folder = await loadAgentFolder(dir);
   const { agent } = folder.tools;
-  const flags = withFolderScript({ ...given, model: given.model ?? process.env.LOOP_VETO_MODEL }, dir);
-  if (!flags.model && !flags.script) throw new UsageError(NO_MODEL);
+  const flags = await withFolderScript({ ...given, model: given.model ?? process.env.LOOP_VETO_MODEL }, dir);
+  if (!flags.model && !flags.script && !(await hasOwnModel(flags, dir))) throw new UsageError(NO_MODEL);
   const { id: wanted, taskQueue, ...input } = startOptions(prompt, flags);
   checkInput(input);
   checkContext(agent, input.context);
 
-  const plan = { agents: [folder], model: chooseModel(flags), taskQueue };
+  const stream = atTerminal() && process.stdout.isTTY && !flags.json ? memoryStream() : undefined;
+  const plan = { agents: [folder], model: await chooseModel(flags, dir), taskQueue, stream };
   return withWorkers({ ...flags, quiet: true }, [plan], async (client, server) => {
     const cancelling = interrupted('Cancelling the run, once any write in flight has landed.');
     const { id } = await client.start(agent, { ...input, id: wanted, taskQueue, eager: true });
     cancelling.then(() => client.cancel(id)).catch(() => {});
     announce(server, id);
-    if (atTerminal()) return converse(client, id, flags);
+    if (atTerminal()) return converse(new AgentClient(client.temporal, { stream }), id, flags);
 
-    const status = report(await attend(client, id, 1), flags);
+    const status = report(await showExchange(client, id, 1), flags);
     if (flags.idle && status === 0) tell('The run stays open. Follow-up messages need a worker: `loop-veto dev`.');
     return status;
   });
 }
 
-/** At a terminal, approvals are asked for in place, and a run with `--idle` is a chat. */
+/** At a terminal, replies are shown as they are written, approvals are asked for in place, and a run with `--idle` is a chat. */
 async function converse(client: AgentClient, id: string, flags: RunFlags): Promise<number> {
   const prompter = new Prompter();
-  const onEvent = (event: RunEvent) => {
+  const live = new LiveText();
+  // The subscription lasts as long as the process.
+  void live.read(await client.deltas(id, new AbortController().signal));
+  const onEvent = (event: RunEvent | DetailEvent) => {
+    live.see(event);
+    if (!isRunEvent(event)) return;
     prompter.withdraw();
     if (event.type === 'approval') void prompter.decide(client, event.request);
     else show(event);
@@ -54,8 +62,8 @@ async function converse(client: AgentClient, id: string, flags: RunFlags): Promi
 
   for (let exchange: number | undefined = 1, status = 0; ; ) {
     if (exchange) {
-      const outcome: Outcome = await attend(client, id, exchange, onEvent);
-      status = report(outcome, flags);
+      const outcome: Outcome = await showExchange(client, id, exchange, onEvent);
+      status = report(outcome, flags, live);
       if (!flags.idle || outcome instanceof RunError || outcome.ended !== 'no_tool_calls') return status;
     }
     const message = closed ? undefined : await prompter.ask(colors.bold('> '));

@@ -1,13 +1,13 @@
-import type { RunFilter, RunSummary } from '../../client/listing.js';
+import { listRuns, type RunFilter, type RunSummary } from '../../client/listing.js';
 import { oneLine } from '../../trace/terminal.js';
 import type { JsonFlag, ServerFlags } from '../options.js';
 import { printJson, printTable, tell } from '../output.js';
-import { withClient } from '../server.js';
+import { withTemporal } from '../server.js';
 
 export default (flags: ServerFlags & JsonFlag & RunFilter & { limit: number }) =>
-  withClient(flags, async (client) => {
+  withTemporal(flags, async (temporal) => {
     const runs: RunSummary[] = [];
-    for await (const run of client.runs(flags)) {
+    for await (const run of listRuns(temporal, flags)) {
       if (runs.length === flags.limit) {
         tell(`Showing the first ${flags.limit}. --limit gives more.`);
         break;
@@ -15,8 +15,12 @@ export default (flags: ServerFlags & JsonFlag & RunFilter & { limit: number }) =
       runs.push(run);
     }
     if (flags.json) return printJson(runs);
-    const rows = runs.map(({ id, agent, ended, waiting, startedAt }) =>
-      [id, agent, waiting ? 'open (waits for approval)' : ended, startedAt].map((cell) => oneLine(cell)),
+    // The firings of a cron schedule share an id, and `trace --run-id` tells them apart.
+    const columns = new Set(runs.map(({ id }) => id)).size < runs.length ? 5 : 4;
+    const rows = runs.map(({ id, runId, agent, ended, waiting, startedAt }) =>
+      [id, agent, waiting ? 'open (waits for approval)' : ended, startedAt, runId]
+        .slice(0, columns)
+        .map((cell) => oneLine(cell)),
     );
-    printTable(['ID', 'AGENT', 'ENDED', 'STARTED'], rows, 'No runs match.');
+    printTable(['ID', 'AGENT', 'ENDED', 'STARTED', 'RUN ID'].slice(0, columns), rows, 'No runs match.');
   });

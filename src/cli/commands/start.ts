@@ -2,7 +2,7 @@ import { checkInput } from '../../core/input.js';
 import { plain } from '../../trace/terminal.js';
 import type { RunFlags, ServerFlags } from '../options.js';
 import { colors, EXIT, print, printJson, tell } from '../output.js';
-import { announce, attend, report, startOptions } from '../progress.js';
+import { announce, report, showExchange, startOptions } from '../progress.js';
 import { linkTo, withClient } from '../server.js';
 import { hasWorker, noWorker } from '../watch.js';
 
@@ -12,7 +12,7 @@ export default function start(agent: string, prompt: string, flags: RunFlags & S
   return withClient(flags, async (client, server) => {
     const { id } = await client.start(agent, { ...input, id: wanted, taskQueue });
     announce(server, id);
-    if (flags.wait) return report(await attend(client, id, 1), flags);
+    if (flags.wait) return report(await showExchange(client, id, 1), flags);
 
     if (flags.json) printJson({ id, url: linkTo(server, id) ?? null });
     else print(plain(id));

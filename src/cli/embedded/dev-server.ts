@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/lib/time.js';
-import { ENDING_ATTRIBUTE } from '../../format/protocol.js';
+import { ATTRIBUTE } from '../../format/protocol.js';
 import { freePort, isListening, LOOPBACK, TEMPORAL_PORT } from './ports.js';
 
 export interface DevServer {
@@ -36,11 +36,11 @@ export async function startDevServer(cli: string, database?: string, preferredPo
     ip: LOOPBACK,
     port,
     'ui-port': uiPort,
-    'search-attribute': `${ENDING_ATTRIBUTE}=Keyword`,
     'log-level': 'error',
   };
   const args = [
     ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
+    ...Object.values(ATTRIBUTE).map((name) => `--search-attribute=${name}=Keyword`),
     ...(database
       ? [`--db-filename=${database}`, '--sqlite-pragma=journal_mode=WAL', '--sqlite-pragma=synchronous=NORMAL']
       : []),
@@ -62,7 +62,7 @@ export async function startDevServer(cli: string, database?: string, preferredPo
   try {
     const died = exited.then((why) => Promise.reject(new Error(`${cli} did not start a server: ${why}`)));
     died.catch(() => {});
-    // It prints its addresses once the namespace and the search attribute exist.
+    // It prints its addresses once the namespace and the search attributes exist.
     await Promise.race([once(child.stdout.resume(), 'data'), died]);
     while (!(await isListening(port))) await Promise.race([sleep(50), died]);
     await keepRunsLong(port);

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, UsageError } from '../../basics/errors.js';
-import home from '../../files/package-paths.cjs';
+import packagePaths from '../../files/package-paths.cjs';
 
 const isFile = (file: string) => fs.existsSync(file) && fs.statSync(file).isFile();
 
@@ -31,26 +31,27 @@ async function fromTheSdk(downloadDir: string): Promise<string> {
 export async function findTemporalCli(tell: (news: string) => void): Promise<string> {
   const named = process.env.TEMPORAL_CLI_PATH;
   if (named && !isFile(named)) throw new UsageError(`TEMPORAL_CLI_PATH names ${named}, which is no file.`);
-  const cached = path.join(home.cache(), 'temporal');
+  const cached = path.join(packagePaths.cache(), 'temporal');
   const found = named || onPath('temporal') || (isFile(cached) && cached);
   if (found) return found;
 
-  tell(`Fetching the Temporal CLI into ${home.cache()}. This happens once.`);
-  fs.mkdirSync(home.cache(), { recursive: true });
+  tell(`Fetching the Temporal CLI into ${packagePaths.cache()}. This happens once.`);
   const failures: string[] = [];
   for (const fetchInto of [fromCondaForge, fromTheSdk]) {
-    const folder = fs.mkdtempSync(`${cached}-`);
+    let folder: string | undefined;
     try {
+      fs.mkdirSync(packagePaths.cache(), { recursive: true });
+      folder = fs.mkdtempSync(`${cached}-`);
       fs.renameSync(await fetchInto(folder), cached);
       return cached;
     } catch (error) {
       failures.push(messageOf(error).split('\n')[0]?.slice(0, 200) ?? '');
     } finally {
-      fs.rmSync(folder, { recursive: true, force: true });
+      if (folder) fs.rmSync(folder, { recursive: true, force: true });
     }
   }
   throw new Error(
-    `The Temporal CLI was not found and could not be fetched (${failures.join('; ')}). Install it as ` +
+    `The Temporal CLI was not found and could not be fetched (${[...new Set(failures)].join('; ')}). Install it as ` +
       'https://docs.temporal.io/cli describes, then put it on PATH or set TEMPORAL_CLI_PATH.',
   );
 }

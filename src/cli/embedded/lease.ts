@@ -5,7 +5,8 @@ import net from 'node:net';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import home from '../../files/package-paths.cjs';
+import { UsageError } from '../../basics/errors.js';
+import packagePaths from '../../files/package-paths.cjs';
 import { type KeeperNews, STATE } from './state.js';
 
 /** A share in this folder's embedded server, which runs for as long as any command holds one. */
@@ -46,15 +47,25 @@ export async function joinEmbedded(tell: (news: string) => void): Promise<Lease 
 }
 
 export async function startEmbedded(usualPorts: boolean, tell: (news: string) => void): Promise<Lease> {
+  if (process.platform === 'win32') {
+    throw new UsageError(
+      'The embedded server needs Linux or macOS. On Windows, run `temporal server start-dev` in another ' +
+        'terminal, give --address, or use WSL.',
+    );
+  }
   fs.mkdirSync(STATE.folder, { recursive: true });
   fs.writeFileSync(path.join(STATE.folder, '.gitignore'), '*\n');
   // A keeper exits at once if another holds the lock, and that one may be starting or stopping.
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(200)) {
-    const keeper = fork(path.join(home.build, 'cli', 'embedded', 'keeper.js'), usualPorts ? ['--usual-ports'] : [], {
-      detached: true,
-      execArgv: [],
-      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-    });
+    const keeper = fork(
+      path.join(packagePaths.build, 'cli', 'embedded', 'keeper.js'),
+      usualPorts ? ['--usual-ports'] : [],
+      {
+        detached: true,
+        execArgv: [],
+        stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+      },
+    );
     await Promise.race([once(keeper, 'message'), once(keeper, 'exit')]);
     keeper.unref();
     const lease = await joinEmbedded(tell);

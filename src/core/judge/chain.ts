@@ -1,58 +1,91 @@
 import type { Agent } from '../../api/define-agent.js';
-import type { Hook, HookPoint } from '../../api/hook.js';
-import { consult, type Fault, type Opinion, recordOf } from '../../api/run-hook.js';
-import type { Veto } from '../../api/verdicts.js';
+import type { Hook, Run } from '../../api/hook.js';
+import { type HookOutcome, recordOf, runHook } from '../../api/run-hook.js';
+import type { Json } from '../../basics/json.js';
 import { closing, type Fact, type HookRecord } from '../../format/facts.js';
+import type { HookPoint, OnVeto } from '../../format/terms.js';
+import * as notices from '../notices.js';
 import type { RunRecord } from '../record/record.js';
+import { Lookups } from './lookups.js';
+import { runView } from './run-view.js';
 
 /** What every decision is made from. */
-export interface Bench {
+export interface JudgeInput {
   agent: Agent;
   record: RunRecord;
   now: number;
+  /** Passes over a hook that wants a new look-up, where the run would wait for it. */
+  withoutNewLookups?: true;
 }
 
-/** The veto or fault that ended a chain. */
-export type Block = (Veto | Fault) & { by: string };
+/** The outcome that ended a chain. */
+type Block = Extract<HookOutcome, { verdict: 'veto' | 'unchecked' | 'fault' }> & { by: string };
 
-/** One pass of hooks over a call, a result or a reply. It keeps what each said, and how the pass ended. */
+/** One pass of hooks over a message, a reply, a call or its result. It keeps what each said, and how the pass ended. */
 export class Chain {
   readonly records: HookRecord[] = [];
   block: Block | undefined;
+  /** A judgement that waited for look-ups keeps its first clock, or a look-up made from it would never repeat. */
+  readonly now: number;
+  private readonly lookups: Lookups;
+  /** Making a view costs more than most hooks do, so the hooks of a chain share one. */
+  private view: Run | undefined;
 
+  /** `call` is the position of the call that is judged, if it is one. */
   constructor(
-    private readonly bench: Bench,
+    private readonly input: JudgeInput,
     private readonly when: HookPoint,
-  ) {}
+    call: number | null = null,
+  ) {
+    this.lookups = new Lookups(input, when, call);
+    this.now = this.lookups.clock ?? input.now;
+  }
 
   get hooks(): Hook[] {
-    return this.bench.agent.hooks.filter((hook) => hook[this.when]);
+    return this.input.agent.hooks.filter((hook) => hook[this.when]);
   }
 
-  consult(hook: Hook, run: () => unknown): Opinion {
-    return this.add(hook.name, consult(this.when, run));
+  /** No further hook runs once one has blocked, or waits for a look-up. */
+  get stopped(): boolean {
+    return this.block !== undefined || this.lookups.wanted !== undefined;
   }
 
-  add(by: string, opinion: Opinion): Opinion {
-    this.records.push(recordOf(this.when, by, opinion));
-    if (opinion.verdict === 'veto' || opinion.verdict === 'fault') this.block = { ...opinion, by };
-    return opinion;
+  /** Runs a hook's function. Its outcome counts only once it is given to `add`. */
+  run(hook: Hook, judge: (run: Run) => unknown, now = this.now): HookOutcome {
+    const { agent, record } = this.input;
+    const view = this.view?.now === now ? this.view : runView(agent, record, now, this.lookups.fetchers());
+    this.view = view;
+    this.lookups.asker = hook.name;
+    return runHook(this.when, () => judge(view));
   }
 
-  /** The reason as the model may read it. An exception's text is for the trace alone. */
+  add(by: string, outcome: HookOutcome): void {
+    this.records.push(recordOf(this.when, by, outcome));
+    const { verdict } = outcome;
+    if (verdict === 'veto' || verdict === 'unchecked' || verdict === 'fault') this.block = { ...outcome, by };
+  }
+
+  /** The look-up to make before judging starts again. While there is one, nothing else in this chain counts. */
+  wanted(pin: { pinned?: Json } = {}): Fact[] | undefined {
+    const lookup = this.lookups.wanted;
+    return lookup && [{ type: 'wanted', lookup, at: this.now, ...pin }];
+  }
+
+  /** The reason as the model may read it. The text of an exception or a failed look-up is for the trace alone. */
   get reason(): string {
-    return this.block?.verdict === 'veto' ? this.block.reason : 'a rule could not be checked';
+    return this.block?.verdict === 'veto' ? this.block.reason : notices.UNCHECKED;
   }
 
-  /** The end of the run, if that is what the block means. */
-  get consequence(): Fact[] {
-    const { block, bench } = this;
+  /** The end of the run, if that is what the block means. `forced` wins over every setting. */
+  consequence(forced?: OnVeto): Fact[] {
+    const { block, input } = this;
     if (!block) return [];
     if (block.verdict === 'fault') {
       const reason = `The ${this.when} hook "${block.by}" ${block.reason}`;
       return [closing({ ended: 'failed', error: 'HookError', reason })];
     }
-    const onVeto = block.onVeto ?? bench.record.settings.onVeto ?? bench.agent.onVeto;
-    return onVeto === 'stop' ? [closing({ ended: 'vetoed', reason: block.reason })] : [];
+    const own = block.verdict === 'veto' ? block.onVeto : undefined;
+    const onVeto = forced ?? own ?? input.record.settings.onVeto ?? input.agent.onVeto;
+    return onVeto === 'stop' ? [closing({ ended: 'vetoed', reason: this.reason })] : [];
   }
 }

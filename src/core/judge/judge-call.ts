@@ -1,111 +1,99 @@
-import { type Agent, planOf } from '../../api/define-agent.js';
+import { validateArgs } from '../../api/arguments.js';
+import { planOf } from '../../api/define-agent.js';
 import type { Call, Hook, Tool } from '../../api/hook.js';
-import { fault } from '../../api/run-hook.js';
-import { type Validated, validate } from '../../api/schema.js';
-import { type Ask, type Reserve, veto } from '../../api/verdicts.js';
-import { formatDuration } from '../../basics/duration.js';
-import { deepFreeze, type Json, same } from '../../basics/json.js';
-import { overBudget } from '../../budgets/amounts.js';
-import type { Claim, Fact, Receipt } from '../../format/facts.js';
+import { validate } from '../../api/schema.js';
+import { veto } from '../../api/verdicts.js';
+import { deepFreeze, isObject, type Json, same } from '../../basics/json.js';
+import type { Claim, Fact } from '../../format/facts.js';
 import { LIMITS, oversized } from '../../format/limits.js';
-import * as answers from '../notices.js';
+import * as notices from '../notices.js';
+import { toolOf } from '../offered.js';
 import type { CallRecord, RunRecord } from '../record/record.js';
-import { type Bench, Chain } from './chain.js';
-import { runView } from './run-view.js';
+import { Chain, type JudgeInput } from './chain.js';
+import { claimsOf, locksOf, openQuestion } from './obligations.js';
+import { settle } from './settle.js';
 
-/** The rule that refuses to repeat a call whose outcome is unknown. */
+/** The name of the rules that every agent has. */
 const BUILT_IN = 'loop-veto';
 
-/** A run may call what was declared to it when it started and still exists. */
-export function toolOf(agent: Agent, record: RunRecord, name: string): Tool | undefined {
-  const declared = record.settings.tools.some((tool) => tool.function.name === name);
-  return declared && Object.hasOwn(agent.tools, name) ? agent.tools[name] : undefined;
-}
-
-export function validateArgs(tool: Tool, args: unknown): Validated {
-  const problem = oversized('the value', args, LIMITS.argsBytes);
-  return problem ? { ok: false, problem } : validate(tool.input, args);
-}
-
 /**
- * Decides whether a call may run. After an approval it is judged again from the start, by the hooks of
- * that moment, and the approval counts only if they arrive at the arguments that it was given for.
+ * Decides whether a call may run, or what it needs first. After an approval, a lock or a lapse it is judged
+ * again from the start, by the hooks of that moment.
  */
-export function judgeCall(bench: Bench, call: CallRecord): Fact[] {
-  const { agent, record, now } = bench;
+export function judgeCall(input: JudgeInput, call: CallRecord): Fact[] {
+  const { agent, record } = input;
   const tool = toolOf(agent, record, call.tool);
   if (!tool) {
-    const names = Object.keys(agent.tools).filter((name) => toolOf(agent, record, name));
+    const subagents = record.delegation ? [] : (record.settings.subagents ?? []);
+    const names = [...Object.keys(agent.tools).filter((name) => toolOf(agent, record, name)), ...subagents];
     return refuseInvalid(call, `there is no such tool. The tools are: ${names.join(', ') || 'none'}`);
   }
   if (call.malformed) return refuseInvalid(call, call.malformed);
-  const proposed = validateArgs(tool, call.proposed);
-  if (!proposed.ok) return refuseInvalid(call, `the arguments are not valid: ${proposed.problem}`);
+  const proposal = validateArgs(tool, call.pinned ?? call.proposed);
+  if (!proposal.ok) return refuseInvalid(call, `the arguments are not valid: ${proposal.problem}`);
+  const pin = same(proposal.value, call.pinned ?? call.proposed) ? {} : { pinned: proposal.value };
 
-  const chain = new Chain(bench, 'pre');
+  const chain = new Chain(input, 'pre', call.position);
   refuseIfDenied(chain, call);
-  refuseIfRepeated(chain, record, call, proposed.value);
-  const { args, obligations } = settle(bench, chain, call, tool, proposed.value);
+  refuseIfRepeated(chain, record, call, proposal.value);
+  if (!chain.block && call.lapses >= LIMITS.rounds) chain.add(BUILT_IN, veto(notices.NEVER_BEGAN));
+  const { value: args, outcomes } = settleArgs(chain, call, tool, proposal.value);
+  const wanted = chain.wanted(pin);
+  if (wanted) return wanted;
   refuseIfRepeated(chain, record, call, args);
+  const open = chain.block ? undefined : openQuestion(call, tool, proposal.value, args, outcomes);
+  if (call.tried && !chain.block && (open || !same(args, call.args))) chain.add(BUILT_IN, veto(notices.RETRY_DIFFERS));
+  else if (open && call.approvals.length >= LIMITS.rounds) chain.add(open.rule, veto(notices.NEVER_AGREED));
+  else if (open && record.deferred !== null)
+    chain.add(open.rule, veto(notices.ANOTHER_WAITING, { onVeto: open.onVeto }));
   if (chain.block) return refuse(chain, call, args);
 
-  const judged = { call: call.position, hooks: chain.records, args };
-  const claims: Claim[] = [];
-  for (const [rule, obligation] of obligations) {
-    if (obligation.verdict === 'reserve') {
-      const { verdict, ...claim } = obligation;
-      claims.push({ rule, ...claim });
-    } else if (!isApproved(call, tool, rule, args)) {
-      const { reason, timeoutMs, onVeto } = obligation;
-      const question = { number: record.questions + 1, rule, reason, deadline: now + timeoutMs, onVeto };
-      return [{ type: 'asked', ...judged, question }];
-    }
+  const judged = { call: call.position, hooks: chain.records, args, at: chain.now, ...pin };
+  if (open) {
+    const { timeoutMs, ...about } = open;
+    const question = { number: record.questions + 1, ...about, deadline: input.now + timeoutMs };
+    return [{ type: 'asked', ...judged, question }];
   }
-  return [{ type: 'cleared', ...judged, plan: planOf(tool), ...(claims.length > 0 && { claims }) }];
+  const plan = planOf(tool);
+  const locks = locksOf(outcomes, plan);
+  if (!same(locks, call.locks)) {
+    if (call.locks.length === 0) return [{ type: 'locking', ...judged, locks }];
+    return [{ type: 'lapsed', call: call.position, reason: 'it now needs other locks than it holds' }];
+  }
+  const claims = claimsOf(outcomes, plan);
+  return [{ type: 'cleared', ...judged, plan, ...(claims.length > 0 && { claims }) }];
 }
 
-/** Runs the hooks until each has accepted the same arguments, or one blocks. */
-function settle(bench: Bench, chain: Chain, call: CallRecord, tool: Tool, proposed: Json) {
-  const run = runView(bench.record, bench.now);
-  const { hooks } = chain;
-  let args = proposed;
-  let accepted = new Set<Hook>();
-  let obligations = new Map<string, Ask | Reserve>();
-  let replacements = 0;
-
-  while (!chain.block) {
-    const hook = hooks.find((each) => !accepted.has(each));
-    if (!hook) break;
-    const subject = deepFreeze({ tool: call.tool, args }) as Call;
-    const opinion = chain.consult(hook, () => hook.pre?.(subject, run));
-    accepted.add(hook);
-    if (opinion.verdict === 'ask' || opinion.verdict === 'reserve') obligations.set(hook.name, opinion);
-    if (opinion.verdict !== 'replace') continue;
-
-    const replaced = validateArgs(tool, opinion.value);
-    if (!replaced.ok) {
-      chain.add(hook.name, fault(`gave arguments that are not valid: ${replaced.problem}`));
-    } else if (!same(replaced.value, args)) {
-      args = replaced.value;
-      accepted = new Set([hook]);
-      obligations = new Map();
-      if (++replacements > LIMITS.replacements) {
-        chain.add(hook.name, fault(`still changed the arguments after ${LIMITS.replacements} replacements`));
-      }
-    }
-  }
-  return { args, obligations };
-}
-
-/** An edit is compared as the schema reads it, with its defaults filled in. */
-const isApproved = (call: CallRecord, tool: Tool, rule: string, args: Json): boolean =>
-  call.answers.some((given) => {
-    const read = validateArgs(tool, given.args);
-    return given.question.rule === rule && read.ok && same(read.value, args);
+function settleArgs(chain: Chain, { tool: name, askedAt }: CallRecord, tool: Tool, proposal: Json) {
+  const run = (hook: Hook, args: Json, now?: number) =>
+    chain.run(hook, (view) => hook.pre?.(deepFreeze({ tool: name, args }) as Call, view), now);
+  return settle(chain, proposal, {
+    judge(hook, args) {
+      const outcome = run(hook, args);
+      if (outcome.verdict !== 'replace' || askedAt === undefined) return outcome;
+      // A hook that writes the time into the arguments must arrive at the ones that the approver saw.
+      const shown = run(hook, args, askedAt);
+      return shown.verdict === 'replace' ? shown : outcome;
+    },
+    // A hook that halves is not applied again because another has added a memo. One that clamps always is.
+    hasHadItsSay(hook, own, args, wish) {
+      if (!isObject(own) || !isObject(args) || !isObject(wish)) return false;
+      const again = run(hook, own);
+      if (again.verdict !== 'replace' || !isObject(again.value)) return false;
+      const onItsOwn = again.value;
+      const changed = Object.keys({ ...args, ...wish }).filter((key) => !same(args[key], wish[key]));
+      return changed.every((key) => same(args[key], own[key]) && same(wish[key], onItsOwn[key]));
+    },
+    check(replacement) {
+      const tooLarge = oversized('the value', replacement, LIMITS.argsBytes);
+      const read = tooLarge ? { ok: false as const, problem: tooLarge } : validate(tool.input, replacement);
+      return read.ok ? read : { ok: false, problem: `gave arguments that are not valid: ${read.problem}` };
+    },
   });
+}
 
 function refuseIfDenied(chain: Chain, call: CallRecord): void {
-  const last = call.answers.at(-1);
+  const last = call.approvals.at(-1);
   if (!last || last.answer.outcome === 'approved') return;
   const { answer, question } = last;
   const reason =
@@ -117,31 +105,29 @@ function refuseIfDenied(chain: Chain, call: CallRecord): void {
 
 function refuseIfRepeated(chain: Chain, record: RunRecord, call: CallRecord, args: Json): void {
   const repeats = (earlier: CallRecord) =>
-    earlier.status === 'unknown' &&
+    (earlier.status === 'unknown' || earlier.position === record.deferred) &&
     earlier.tool === call.tool &&
     (same(earlier.args, args) || same(earlier.proposed, call.proposed));
-  if (!chain.block && record.calls.some(repeats)) chain.add(BUILT_IN, veto(answers.MAY_HAVE_HAPPENED));
+  const earlier = chain.block ? undefined : record.calls.find(repeats);
+  if (earlier?.status === 'unknown') chain.add(BUILT_IN, veto(notices.MAY_HAVE_HAPPENED));
+  else if (earlier) chain.add(BUILT_IN, veto(notices.ALREADY_WAITING, { onVeto: 'continue' }));
 }
 
-/** Vetoes a cleared call because a shared budget did not grant its claim. */
-export function refuseClaim(bench: Bench, call: CallRecord, claim: Claim, receipt: Receipt): Fact[] {
-  const reason =
-    receipt.outcome === 'unanswered'
-      ? 'the shared budget could not be checked'
-      : `${overBudget(claim.amount, receipt.used, claim.max)} (shared, over ${formatDuration(claim.windowMs)})`;
-  const chain = new Chain(bench, 'pre');
-  chain.add(claim.rule, veto(reason, { onVeto: claim.onVeto }));
+/** Vetoes a call in the name of a rule whose hold or lock was not granted. */
+export function vetoCall(input: JudgeInput, call: CallRecord, { rule, onVeto }: Claim, reason: string): Fact[] {
+  const chain = new Chain(input, 'pre', call.position);
+  chain.add(rule, veto(reason, { onVeto }));
   return refuse(chain, call, call.args);
 }
 
-function refuse(chain: Chain, { position, tool }: CallRecord, args: Json): Fact[] {
-  const answer = answers.blocked(tool, chain.reason);
+export function refuse(chain: Chain, { position, tool }: CallRecord, args: Json): Fact[] {
+  const answer = notices.blocked(tool, chain.reason);
   return [
     { type: 'refused', call: position, hooks: chain.records, status: 'vetoed', args, answer },
-    ...chain.consequence,
+    ...chain.consequence(),
   ];
 }
 
-const refuseInvalid = ({ position, tool }: CallRecord, problem: string): Fact[] => [
-  { type: 'refused', call: position, hooks: [], status: 'invalid', answer: answers.invalid(tool, problem) },
+export const refuseInvalid = ({ position, tool }: CallRecord, problem: string): Fact[] => [
+  { type: 'refused', call: position, hooks: [], status: 'invalid', answer: notices.invalid(tool, problem) },
 ];

@@ -1,30 +1,63 @@
+import type { Agent } from '../../api/define-agent.js';
 import type { EffectCall, PastCall, Run } from '../../api/hook.js';
+import { cannotCheck } from '../../api/run-hook.js';
 import { deepFreeze } from '../../basics/json.js';
+import type { Utterance } from '../../format/terms.js';
 import type { CallRecord, RunRecord } from '../record/record.js';
+import type { Fetchers } from './lookups.js';
+import { asTypedBy } from './stored-values.js';
 
 const EFFECTS = new Set(['done', 'running', 'unknown']);
+const UNDECIDED = new Set(['pending', 'waiting', 'lapsed']);
+
+/** The arguments of a call that was cleared, perhaps under an earlier deploy. */
+export const argsView = ({ tools }: Agent, { tool, args }: CallRecord): unknown =>
+  asTypedBy(Object.hasOwn(tools, tool) ? tools[tool]?.input : undefined, args, `an earlier call to ${tool}`);
+
+export const contextView = (agent: Agent, { settings }: RunRecord): unknown =>
+  asTypedBy(agent.context, settings.context, "the run's context") ?? undefined;
+
+// Views that share a getter share a layout in V8, which makes a sum over thousands of them fast.
+const getters = new Map<string, () => never>();
+
+/** A frozen view whose `field` was summarised away. It stops a hook that reads it, in a copy or as JSON too. */
+function without<View>(field: keyof View, rest: object, what: string): View {
+  const get = getters.get(what) ?? (() => cannotCheck(`${what} has been summarised away`));
+  getters.set(what, get);
+  return Object.freeze(Object.defineProperty(rest, field, { enumerable: true, get })) as View;
+}
+
+const SUMMARISED = {
+  user: without<Utterance>('text', { role: 'user', summarised: true }, 'an earlier message'),
+  assistant: without<Utterance>('text', { role: 'assistant', summarised: true }, 'an earlier reply'),
+};
 
 // Records are immutable, so a past call is copied and frozen once, however long the run gets.
-const views = new WeakMap<CallRecord, PastCall>();
+const views = new WeakMap<CallRecord, { tools: Agent['tools']; view: PastCall }>();
 
-function viewOf(call: CallRecord): PastCall {
-  let view = views.get(call);
-  if (!view) {
-    const { tool, args, result, withheld } = call;
-    // A cleared call counts as running: it is about to be, and its neighbour must be judged as if it were.
-    const status = call.status === 'cleared' ? 'running' : call.status;
-    view = deepFreeze({ tool, args, status, result, withheld }) as PastCall;
-    views.set(call, view);
-  }
+function viewOf(agent: Agent, call: CallRecord): PastCall {
+  const known = views.get(call);
+  if (known?.tools === agent.tools) return known.view;
+  const { tool, result, withheld } = call;
+  // A cleared call counts as running: it is about to be, and its neighbour must be judged as if it were.
+  const status = call.status === 'cleared' ? 'running' : call.status;
+  const args = EFFECTS.has(status) || status === 'failed' ? argsView(agent, call) : call.args;
+  const what = `the result of an earlier call to ${tool}`;
+  const view = call.summarised
+    ? without<PastCall>('result', { tool, args: deepFreeze(args), status, withheld, summarised: true }, what)
+    : (deepFreeze({ tool, args, status, result, withheld }) as PastCall);
+  views.set(call, { tools: agent.tools, view });
   return view;
 }
 
-/** The run as hooks see it: read-only to any depth. */
-export function runView(record: RunRecord, now: number): Run {
+/** The run as a hook sees it: read-only to any depth. */
+export function runView(agent: Agent, record: RunRecord, now: number, fetchers: Fetchers): Run {
   let calls: readonly PastCall[] | undefined;
   const decided = () => {
     calls ??= Object.freeze(
-      record.calls.filter(({ status }) => status !== 'pending' && status !== 'waiting').map(viewOf),
+      record.calls
+        .filter(({ status, kind }) => kind === 'tool' && !UNDECIDED.has(status))
+        .map((call) => viewOf(agent, call)),
     );
     return calls;
   };
@@ -35,11 +68,19 @@ export function runView(record: RunRecord, now: number): Run {
     get effects() {
       return Object.freeze(decided().filter((call): call is EffectCall => EFFECTS.has(call.status)));
     },
+    get messages() {
+      return Object.freeze(
+        record.conversation.map((said) => (said.summarised ? SUMMARISED[said.role] : Object.freeze(said))),
+      );
+    },
+    get context() {
+      return contextView(agent, record);
+    },
     vetoes: deepFreeze(record.vetoes),
-    context: deepFreeze(record.settings.context ?? undefined),
-    usage: deepFreeze(record.usage),
+    usage: record.usage,
     turn: record.turn,
     now,
     startedAt: record.settings.startedAt,
+    ...fetchers,
   });
 }

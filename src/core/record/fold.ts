@@ -1,131 +1,170 @@
-import { asText, deepFreeze, type Json } from '../../basics/json.js';
-import type { Entry, Fact, HookRecord, Replied, Step } from '../../format/facts.js';
-import type { Message } from '../../format/messages.js';
-import { type CallRecord, callAt, latestCalls, type RunRecord, toldOf } from './record.js';
+import type { Ending, Entry, Fact, FactOf, Step } from '../../format/facts.js';
+import { NO_USAGE } from '../../format/messages.js';
+import type { Usage } from '../../format/terms.js';
+import { type CallFact, changeOf } from './fold-call.js';
+import { admit, hear, say, withCall, withoutLastAttachments, withReply, withReview } from './fold-messages.js';
+import { withDelegation, withoutDelegation, withSummary } from './fold-transcripts.js';
+import { type CallRecord, callAt, type Halt, type LookupRecord, type RunRecord, updatesOf } from './record.js';
+
+const INTERRUPTED: Halt = { ended: 'interrupted', reason: 'the exchange was interrupted' };
+const WAITING: Halt = { ended: 'waiting', reason: 'a call is waiting for approval' };
 
 /** The record after one more fact. Runs no agent code, so the past reads the same under every deploy. */
 export function fold(record: RunRecord, fact: Fact): RunRecord {
   switch (fact.type) {
     case 'started':
       return { ...say(record, { role: 'system', content: fact.settings.instructions }), settings: fact.settings };
+    case 'recalled':
+      return admit({ ...record, unscreened: fact.messages.map((message) => ({ ...message, recalled: true })) });
     case 'said': {
-      const exchange = { number: record.exchange.number + 1, afterTurn: record.turn };
-      return { ...say(record, { role: 'user', content: fact.text }), exchange, output: null };
+      const begun = withExchange(record, record.exchange.number + 1);
+      const message = { role: 'user', text: fact.text, attachments: fact.attachments } as const;
+      return fact.unscreened ? { ...begun, unscreened: [...record.unscreened, message] } : hear(begun, message);
     }
+    case 'screened': {
+      const [message, ...unscreened] = record.unscreened;
+      const screened = { ...withJudgement(record, null, fact), unscreened };
+      return admit(
+        message && fact.accepted ? hear(screened, { ...message, text: fact.text ?? message.text }) : screened,
+      );
+    }
+    case 'interrupted': {
+      const halt = record.halt ?? (record.output === null ? INTERRUPTED : null);
+      return { ...record, interrupts: fact.number, halt, withdrawing: record.deferred !== null };
+    }
+    case 'deferred':
+      return { ...withCallFact(record, fact), deferred: fact.call, halt: WAITING };
+    case 'answered':
+      return withCallFact(record.deferred === fact.call ? withLateCall(record, fact.call) : record, fact);
+    case 'refused':
+      return record.deferred === fact.call ? withdraw(record, fact) : withCallFact(record, fact);
     case 'replied':
-      return withReply(record, fact);
+      return withReply(withUsage(record, fact.usage), fact);
     case 'reviewed':
-      return withReview(withVetoes(record, null, fact.hooks), fact);
+      return withReview(withJudgement(record, null, fact), fact);
+    case 'wanted': {
+      const { call } = fact.lookup;
+      const wanting = { ...record, lookups: [...record.lookups, { ...fact.lookup, at: fact.at }] };
+      return call === null || !fact.pinned
+        ? wanting
+        : withCall(wanting, { ...callAt(record, call), pinned: fact.pinned });
+    }
+    case 'found': {
+      const { finding } = fact;
+      const lookups = record.lookups.map((lookup) => (lookup.finding ? lookup : { ...lookup, finding }));
+      return { ...(finding.usage ? withUsage(record, finding.usage) : record), lookups };
+    }
+    case 'metered': {
+      const number = record.metering.number + 1;
+      const metering = { unbooked: NO_USAGE, number, claims: fact.claims, receipts: [], fresh: true };
+      return { ...withJudgement(record, null, fact), metering };
+    }
+    case 'spent':
+      return { ...record, metering: { ...record.metering, receipts: fact.receipts } };
+    case 'overflowed':
+      return { ...record, overflow: 'due' };
+    case 'compacted':
+      return withSummary(withUsage(record, fact.usage), fact);
+    case 'continued': {
+      const number = record.execution.number + 1;
+      return { ...record, execution: { number, turnsBefore: record.turn, updatesBefore: updatesOf(record) } };
+    }
+    case 'delegated':
+      return withDelegation(record, fact);
+    case 'handedBack':
+      return withoutDelegation(record, fact);
     case 'closing':
+      if (fact.delegation)
+        return { ...record, delegation: record.delegation && { ...record.delegation, halt: fact.ending } };
+      if (fact.exchange) return withHalt(record, fact.ending);
       // The first reason to end stands, unless the run then breaks.
       return record.ending && fact.ending.ended !== 'failed' ? record : { ...record, ending: fact.ending };
-    default: {
-      const call = callAt(record, fact.call);
-      const questions = fact.type === 'asked' ? fact.question.number : record.questions;
-      const judged = withVetoes({ ...record, questions }, call.tool, 'hooks' in fact ? fact.hooks : []);
-      return withCall(judged, { ...call, ...changeOf(call, fact) });
+    case 'concluded': {
+      const output = JSON.stringify(fact.object);
+      const conversation = [...record.conversation, { role: 'assistant', text: output } as const];
+      return withCallFact({ ...record, conversation, output, object: fact.object }, fact);
     }
+    default:
+      return withCallFact(record, fact);
   }
 }
 
-export const foldStep = (record: RunRecord, next: Step): RunRecord =>
-  next.step === 'dispatch'
-    ? next.calls.reduce((last, call) => withCall(last, { ...callAt(last, call), status: 'running' }), record)
-    : record;
+function withCallFact(record: RunRecord, fact: CallFact): RunRecord {
+  const call = callAt(record, fact.call);
+  const questions = fact.type === 'asked' ? fact.question.number : record.questions;
+  return withCall(withJudgement({ ...record, questions }, call, fact), { ...call, ...changeOf(call, fact) });
+}
+
+function foldStep(past: RunRecord, next: Step): RunRecord {
+  const stale = past.metering.fresh && next.step !== 'spend' && next.step !== 'pause';
+  const record = stale ? { ...past, metering: { ...past.metering, fresh: false } } : past;
+  if (next.step !== 'dispatch') return record;
+  return next.calls.reduce((last, call) => withCall(last, { ...callAt(last, call), status: 'running' }), record);
+}
 
 export const foldEntry = (record: RunRecord, { facts, next }: Entry): RunRecord =>
   foldStep(facts.reduce(fold, record), next);
 
-function changeOf(call: CallRecord, fact: Extract<Fact, { call: number }>): Partial<CallRecord> {
-  switch (fact.type) {
-    case 'refused':
-      return { status: fact.status, args: fact.args ?? call.args, answer: fact.answer };
-    case 'asked':
-      return { status: 'waiting', args: fact.args, question: fact.question };
-    case 'answered': {
-      const { answer, postscript } = fact;
-      const edit = answer.outcome === 'approved' ? answer.args : undefined;
-      const answers = call.question ? [{ question: call.question, answer, args: edit ?? call.args }] : [];
-      return {
-        status: 'pending',
-        proposed: edit ?? call.proposed,
-        answers: [...call.answers, ...answers],
-        ...(postscript && { postscript }),
-      };
-    }
-    case 'cleared':
-      return { status: 'cleared', args: fact.args, plan: fact.plan, claims: fact.claims ?? [] };
-    case 'reserved':
-      return { receipts: [...call.receipts, fact.receipt] };
-    case 'released':
-      return { released: true };
-    case 'returned':
-      return { status: 'done', result: fact.result };
-    case 'threw':
-      return { status: fact.status, result: fact.message };
-    case 'settled': {
-      const result = fact.withheld ? null : (fact.replaced ?? call).result;
-      return { result, withheld: fact.withheld ?? false, answer: fact.answer ?? asText(result) };
-    }
-  }
-}
+const add = (a: Usage, b: Usage): Usage =>
+  Object.freeze({
+    input: a.input + b.input,
+    output: a.output + b.output,
+    cached: a.cached + b.cached,
+    reasoning: a.reasoning + b.reasoning,
+  });
 
-const say = (record: RunRecord, ...messages: Message[]): RunRecord => ({
+const withUsage = (record: RunRecord, usage: Usage): RunRecord => ({
   ...record,
-  messages: [...record.messages, ...messages],
+  usage: add(record.usage, usage),
+  metering: { ...record.metering, unbooked: add(record.metering.unbooked, usage) },
 });
 
-/** Tool messages join the transcript together, in the order of their calls, when the last is answered. */
-function withCall(record: RunRecord, call: CallRecord): RunRecord {
-  const next = { ...record, calls: record.calls.with(call.position, call) };
-  const calls = latestCalls(next);
-  const wasOpen = callAt(record, call.position).answer === undefined;
-  if (!wasOpen || calls.some(({ answer }) => answer === undefined)) return next;
-  return say(
-    next,
-    ...calls.map((each): Message => ({ role: 'tool', tool_call_id: each.id, content: toldOf(each) ?? '' })),
-  );
-}
+const withHalt = (record: RunRecord, ending: Ending): RunRecord => ({
+  ...(ending.ended === 'failed' ? withoutLastAttachments(record) : record),
+  halt: record.halt ?? ending,
+});
 
-function withReply(record: RunRecord, { message, malformed, unusable, usage }: Replied): RunRecord {
-  const turn = record.turn + 1;
-  const calls = (message.tool_calls ?? []).map(({ id, function: written }, index): CallRecord => {
-    const broken = malformed?.[index];
-    const args: Json = broken?.args ?? JSON.parse(written.arguments);
-    const identity = { position: record.calls.length + index, turn, id, tool: broken?.tool ?? written.name };
-    const blank = { answers: [], claims: [], receipts: [], result: null, withheld: false };
-    return { ...identity, ...blank, proposed: args, args, malformed: broken?.problem, status: 'pending' };
-  });
+/** Begins an exchange, or goes on with one that was over. Either way the turn cap starts afresh. */
+const withExchange = (record: RunRecord, number: number): RunRecord => ({
+  ...record,
+  exchange: { number, afterTurn: record.turn },
+  output: null,
+  halt: null,
+});
+
+/** Takes a deferred call in hand again, to be judged as the run stands now. */
+function withLateCall(record: RunRecord, position: number): RunRecord {
+  const call: CallRecord = { ...callAt(record, position), late: true, toolMessage: undefined };
+  const calls = record.calls.with(position, call);
   return {
-    ...say(record, message),
-    turn,
-    turnStart: record.calls.length,
-    calls: [...record.calls, ...calls],
-    unreviewed: { message, usage, ...(unusable && { unusable }) },
-    usage: deepFreeze({
-      input: record.usage.input + usage.input,
-      output: record.usage.output + usage.output,
-      cached: record.usage.cached + usage.cached,
-      reasoning: record.usage.reasoning + usage.reasoning,
-    }),
+    ...withExchange(record, record.exchange.number),
+    calls,
+    inHand: [position, position + 1],
+    deferred: null,
+    withdrawing: false,
   };
 }
 
-function withReview(record: RunRecord, fact: Extract<Fact, { type: 'reviewed' }>): RunRecord {
-  if (!record.unreviewed) return record;
-  const { message } = record.unreviewed;
-  const content = fact.text ?? message.content;
-  const reviewed = {
-    ...record,
-    unreviewed: null,
-    // The reply has not been sent back yet, so what the provider sees is still append-only.
-    messages: record.messages.with(-1, { ...message, content }),
-    output: fact.accepted && !message.tool_calls ? content : null,
-  };
-  return fact.objection ? say(reviewed, { role: 'user', content: fact.objection }) : reviewed;
+/** Closes a deferred call that will never be answered. The exchange stays as it is. */
+function withdraw(record: RunRecord, fact: FactOf<'refused'>): RunRecord {
+  const { exchange, output, halt, inHand } = record;
+  return { ...withCallFact(withLateCall(record, fact.call), fact), exchange, output, halt, inHand };
 }
 
-function withVetoes(record: RunRecord, tool: string | null, hooks: readonly HookRecord[]): RunRecord {
-  const vetoes = hooks.flatMap(({ when, by, veto }) => (veto === null ? [] : [{ tool, when, by, reason: veto }]));
-  return vetoes.length === 0 ? record : { ...record, vetoes: [...record.vetoes, ...vetoes] };
+/** Keeps a fact's vetoes, and drops the look-ups that it makes stale. */
+function withJudgement(record: RunRecord, call: CallRecord | null, fact: Fact): RunRecord {
+  const tool = call?.tool ?? null;
+  const hooks = 'hooks' in fact ? fact.hooks : [];
+  const added = hooks.flatMap(({ when, by, veto }) => (veto === null ? [] : [{ tool, when, by, reason: veto }]));
+  const vetoes = added.length === 0 ? record.vetoes : [...record.vetoes, ...added];
+  const subject = call?.position ?? null;
+  const lookups = record.lookups.flatMap((lookup) => (lookup.call === subject ? lookupAfter(fact, lookup) : lookup));
+  return { ...record, vetoes, lookups };
+}
+
+function lookupAfter({ type }: Fact, lookup: LookupRecord): LookupRecord[] {
+  if (['screened', 'reviewed', 'refused', 'settled', 'concluded'].includes(type)) return [];
+  if (!['asked', 'locking', 'lapsed', 'returned', 'threw'].includes(type)) return [lookup];
+  // The call will be judged again. A tool is then read afresh, but a model is asked only once.
+  return lookup.request.kind === 'model' ? [{ ...lookup, at: null }] : [];
 }

@@ -18,6 +18,24 @@ export interface Endpoint {
   secrets: Secrets;
 }
 
+const OPENAI_HOST = /(^|\.)api\.openai\.com$/;
+const AZURE_HOST = /\.((openai|cognitiveservices|services\.ai)\.azure|api\.cognitive\.microsoft)\.(com|us|cn)$/;
+
+/** OpenAI serves its models itself, from one host for each region, and through Azure. */
+export const isOpenAiOrAzure = ({ baseUrl }: Endpoint): boolean =>
+  [OPENAI_HOST, AZURE_HOST].some((host) => host.test(new URL(baseUrl).hostname));
+
+/** The `openai` package sends these headers by itself. They are read here only to keep them out of the record. */
+function headersInEnvironment(): [string, string][] {
+  const { OPENAI_CUSTOM_HEADERS = '', OPENAI_ORG_ID = '', OPENAI_PROJECT_ID = '' } = process.env;
+  const custom = [...OPENAI_CUSTOM_HEADERS.matchAll(/^([^:\n]*):(.*)$/gm)];
+  return [
+    ...custom.map(([, name = '', value = '']): [string, string] => [name.trim(), value.trim()]),
+    ['openai-organization', OPENAI_ORG_ID.trim()],
+    ['openai-project', OPENAI_PROJECT_ID.trim()],
+  ];
+}
+
 /** No message here repeats a value, since any of them may be a secret. */
 export function endpointOf(options: EndpointOptions): Endpoint {
   const given = options.baseUrl ?? (process.env.OPENAI_BASE_URL?.trim() || 'https://api.openai.com/v1');
@@ -26,7 +44,7 @@ export function endpointOf(options: EndpointOptions): Endpoint {
   if (!url?.protocol.startsWith('http')) {
     throw new UsageError('The base URL must be an http or https URL, such as http://127.0.0.1:11434/v1.');
   }
-  if (!apiKey && url.hostname === 'api.openai.com') {
+  if (!apiKey && OPENAI_HOST.test(url.hostname)) {
     throw new UsageError(
       'No API key. Set OPENAI_API_KEY, or give a local endpoint with OPENAI_BASE_URL or --base-url.',
     );
@@ -35,7 +53,9 @@ export function endpointOf(options: EndpointOptions): Endpoint {
   const login = [url.username, url.password].map(decodeURIComponent);
   const basic = url.username && `Basic ${Buffer.from(login.join(':')).toString('base64')}`;
   const headers = { authorization: basic || (apiKey ? `Bearer ${apiKey}` : null), ...options.headers };
-  const sent = Object.entries(headers).flatMap(([name, value]) => (value ? [[name, value] as const] : []));
+  const sent = [...headersInEnvironment(), ...Object.entries(headers)].flatMap(([name, value]) =>
+    value ? [[name, value] as const] : [],
+  );
   const secrets = new Secrets([
     ...sent,
     ...url.searchParams,

@@ -1,86 +1,115 @@
-import { createHash } from 'node:crypto';
-import { messageOf } from '../../basics/errors.js';
-import type { JsonObject } from '../../basics/json.js';
-import { cut, LIMITS } from '../../format/limits.js';
+import type { Dispatcher } from 'undici';
+import { isObject, type JsonObject } from '../../basics/json.js';
 import type { Wire } from '../../format/messages.js';
-import { ModelFailure } from '../model.js';
+import { assemble, endedEarly, isTooLarge } from '../assembly.js';
+import { LONGEST_TIMER_MS, ModelFailure } from '../model.js';
+import { sha256 } from '../native.js';
+import type { Preview } from '../preview.js';
+import { parseBody } from '../provider-failure.js';
+import { msSince, recordResponse, rootCause } from '../wire.js';
 import type { Endpoint } from './endpoint.js';
+import type { Protocol } from './protocol.js';
+import { Recorder } from './recorder.js';
 
-/** An error's body is kept in a failure, which Temporal allows less room than a result. */
-const ERROR_BODY_BYTES = 16 * 1024;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const dispatchers = new WeakMap<Endpoint, Dispatcher>();
+
+/** Node's own dispatcher ignores `HTTPS_PROXY`, and gives up after 300 seconds whatever the model's timeout is. */
+async function dispatcherFor(endpoint: Endpoint): Promise<Dispatcher> {
+  const { EnvHttpProxyAgent } = await import('undici');
+  // A proxy cannot reach this machine's loopback address.
+  const direct = LOOPBACK.test(new URL(endpoint.baseUrl).hostname) && { httpProxy: '', httpsProxy: '' };
+  const dispatcher =
+    dispatchers.get(endpoint) ?? new EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0, ...direct });
+  dispatchers.set(endpoint, dispatcher);
+  return dispatcher;
+}
+
+/** The package throws an event that holds an error. Here it is an event like any other. */
+async function* eventsOf(stream: unknown, recorder: Recorder): AsyncGenerator<JsonObject> {
+  try {
+    for await (const event of stream as AsyncIterable<unknown>) {
+      recorder.noteEvent();
+      if (isObject(event)) yield event;
+    }
+  } catch (error) {
+    // An event that is no JSON leaves a hole in the reply, and the parser's message would quote part of it.
+    if (error instanceof SyntaxError) throw new Error('an event of its stream is not JSON');
+    if (!isObject(error) || !error.error) throw error;
+    recorder.noteEvent();
+    yield { error: error.error };
+  }
+}
+
+interface Asking {
+  about: Pick<Wire['request'], 'params' | 'api' | 'origin'>;
+  body: object;
+  signal: AbortSignal;
+  /** Present if the body asks for a stream. */
+  preview: Preview | undefined;
+}
 
 /**
- * Sends one request through the `openai` package and records it without secrets. The body is read here,
- * under the same signal, because the package would neither bound it nor keep an unusual error's text.
+ * Sends one request, and records it without secrets. `response` is the body as the provider sent it, or as its
+ * stream adds up, and is undefined if it was too large to read. Throws a `ModelFailure` if no whole response came.
  */
 export async function exchange(
-  { baseUrl, query, headers, secrets }: Endpoint,
-  request: { params: JsonObject; body: object; signal: AbortSignal },
-): Promise<{ wire: Wire; whole: boolean }> {
+  endpoint: Endpoint,
+  protocol: Protocol,
+  request: Asking,
+): Promise<{ wire: Wire; response: JsonObject | undefined }> {
+  const { baseUrl, query, headers, secrets } = endpoint;
   const { OpenAI } = await import('openai');
-  const { signal } = request;
-  let recorded: { wire: Wire; whole: boolean } | undefined;
-
-  const recordingFetch = async (url: string | URL | Request, init?: RequestInit): Promise<Response> => {
-    const sha256 = createHash('sha256').update(String(init?.body)).digest('hex');
-    const began = performance.now();
-    // A redirect would carry the conversation, and any key in a header of ours, to another host.
-    const response = await fetch(url, { ...init, signal, redirect: 'manual' });
-    const { text, whole } = await readBody(response);
-    const providerMs = Math.round((performance.now() - began) * 10) / 10;
-
-    const isReply = response.ok && whole && !/"error"\s*:\s*[{"]/.test(text);
-    const wire = {
-      request: {
-        method: 'POST',
-        url: secrets.url(String(url)),
-        headers: secrets.requestHeaders(new Headers(init?.headers)),
-        params: request.params,
-        sha256,
-      },
-      response: {
-        status: response.status,
-        headers: secrets.responseHeaders(response.headers),
-        body: isReply ? secrets.fromReply(text) : cut(secrets.fromError(text), ERROR_BODY_BYTES),
-      },
-      providerMs,
-    };
-    recorded = { wire, whole };
-    return new Response(null, { status: 204 });
-  };
-
+  const recorder = new Recorder();
+  // A redirect would carry the conversation, and any key in a header of ours, to another host.
+  const fetchOptions: object = { dispatcher: await dispatcherFor(endpoint), redirect: 'manual' };
   const client = new OpenAI({
     // The package insists on a key. The one that is sent is in `headers`.
     apiKey: 'unused',
     baseURL: baseUrl,
     defaultQuery: query,
     defaultHeaders: headers,
-    fetch: recordingFetch,
+    fetch: recorder.fetch,
+    fetchOptions,
+    // The signal carries the deadline, and Temporal retries.
+    timeout: LONGEST_TIMER_MS,
     maxRetries: 0,
     logLevel: 'off',
   });
-  try {
-    await client.post('/chat/completions', { body: request.body });
-  } catch (error) {
-    signal.throwIfAborted();
-    throw new ModelFailure(secrets.fromError(`No response from ${secrets.url(baseUrl)}: ${rootCause(error)}`));
-  }
-  if (!recorded) throw new ModelFailure('The openai package sent no request.', { attempts: 1 });
-  return recorded;
-}
 
-async function readBody(response: Response): Promise<{ text: string; whole: boolean }> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of response.body ?? []) {
-    chunks.push(chunk);
-    bytes += chunk.length;
-    if (bytes > LIMITS.responseBytes) break;
+  const began = performance.now();
+  const { preview } = request;
+  const assembly = protocol.assembly();
+  const send = async () => {
+    const answer = await protocol.send(client, request.body, request.signal);
+    return preview ? assemble(eventsOf(answer, recorder), assembly, (text) => preview.add(text)) : answer;
+  };
+  const outcome: { parsed?: unknown; error?: unknown } = await send().then(
+    (parsed) => ({ parsed }),
+    (error: unknown) => ({ error }),
+  );
+  request.signal.throwIfAborted();
+  const { seen } = recorder;
+  const isBroken = recorder.body === 'unfinished' || (recorder.hasEvents && recorder.body === 'whole');
+  if (!seen || (isBroken && seen.response.ok && 'error' in outcome)) {
+    throw new ModelFailure(secrets.fromError(`No response from ${secrets.url(baseUrl)}: ${rootCause(outcome.error)}`));
   }
-  return { text: new TextDecoder().decode(Buffer.concat(chunks)), whole: bytes <= LIMITS.responseBytes };
-}
 
-function rootCause(error: unknown): string {
-  const inner = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
-  return inner ? rootCause(inner) : messageOf(error);
+  // A server may answer a request for a stream with plain JSON.
+  const assembled = recorder.hasEvents ? assembly.body() : undefined;
+  const text = assembled ? JSON.stringify(assembled) : recorder.text;
+  const wire = {
+    request: {
+      method: 'POST',
+      url: secrets.url(seen.url),
+      headers: secrets.requestHeaders(new Headers(seen.init.headers)),
+      ...request.about,
+      sha256: sha256(String(seen.init.body)),
+    },
+    response: recordResponse(secrets, { status: seen.response.status, headers: seen.response.headers, text }),
+    providerMs: msSince(began),
+  };
+  if (recorder.body === 'too large' || (assembled && isTooLarge(assembled))) return { wire, response: undefined };
+  if (assembled && !assembly.hasEnding) throw endedEarly(wire);
+  return { wire, response: isObject(outcome.parsed) ? outcome.parsed : parseBody(text) };
 }

@@ -8,57 +8,101 @@ import {
 } from '@temporalio/workflow';
 import type { Agent } from '../../api/define-agent.js';
 import { UsageError } from '../../basics/errors.js';
-import {
-  type ApprovalRequest,
-  approved,
-  checkEdit,
-  denied,
-  expired,
-  parseRequestId,
-  requestOf,
-} from '../../core/approval.js';
+import { approved, checkEdit, denied, expired, parseRequestId, requestOf } from '../../core/approval.js';
+import * as notices from '../../core/notices.js';
 import { type CallRecord, callAt } from '../../core/record/record.js';
-import type { Fact, Question } from '../../format/facts.js';
+import type { Fact, Question, Step } from '../../format/facts.js';
 import { ACTIVITY, UPDATE } from '../../format/protocol.js';
+import type { ApprovalRequest } from '../../format/terms.js';
 import { setMemo } from '../lifecycle.js';
 import type { RunState } from '../run-state.js';
 import { inline, summary } from '../summaries.js';
 import { validator } from '../validator.js';
 
 type Addressed = { id?: unknown } | undefined;
-type Open = { call: CallRecord; request: ApprovalRequest; deadline: number; answer?: Fact };
+type Open = { call: CallRecord; request: ApprovalRequest; deadline: number; answer?: Fact | undefined };
 
 /** Waits for a person's answer, which arrives as an update. */
 export class Approvals {
   private open: Open | undefined;
+  private notifying = 0;
 
   constructor(
     private readonly agent: Agent,
     private readonly run: RunState,
   ) {
+    // A request outlives a rollover. The memo that lists it comes with the execution, and people have been told.
+    const deferred = run.record.calls[run.record.deferred ?? -1];
+    if (deferred?.question) this.openFor(deferred, deferred.question).answer = run.handed?.answer;
+    // Last, because a handler is at once given the updates that came with the execution's first task.
     this.accept(UPDATE.approve, '{ id, by, args? }', approved);
     this.accept(UPDATE.deny, '{ id, by, reason? }', denied);
   }
 
-  async wait(position: number, question: Question): Promise<Fact[]> {
-    const call = callAt(this.run.record, position);
-    const request = requestOf(workflowInfo().workflowId, call, question);
-    const open: Open = { call, request, deadline: question.deadline };
-    this.open = open;
-    setMemo({ waiting: request });
-    setCurrentDetails(howToAnswer(request));
-    notify(request);
+  /** The answer to the open request, if it has come and the loop has yet to take it in. */
+  get answer(): Fact | undefined {
+    return this.open?.answer;
+  }
 
+  get isNotifying(): boolean {
+    return this.notifying > 0;
+  }
+
+  /** Opens a request and waits for its answer. In a chat, `hasMessage` ends the wait and leaves the request open. */
+  async ask({ call: position, question }: Step<'ask'>, hasMessage: () => boolean): Promise<Fact[]> {
+    const call = callAt(this.run.record, position);
+    const { request } = this.openFor(call, question);
+    setMemo({ waiting: request });
+    this.notify(request);
+    // A message cannot join a sub-agent's transcript, so it waits for the task to end.
+    const { settings, delegation } = this.run.record;
+    const facts = await this.wait(() => settings.chat === true && !delegation && hasMessage());
+    return facts ?? [{ type: 'deferred', call: position, answer: notices.waiting(call.tool) }];
+  }
+
+  /** Waits for the answer to the open request. Undefined if there is none by the time that `until` holds. */
+  async wait(until: () => boolean): Promise<Fact[] | undefined> {
+    const { open } = this;
+    if (!open) return undefined;
     const facts = await this.run.untilCancelled(async () => {
-      await condition(() => open.answer !== undefined, Math.max(1, open.deadline - Date.now()), {
-        summary: summary('wait for approval of', call.tool),
+      await condition(() => open.answer !== undefined || until(), Math.max(1, open.deadline - Date.now()), {
+        summary: summary('wait for approval of', open.call.tool),
       });
-      return [open.answer ?? expired(call)];
+      if (open.answer) return [open.answer];
+      return until() && Date.now() < open.deadline ? [] : [expired(open.call)];
     });
+    if (facts.length === 0 && !this.run.halted) return undefined;
+    this.close();
+    return facts;
+  }
+
+  /** Takes the request off the lists once the loop has withdrawn it. */
+  closeIfWithdrawn(): void {
+    if (this.open && this.run.record.deferred === null) this.close();
+  }
+
+  private openFor(call: CallRecord, question: Question): Open {
+    const request = requestOf(workflowInfo().workflowId, this.run.record, call, question);
+    setCurrentDetails(howToAnswer(request));
+    this.open = { call, request, deadline: question.deadline };
+    return this.open;
+  }
+
+  /** Not awaited: the request stands whether or not anybody hears of it. */
+  private notify(request: ApprovalRequest): void {
+    const done = () => this.notifying--;
+    this.notifying++;
+    scheduleActivity(ACTIVITY.notify, [request], {
+      startToCloseTimeout: '1m',
+      retry: { maximumAttempts: 5 },
+      summary: summary('tell people of', request.id),
+    }).then(done, done);
+  }
+
+  private close(): void {
     this.open = undefined;
     setMemo({});
     setCurrentDetails('');
-    return facts;
   }
 
   private accept(name: string, shape: string, toFact: (call: CallRecord, given: unknown) => Fact): void {
@@ -82,25 +126,21 @@ export class Approvals {
     if (typeof given?.id !== 'string') throw new UsageError('An answer needs the `id` of its request.');
     const { id } = parseRequestId(given.id);
     const { open } = this;
-    const waiting = open && !open.answer && Date.now() < open.deadline && !this.run.cancelled;
+    const waiting =
+      open &&
+      !open.answer &&
+      Date.now() < open.deadline &&
+      !this.run.halted &&
+      this.run.record.calls[open.call.position]?.status === 'waiting';
     if (waiting && open.request.id === id) return open;
     const instead = waiting ? ` The one that waits is ${open.request.id}.` : '';
     throw new UsageError(`Request ${id} is not waiting: it was answered, ran out of time or never existed.${instead}`);
   }
 }
 
-/** Not awaited: the request stands whether or not anybody hears of it. */
-function notify(request: ApprovalRequest): void {
-  scheduleActivity(ACTIVITY.notify, [request], {
-    startToCloseTimeout: '1m',
-    retry: { maximumAttempts: 5 },
-    summary: summary('tell people of', request.id),
-  }).catch(() => {});
-}
-
 const howToAnswer = ({ id, tool, args, reason, deadline }: ApprovalRequest): string =>
   [
     `**Waiting for approval** until ${deadline}: ${inline(reason, 2000)}`,
     inline(`${tool} ${JSON.stringify(args)}`, 8000),
-    `Send the update \`approve\` or \`deny\` with ${inline(JSON.stringify({ id, by: 'your name' }), 2000)}`,
+    `Send the update \`approve\` or \`deny\` with your name as \`by\`: ${inline(JSON.stringify({ id, by: '' }), 2000)}`,
   ].join('\n\n');

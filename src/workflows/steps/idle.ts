@@ -1,47 +1,152 @@
-import { condition, defineUpdate, setHandler } from '@temporalio/workflow';
+import {
+  allHandlersFinished,
+  CancellationScope,
+  condition,
+  defineQuery,
+  defineUpdate,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Agent } from '../../api/define-agent.js';
 import { UsageError } from '../../basics/errors.js';
-import { checkMessage } from '../../core/input.js';
+import { isObject, same } from '../../basics/json.js';
+import { checkContext, checkMessage, said } from '../../core/input.js';
+import type { ChatResult } from '../../core/result.js';
+import type { Handover } from '../../core/rollover.js';
 import { closing, type Fact } from '../../format/facts.js';
 import { LIMITS } from '../../format/limits.js';
-import { UPDATE } from '../../format/protocol.js';
+import { CHAT, type ChatClaim, NOTHING_TO_INTERRUPT, UPDATE } from '../../format/protocol.js';
+import { Exchanges } from '../exchanges.js';
 import type { RunState } from '../run-state.js';
 import { validator } from '../validator.js';
+import type { Approvals } from './ask.js';
+
+/** Temporal allows ten updates in flight, and approvals need some. Further senders wait by reading history. */
+const WAITING_SENDERS = 5;
 
 /** Follow-up messages, kept in order until the run is ready for the next. */
 export class Inbox {
-  private readonly waiting: string[] = [];
-  /** The prompt opens exchange 1. */
-  private exchanges = 1;
+  private readonly waiting: Fact[];
+  private readonly exchanges: Exchanges;
+  private lastEnded = 0;
+  private senders = 0;
+  private isIdle = false;
+  /** A message can arrive before the first entry is stored, so the run's input is read directly. */
+  private readonly input: { chat?: unknown; context?: unknown };
 
-  constructor(private readonly run: RunState) {
-    // The update returns at once, with the number of its exchange: Temporal allows only ten in flight.
-    setHandler(
-      defineUpdate<number, [string]>(UPDATE.send),
-      (text) => {
-        this.waiting.push(text);
-        return ++this.exchanges;
-      },
-      { description: 'Adds a user message: a string.', validator: validator((text: string) => this.check(text)) },
-    );
-  }
+  constructor(
+    private readonly agent: Agent,
+    input: unknown,
+    private readonly run: RunState,
+  ) {
+    const handed = run.handed?.inbox;
+    this.input = handed ? { chat: run.record.settings.chat, context: handed.context } : isObject(input) ? input : {};
+    this.waiting = handed?.waiting ?? [];
+    this.exchanges = new Exchanges(handed);
+    if (handed) this.lastEnded = run.record.exchange.number - 1;
+    else this.exchanges.add(isObject(this.input.chat) ? this.input.chat.messageId : undefined);
 
-  wait(idleMs: number): Promise<Fact[]> {
-    return this.run.untilCancelled(async () => {
-      await condition(() => this.waiting.length > 0, idleMs, { summary: 'wait for a message' });
-      // Looked at again, since a message can arrive together with the timeout.
-      const text = this.waiting.shift();
-      return [text === undefined ? closing({ ended: 'no_tool_calls' }) : { type: 'said', text }];
+    setHandler(defineUpdate<number, [unknown]>(UPDATE.send), (message) => this.take(message), {
+      description: 'Adds a user message: a string, or { text, attachments?, messageId? }.',
+      validator: validator((message: unknown) => this.check(message)),
+    });
+    setHandler(defineUpdate<number, [unknown, ChatClaim?]>(CHAT.converse), (message) => this.takeAndWait(message), {
+      description: 'As send, but returns when the exchange is over.',
+      validator: validator((message: unknown, claim?: ChatClaim) => this.check(message, claim)),
+    });
+    setHandler(defineUpdate<void, []>(CHAT.interrupt), () => run.interrupt(), {
+      description: 'Ends the present exchange of a chat.',
+      validator: validator(() => this.checkInterrupt()),
+    });
+    setHandler(defineQuery<ChatResult | null, [number]>(CHAT.result), (number) => this.exchanges.resultOf(number), {
+      description: 'The result of a recent exchange, by its number.',
     });
   }
 
-  private check(text: string): void {
+  get hasMessage(): boolean {
+    return this.waiting.length > 0;
+  }
+
+  /** Waits for the next message. While a request for approval is open, that can end the wait too, and idleness cannot. */
+  async wait(idleMs: number, approvals: Approvals): Promise<Fact[]> {
+    const { record } = this.run;
+    this.exchanges.end(record);
+    this.lastEnded = record.exchange.number;
+    approvals.closeIfWithdrawn();
+
+    this.isIdle = record.deferred === null;
+    const answered = this.isIdle ? undefined : await approvals.wait(() => this.hasMessage);
+    if (answered) return answered;
+    const facts = await this.run.untilCancelled(async () => {
+      await condition(() => this.hasMessage, idleMs, { summary: 'wait for a message' });
+      // Looked at again, since a message can arrive together with the timeout.
+      return [this.waiting.shift() ?? closing({ ended: 'no_tool_calls' })];
+    });
+    this.isIdle = false;
+    // An interrupt that came right behind a message is for that message.
+    return facts.length === 0 && !this.run.cancelled ? this.waiting.splice(0, 1) : facts;
+  }
+
+  /** Lets every sender who still waits go, to read the outcome from history. */
+  close(): Promise<void> | undefined {
+    this.lastEnded = Infinity;
+    return this.senders > 0 ? condition(allHandlersFinished) : undefined;
+  }
+
+  handOver(): Handover['inbox'] {
+    return { waiting: this.waiting, context: this.input.context, ...this.exchanges.handOver() };
+  }
+
+  private take(given: unknown): number {
+    const message = checkMessage(given);
+    const known = this.exchanges.numberOf(message.messageId);
+    if (known) return known;
+    this.waiting.push(said(message));
+    return this.exchanges.add(message.messageId);
+  }
+
+  private async takeAndWait(message: unknown): Promise<number> {
+    const number = this.take(message);
+    if (this.senders >= WAITING_SENDERS) return number;
+    this.senders++;
+    await CancellationScope.nonCancellable(() => condition(() => this.lastEnded >= number));
+    this.senders--;
+    return number;
+  }
+
+  private check(given: unknown, claim?: ChatClaim): void {
+    const { messageId } = checkMessage(given);
     const { settings, exchange } = this.run.record;
-    checkMessage(text);
+    if (claim) this.checkClaim(claim);
+    if (this.exchanges.numberOf(messageId)) return;
     if (exchange.number > 0 && !settings.idleMs) {
-      throw new UsageError('The run takes no further messages, since it was started without `idle`.');
+      throw new UsageError('The run takes no further messages, since it was started without `idle`.', {
+        code: 'closed',
+      });
     }
     if (this.waiting.length >= LIMITS.waitingMessages) {
-      throw new UsageError(`${LIMITS.waitingMessages} messages are waiting already. Send this one later.`);
+      throw new UsageError(`${LIMITS.waitingMessages} messages are waiting already. Send this one later.`, {
+        code: 'busy',
+      });
     }
+  }
+
+  private checkClaim({ agent, context }: ChatClaim): void {
+    const { workflowId, workflowType } = workflowInfo();
+    if (agent !== workflowType || !this.input.chat) {
+      throw new UsageError(`The id ${workflowId} belongs to a run that is no chat with ${agent}. Choose another.`);
+    }
+    if (context === undefined || same(context, this.input.context)) return;
+    if (same(checkContext(this.agent, context), this.run.record.settings.context)) return;
+    throw new UsageError('The conversation was begun with another context, which cannot change.', {
+      code: 'other_context',
+    });
+  }
+
+  private checkInterrupt(): void {
+    if (!this.input.chat)
+      throw new UsageError('Only a conversation begun by `chat` can be interrupted. Cancel the run instead.');
+    // Refusing keeps it out of history, and from hitting the next message.
+    if (this.isIdle && !this.hasMessage) throw new UsageError(NOTHING_TO_INTERRUPT);
   }
 }

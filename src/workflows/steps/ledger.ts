@@ -1,29 +1,89 @@
-import { scheduleActivity } from '@temporalio/workflow';
-import type { Claim, Fact, Receipt } from '../../format/facts.js';
-import { ACTIVITY, type ClaimInput } from '../../format/protocol.js';
-import { causeOf } from '../failures.js';
+// The steps that talk to a ledger: holds, locks and tokens.
+import { ActivityFailure, type ActivityOptions, ApplicationFailure, scheduleActivity } from '@temporalio/workflow';
+import { callAt } from '../../core/record/record.js';
+import type { Claim, Fact, Receipt, Step } from '../../format/facts.js';
+import { ACTIVITY, type ClaimInput, LOCK_TAKEN } from '../../format/protocol.js';
+import { causeOf, URGENT } from '../failures.js';
 import type { RunState } from '../run-state.js';
 import { summary } from '../summaries.js';
 
-function askLedger<Result>(run: RunState, action: 'reserve' | 'release', call: number, claim: Claim) {
-  const input: ClaimInput = { ...run.identityOf(call), claim };
-  return scheduleActivity<Result>(ACTIVITY[action], [input], {
+type Action = 'reserve' | 'release' | 'confirm' | 'lock' | 'spend';
+type Holder = Omit<ClaimInput, 'claim'>;
+
+function askLedger(action: Action, holder: Holder, claim: Claim, options?: ActivityOptions): Promise<Receipt> {
+  const what = claim.waitMs ? 'the lock' : claim.amount;
+  return scheduleActivity<Receipt>(ACTIVITY[action], [{ ...holder, claim } satisfies ClaimInput], {
     startToCloseTimeout: '15s',
-    retry: { initialInterval: '500ms', maximumAttempts: 6 },
-    summary: summary(action, `${claim.amount} of ${claim.rule} for ${claim.key}`),
+    // Giving up on a claim costs one veto. Giving up on a release costs the budget that amount for a whole window.
+    retry: { initialInterval: '500ms', maximumInterval: '10s', maximumAttempts: action === 'release' ? 30 : 6 },
+    priority: URGENT,
+    summary: summary(action, `${what} of ${claim.rule} for ${claim.key}`),
+    ...options,
   });
 }
 
-export async function reserve(run: RunState, call: number, claim: Claim): Promise<Fact[]> {
-  const receipt = await askLedger<Receipt>(run, 'reserve', call, claim).catch(
-    (error): Receipt => ({ outcome: 'unanswered', error: causeOf(error).message }),
-  );
-  return [{ type: 'reserved', call, receipt }];
+const unanswered = (error: unknown): Receipt => ({ outcome: 'unanswered', error: causeOf(error).message });
+
+const holdOf = (run: RunState, call: number): Holder => ({
+  ...run.identityOf(call),
+  clearing: callAt(run.record, call).clearings,
+  ...(callAt(run.record, call).tried && { renew: true }),
+});
+
+/** A call's arguments may change while it holds a lock, so they are no part of the lock's id. */
+const lockOf = (run: RunState, call: number): Holder => ({
+  firstRunId: run.key,
+  call,
+  args: null,
+  clearing: callAt(run.record, call).lockings,
+});
+
+/** Whatever a ledger is not told stays held until it runs out, which errs on the safe side. */
+async function tell(action: Action, holder: Holder, claims: readonly Claim[]): Promise<{ error?: string }> {
+  const results = await Promise.allSettled(claims.map((claim) => askLedger(action, holder, claim)));
+  const failure = results.find((result) => result.status === 'rejected');
+  return failure ? { error: causeOf(failure.reason).message } : {};
 }
 
-/** A hold that cannot be released stays until its window passes, which errs on the safe side. */
-export async function release(run: RunState, call: number, claims: readonly Claim[]): Promise<Fact[]> {
-  const results = await Promise.allSettled(claims.map((claim) => askLedger(run, 'release', call, claim)));
-  const failure = results.find((result) => result.status === 'rejected');
-  return [{ type: 'released', call, ...(failure && { error: causeOf(failure.reason).message }) }];
+export async function reserve(run: RunState, { call, claim }: Step<'reserve'>): Promise<Fact[]> {
+  return [{ type: 'reserved', call, receipt: await askLedger('reserve', holdOf(run, call), claim).catch(unanswered) }];
+}
+
+export async function release(run: RunState, { call, claims }: Step<'release'>): Promise<Fact[]> {
+  return [{ type: 'released', call, ...(await tell('release', holdOf(run, call), claims)) }];
+}
+
+export async function confirm(run: RunState, { call, claims }: Step<'confirm'>): Promise<Fact[]> {
+  await tell('confirm', holdOf(run, call), claims);
+  return [{ type: 'confirmed', call }];
+}
+
+export async function lock(run: RunState, { call, claim }: Step<'lock'>): Promise<Fact[]> {
+  const wait = () =>
+    askLedger('lock', lockOf(run, call), claim, {
+      scheduleToCloseTimeout: claim.waitMs,
+      retry: { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2s' },
+      cancellationType: 'TRY_CANCEL',
+    });
+  const receipt = await run
+    .interruptible(wait)
+    .catch((error): Receipt => (wasTaken(error) ? { outcome: 'refused', used: 1, at: Date.now() } : unanswered(error)));
+  return [{ type: 'locked', call, receipt }];
+}
+
+/** When the wait runs out, the last attempt's failure is either the cause or the cause of the timeout. */
+const wasTaken = (error: unknown): boolean =>
+  error instanceof ActivityFailure &&
+  [error.cause, error.cause?.cause].some((cause) => cause instanceof ApplicationFailure && cause.type === LOCK_TAKEN);
+
+export async function unlock(run: RunState, { call, claims }: Step<'unlock'>): Promise<Fact[]> {
+  await tell('release', lockOf(run, call), claims);
+  return [{ type: 'unlocked', call }];
+}
+
+export async function spend(run: RunState): Promise<Fact[]> {
+  const { number, claims } = run.record.metering;
+  const holder = { firstRunId: run.key, call: number, args: 'tokens' };
+  const receipts = await Promise.all(claims.map((claim) => askLedger('spend', holder, claim).catch(unanswered)));
+  return [{ type: 'spent', receipts }];
 }

@@ -1,73 +1,66 @@
-import { defineQuery, isCancellation, scheduleActivity, setHandler } from '@temporalio/workflow';
-import { closing, type Fact, type Replied } from '../../format/facts.js';
-import { storedSize } from '../../format/limits.js';
-import {
-  ACTIVITY,
-  MODEL_ATTEMPTS,
-  type ModelInput,
-  type Page,
-  type PageRequest,
-  TRANSCRIPT_QUERY,
-  type TranscriptItem,
-} from '../../format/protocol.js';
-import { causeOf, HEARTBEAT_TIMEOUT } from '../failures.js';
+import { isCancellation, scheduleActivity } from '@temporalio/workflow';
+import { compacted, notCompacted, summaryPrompt } from '../../core/compaction.js';
+import { transcriptOf } from '../../core/question.js';
+import { MODEL_ACTIVITY_MS, SILENCE_MS } from '../../core/timing.js';
+import { noReply, requestOfTurn } from '../../core/turn.js';
+import type { Fact, Replied, Step } from '../../format/facts.js';
+import { ACTIVITY, MODEL_ATTEMPTS, type ModelInput, TOO_LONG } from '../../format/protocol.js';
+import { causeOf } from '../failures.js';
 import type { RunState } from '../run-state.js';
+import { summary } from '../summaries.js';
+import { TranscriptServer } from '../transcript-server.js';
 
-/** Larger news is left for the worker to fetch, so that history holds it only once. */
-const FRESH_BYTES = 64 * 1024;
-/** A character takes three bytes at most, which keeps a page under the payload limit. */
-const PAGE_CHARACTERS = 500_000;
+/** The run can go on without a summary, so it does not wait out an outage for one. */
+const SUMMARY_ATTEMPTS = 4;
 
-/** Calls the model with only what is new, and serves the rest to a worker that lacks it. */
+/** Asks a model for the next turn, or for a summary of the old ones. */
 export class ModelCalls {
-  private sent = 0;
+  private readonly transcripts = new TranscriptServer();
 
-  constructor(private readonly run: RunState) {
-    setHandler(defineQuery<Page, [PageRequest]>(TRANSCRIPT_QUERY), (request) => this.page(request), {
-      description: 'Pages of the transcript, for the model activity.',
-    });
-  }
+  constructor(private readonly run: RunState) {}
 
-  call(): Promise<Fact[]> {
-    const { turn, messages, settings } = this.run.record;
-    const length = messages.length + 1;
-    const news = this.items(this.sent, length);
-    const fresh = storedSize(news) <= FRESH_BYTES ? news : [];
-    const input: ModelInput = { turn: turn + 1, model: settings.model, length, fresh };
-    this.sent = length;
-
-    const ask = () =>
-      scheduleActivity<Replied>(ACTIVITY.model, [input], {
-        // The model's own deadline is the one that counts. This is for a worker that ignores it.
-        startToCloseTimeout: '2h',
-        heartbeatTimeout: HEARTBEAT_TIMEOUT,
-        retry: { initialInterval: '1s', maximumInterval: '2m', maximumAttempts: MODEL_ATTEMPTS },
-        cancellationType: 'TRY_CANCEL',
-        summary: `turn ${input.turn}: ask the model`,
-      });
-    return this.run.interruptible(ask).then(
+  turn(step: Step<'model'>): Promise<Fact[]> {
+    const { record } = this.run;
+    const { model, ...request } = requestOfTurn(record);
+    const subagent = record.delegation && record.calls[record.delegation.call]?.tool;
+    const name = { transcript: subagent ? 'subagent' : undefined, revision: record.revision || undefined } as const;
+    const preview = step.preview && { exchange: record.exchange.number };
+    const input = { turn: record.turn + 1, model, preview, ...this.transcripts.offer(name, request) };
+    const label = summary(`turn ${input.turn}:`, subagent ? `ask sub-agent ${subagent}` : 'ask the model');
+    return this.ask(ACTIVITY.model, input, MODEL_ATTEMPTS, label).then(
       (replied) => [replied],
-      (error: unknown) =>
-        isCancellation(error) && this.run.cancelled
-          ? []
-          : [closing({ ended: 'failed', error: 'ModelError', reason: causeOf(error).message })],
+      (error: unknown) => this.failed(error, ({ type, message }) => noReply(record, step, message, type === TOO_LONG)),
     );
   }
 
-  private items(from: number, to: number): TranscriptItem[] {
-    const { settings, messages } = this.run.record;
-    return from === 0 ? [{ tools: settings.tools }, ...messages.slice(0, to - 1)] : messages.slice(from - 1, to - 1);
+  compact(step: Step<'compact'>): Promise<Fact[]> {
+    const { record } = this.run;
+    const request = transcriptOf({ kind: 'model', prompt: summaryPrompt(record, step.keep) });
+    const input = {
+      turn: record.turn,
+      model: step.model,
+      ...this.transcripts.offer({ transcript: 'summary' }, request),
+    };
+    return this.ask(ACTIVITY.summary, input, SUMMARY_ATTEMPTS, 'summarise the old turns').then(
+      (replied) => [compacted(record, step, replied)],
+      (error: unknown) => this.failed(error, ({ message }) => notCompacted(step, message)),
+    );
   }
 
-  private page({ from, to, skip }: PageRequest): Page {
-    let text = '';
-    for (const [index, item] of this.items(from, to).entries()) {
-      const start = index === 0 ? skip : 0;
-      const line = `${JSON.stringify(item)}\n`;
-      const end = start + PAGE_CHARACTERS - text.length;
-      text += line.slice(start, end);
-      if (end < line.length) return { text, next: { from: from + index, to, skip: end } };
-    }
-    return { text, next: null };
+  private ask(activity: string, input: ModelInput, maximumAttempts: number, summary: string): Promise<Replied> {
+    return this.run.interruptible(() =>
+      scheduleActivity<Replied>(activity, [input], {
+        startToCloseTimeout: MODEL_ACTIVITY_MS,
+        heartbeatTimeout: SILENCE_MS,
+        retry: { initialInterval: '1s', maximumInterval: '2m', maximumAttempts },
+        cancellationType: 'TRY_CANCEL',
+        summary,
+      }),
+    );
+  }
+
+  /** A cancel or an interrupt is no failure, and the loop deals with it. */
+  private failed(error: unknown, toFact: (cause: ReturnType<typeof causeOf>) => Fact): Fact[] {
+    return isCancellation(error) && this.run.halted ? [] : [toFact(causeOf(error))];
   }
 }

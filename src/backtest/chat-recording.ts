@@ -1,0 +1,60 @@
+import type { Agent } from '../api/define-agent.js';
+import { UsageError } from '../basics/errors.js';
+import { type Json, parseJson } from '../basics/json.js';
+import { opening } from '../core/input.js';
+import type { Fact, Plan } from '../format/facts.js';
+import { fitResult } from '../format/limits.js';
+import { NO_USAGE } from '../format/messages.js';
+import { inexactNumber } from '../models/arguments.js';
+import { toCompletion } from '../models/reply.js';
+import { type LoggedCall, parseChat } from './chat-messages.js';
+import type { Recording } from './recording.js';
+
+/** A log does not say how its calls were run, and a back-test does not ask. */
+const ANY_PLAN: Plan = { effect: 'write', timeoutMs: 0, attempts: 1, local: false };
+
+/** One line of a chat log, as the facts of a run that had no hooks. */
+export function recordingOfChat(agent: Agent, line: unknown, defaultId: string, now: number): Recording {
+  const { id = defaultId, context, messages } = parseChat(line);
+  // Only the run's settings are wanted here. The user's messages follow in the order of the log.
+  const [started] = opening(agent, { prompt: '-', context: agent.context && context }, now);
+  if (started?.type !== 'started') throw new UsageError(started?.type === 'closing' ? started.ending.reason : '');
+  // Another framework gives a typed answer in its own way, so a reply in plain text is no fault here.
+  const facts: Fact[] = [{ ...started, settings: { ...started.settings, answerTool: undefined } }];
+
+  let turn = 0;
+  let position = 0;
+  for (const message of messages) {
+    if (message.role === 'user') {
+      const { text, attachments } = message;
+      facts.push({ type: 'said', text, ...(attachments.length > 0 && { attachments }) });
+      continue;
+    }
+    const reply = toCompletion({ ...message, usage: NO_USAGE }, { turn: ++turn, earlier: [] });
+    if (reply.unusable) throw new UsageError(`Turn ${turn} cannot be played: ${reply.unusable.reason}.`);
+    facts.push({ type: 'replied', ms: 0, ...reply }, { type: 'reviewed', hooks: [], accepted: true });
+    for (const [index, call] of message.calls.entries()) {
+      const args =
+        reply.malformed?.[index]?.args ?? JSON.parse(reply.message.tool_calls?.[index]?.function.arguments ?? '');
+      facts.push(...factsOfCall(call, position++, args, now));
+    }
+  }
+  return { id, startedAt: now, facts: facts.map((fact) => ({ fact, at: now })), fromLog: true };
+}
+
+function factsOfCall({ arguments: written, result }: LoggedCall, call: number, args: Json, at: number): Fact[] {
+  // No framework can have run a call whose arguments are not JSON.
+  if (typeof args === 'string' && typeof written === 'string' && parseJson(written) === undefined) {
+    return [{ type: 'refused', call, hooks: [], status: 'invalid', answer: result?.text ?? '' }];
+  }
+  if (!result) return [{ type: 'cleared', call, hooks: [], args, at, plan: ANY_PLAN }];
+  const { text, failed } = result;
+  if (failed) return [{ type: 'threw', call, status: 'failed', message: text, error: text }];
+  return [{ type: 'returned', call, result: fitResult(valueIn(text)) }];
+}
+
+/** JSON text becomes its value, unless that would round a long number such as an id. */
+function valueIn(text: string): Json {
+  const value = parseJson(text);
+  return value === undefined || (/\d{16}/.test(text) && inexactNumber(text, false)) ? text : value;
+}

@@ -1,0 +1,95 @@
+// Sending a message to a run, and waiting for what comes of it.
+
+import { createHash, randomUUID } from 'node:crypto';
+import type { Client } from '@temporalio/client';
+import { UsageError } from '../basics/errors.js';
+import { checkMessage, type UserMessage } from '../core/input.js';
+import { type ChatResult, RunError } from '../core/result.js';
+import { messageHash } from '../core/rollover.js';
+import { CHAT, type ChatClaim, UPDATE } from '../format/protocol.js';
+import type { Beginning } from '../history/beginning.js';
+import { describe } from '../history/describe.js';
+import { fetchBeginning, goBack } from '../history/executions.js';
+import { locate } from '../history/locate.js';
+import { isOpen } from '../history/status.js';
+import type { DetailEvent, RunEvent } from './events.js';
+import { followFrom } from './follow.js';
+import { UnknownUpdateError, update } from './updates.js';
+
+/** A message with nothing but text goes as a string, which workers of every release take. */
+function wireForm({ text, attachments, messageId }: UserMessage): unknown {
+  const message = attachments?.length || messageId !== undefined ? { text, attachments, messageId } : text;
+  checkMessage(message);
+  return message;
+}
+
+export const post = (client: Client, id: string, message: UserMessage): Promise<number> =>
+  update<number>(client, id, UPDATE.send, [wireForm(message)]);
+
+/** Adds a message and waits for its exchange. The run itself gives the result, so no history is read as a rule. */
+export async function converse(
+  client: Client,
+  id: string,
+  message: UserMessage,
+  claim?: ChatClaim,
+  signal?: AbortSignal,
+): Promise<ChatResult> {
+  wireForm(message);
+  // With an id, a message can be found in history if its run is terminated before the update returns.
+  const messageId = message.messageId ?? randomUUID();
+  const args = [{ ...message, messageId }, ...(claim ? [claim] : [])];
+  // Temporal joins a repeated request to the first, which then takes none of the run's limited updates.
+  const updateId = createHash('sha256').update(JSON.stringify(args)).digest('hex');
+  let number: number;
+  try {
+    number = await update<number>(client, id, CHAT.converse, args, updateId);
+  } catch (error) {
+    if (error instanceof UnknownUpdateError && !claim) return resultOf(client, id, await post(client, id, message));
+    const seen = error instanceof UsageError && error.code === 'closed' && (await numberOf(client, id, messageId));
+    if (!seen) throw error;
+    return resultOf(client, id, seen);
+  }
+  // History has the result too, if the query finds none or no worker answers it.
+  const kept = await client.workflow
+    .getHandle(id)
+    .query<ChatResult | null, [number]>(CHAT.result, number)
+    .catch(() => null);
+  return kept ?? resultOf(client, id, number, { signal });
+}
+
+/** The exchange that a message began in a run that has closed, if the run read it. */
+async function numberOf(client: Client, id: string, messageId: string): Promise<number | undefined> {
+  if (isOpen((await describe(client, id)).workflowExecutionInfo)) return undefined;
+  const { runId, handover } = await fetchBeginning(client, id, await locate(client, id, 'begun'));
+  const earlier = (handover?.inbox.ids.indexOf(messageHash(messageId)) ?? -1) + 1;
+  if (earlier) return earlier;
+  for await (const event of followFrom(client, id, runId, { detailed: true })) {
+    if (event.type === 'message' && event.messageId === messageId) return event.exchange;
+  }
+  return undefined;
+}
+
+/** Reads the result of the nth user message from history, waiting if need be. It reads no execution before that message's. */
+export async function resultOf(
+  client: Client,
+  id: string,
+  number: number,
+  { onEvent, signal }: { onEvent?: (event: RunEvent | DetailEvent) => void; signal?: AbortSignal } = {},
+) {
+  const readBefore = ({ handover }: Beginning) => handover?.record.exchange.number ?? 0;
+  const began = await goBack(client, id, await locate(client, id, 'begun'), (each) => readBefore(each) < number);
+  if (began.handover && readBefore(began) > number) {
+    throw new UsageError(`Message ${number} of run ${id} is past its retention.`, { code: 'not_found' });
+  }
+  for await (const event of followFrom(client, id, began.runId, { detailed: true, signal })) {
+    onEvent?.(event);
+    if (event.type !== 'end' && (event.type !== 'exchange' || event.exchange !== number)) continue;
+    const { outcome } = event;
+    if (number > Math.max(1, event.exchange)) {
+      throw new UsageError(`Run ${id} ended ${outcome.ended} before it read this message.`, { code: 'closed' });
+    }
+    if (outcome instanceof RunError) throw outcome;
+    return outcome;
+  }
+  throw new Error(`The history of ${id} stops before its end.`);
+}

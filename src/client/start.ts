@@ -1,0 +1,118 @@
+// Beginning a run, or a conversation.
+import { randomBytes, randomUUID } from 'node:crypto';
+import { addAbortListener, setMaxListeners } from 'node:events';
+import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import type { Agent } from '../api/define-agent.js';
+import { UsageError } from '../basics/errors.js';
+import { checkContext, checkInput, type RunInput } from '../core/input.js';
+import type { ChatResult } from '../core/result.js';
+import { byteLength } from '../format/limits.js';
+import { MEMO } from '../format/protocol.js';
+import type { Utterance } from '../format/terms.js';
+import { converse, resultOf } from './exchanges.js';
+
+interface Placement {
+  /** Default: the agent's name. */
+  taskQueue?: string | undefined;
+  /** Hands the first task straight to a worker that shares the client's `NativeConnection`. */
+  eager?: boolean | undefined;
+}
+
+export type StartOptions<Context = unknown> = RunInput<Context> &
+  Placement & {
+    /** The workflow id. One that has been used is refused. Default: the agent's name and a random suffix. */
+    id?: string | undefined;
+  };
+
+/** All but `message`, `messageId`, `attachments` and `signal` count only for the message that begins the conversation. */
+export type ChatOptions<Context = unknown> = Omit<RunInput, 'prompt' | 'context'> &
+  Placement & {
+    /** The conversation's id, which is its workflow id. */
+    id: string;
+    message: string;
+    /** A message with an id that the conversation has seen does not act again, and gives the first one's result. */
+    messageId?: string | undefined;
+    /** A later message may leave it out, and is refused if it gives another. */
+    context?: Context | undefined;
+    /** What was said elsewhere before. Its user messages pass the `prompt` hooks, and a vetoed one is dropped. */
+    history?: readonly Utterance[] | undefined;
+    /** Stops the wait. A message that the conversation has taken is still answered. */
+    signal?: AbortSignal | undefined;
+  };
+
+const ID_BYTES = 200;
+const CHAT_IDLE = '30d';
+const NEEDS_WORKER =
+  "If this run does not move, check that a worker polls its task queue. `loop-veto worker <agent's folder>` starts one.";
+
+const nameOf = (agent: Agent | string): string => (typeof agent === 'string' ? agent : agent.name);
+
+function checkId(id: string): void {
+  if (typeof id === 'string' && id && byteLength(id) <= ID_BYTES) return;
+  throw new UsageError(`A run's id must have 1 to ${ID_BYTES} bytes.`);
+}
+
+/** False if the id has been used. */
+async function begin(client: Client, agent: Agent | string, id: string, options: Placement & RunInput) {
+  const name = nameOf(agent);
+  const { taskQueue = name, eager, ...input } = options;
+  checkInput(input);
+  if (typeof agent !== 'string') checkContext(agent, input.context);
+  checkId(id);
+  try {
+    await client.workflow.start(name, {
+      workflowId: id,
+      taskQueue,
+      args: [input],
+      memo: { [MEMO]: {} },
+      // The Web UI can show this with no worker, unlike anything that the run itself says.
+      staticDetails: NEEDS_WORKER,
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      requestEagerStart: eager,
+    });
+    return true;
+  } catch (error) {
+    if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+    throw error;
+  }
+}
+
+/** Starts a run, and returns its id. */
+export async function start(client: Client, agent: Agent | string, options: StartOptions): Promise<string> {
+  const { id = `${nameOf(agent)}-${randomBytes(5).toString('hex')}`, ...rest } = options;
+  if (await begin(client, agent, id, rest)) return id;
+  throw new UsageError(`The id ${id} has been used. Choose another, or look at that run's trace.`);
+}
+
+export async function chat(client: Client, agent: Agent | string, options: ChatOptions): Promise<ChatResult> {
+  const { signal } = options;
+  if (!signal) return exchange(client, agent, options);
+  signal.throwIfAborted();
+  // A `Connection` leaves a listener behind for every request, so it gets a signal that lasts only for this message.
+  const own = AbortSignal.any([signal]);
+  setMaxListeners(Infinity, own);
+  return new Promise((resolve, reject) => {
+    // A `NativeConnection` cannot cancel a request, so the signal also ends the wait by itself.
+    const listener = addAbortListener(signal, () => reject(signal.reason));
+    client
+      .withAbortSignal(own, () => exchange(client, agent, options))
+      .then(resolve, reject)
+      .finally(() => listener[Symbol.dispose]());
+  });
+}
+
+async function exchange(client: Client, agent: Agent | string, options: ChatOptions): Promise<ChatResult> {
+  // Even with no id from the caller, Temporal's own retry of a request must not double the message.
+  const { id, message: text, messageId = randomUUID(), history, idle = CHAT_IDLE, signal, ...rest } = options;
+  checkId(id);
+  const claim = { agent: nameOf(agent), context: rest.context };
+  const send = () => converse(client, id, { text, attachments: rest.attachments, messageId }, claim, signal);
+  try {
+    return await send();
+  } catch (error) {
+    if (!(error instanceof UsageError && error.code === 'not_found')) throw error;
+  }
+  const input = { ...rest, idle, prompt: text, chat: { messageId, history } };
+  // Of two first messages at once, one begins the conversation and the other joins it.
+  return (await begin(client, agent, id, input)) ? resultOf(client, id, 1, { signal }) : send();
+}

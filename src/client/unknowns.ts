@@ -1,0 +1,119 @@
+// Finds and resolves the writes whose outcome was lost.
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { parseOrRefuse } from '../api/schema.js';
+import { UsageError } from '../basics/errors.js';
+import type { HoldRequest } from '../budgets/ledger.js';
+import { personName } from '../core/approval.js';
+import {
+  RESOLVED_SIGNAL,
+  type Resolution,
+  type ResolvedSignal,
+  type StoredUnknown,
+  type UnknownWrite,
+} from '../format/operations.js';
+import { RELEASE_SIGNAL } from '../format/protocol.js';
+import { unlessGone } from '../history/describe.js';
+import { fetchHistory } from '../history/fetch.js';
+import { holdId, ledgerId } from '../history/keys.js';
+import { closeRecord, openRecord, RECORD_TYPE, recordValue } from '../history/records.js';
+import { stateOfUnknown, unknownId, unknownsIn } from '../history/unknown-writes.js';
+import type { Trace } from '../trace/types.js';
+import { executions, listRuns, quoted } from './listing.js';
+import { readAll } from './read-all.js';
+
+export type ResolveOptions = Omit<Resolution, 'at'>;
+
+const findingSchema = z.strictObject({ happened: z.boolean(), by: personName });
+
+/** The keys of resolved writes, and the run ids of closed runs with no unknown write. Neither can change. */
+const settled = new LRUCache<string, true>({ maxSize: 100_000, sizeCalculation: () => 1 });
+
+export async function listUnknowns(client: Client, agent: string | undefined): Promise<UnknownWrite[]> {
+  // A run that was terminated or timed out had no chance to put its writes on record.
+  const inRuns = (ended: 'terminated' | 'timed_out') =>
+    readAll(listRuns(client, { agent, ended }), async ({ id, runId }) => {
+      const found = settled.has(runId) ? [] : await inRun(client, id, runId);
+      if (found.length === 0) settled.set(runId, true);
+      return found;
+    });
+  const records = executions(client, [`WorkflowType = '${RECORD_TYPE.unknown}'`]);
+  const onRecord = readAll(records, (info) => recordValue<StoredUnknown>(client, info));
+  const found = await Promise.all([inRuns('terminated'), inRuns('timed_out'), onRecord]);
+
+  const writes = new Map(found.flat(2).map(({ write }) => [write.id, write]));
+  const unresolved = await readAll(writes.values(), async (write) => {
+    if (settled.has(write.idempotencyKey) || (agent !== undefined && write.agent !== agent)) return undefined;
+    if (!(await stateOfUnknown(client, write.id)).resolution) return write;
+    settled.set(write.idempotencyKey, true);
+    return undefined;
+  });
+  return unresolved.sort((a, b) => a.at.localeCompare(b.at));
+}
+
+export async function resolve(client: Client, id: string, options: ResolveOptions): Promise<void> {
+  const finding = parseOrRefuse('The finding', findingSchema, options);
+  const run = /^(.+)@[0-9a-f]+$/s.exec(id)?.[1];
+  if (run === undefined) throw noSuchWrite(id);
+  const before = await stateOfUnknown(client, id);
+  const stored = before.stored ?? (await findInRun(client, run, id));
+  if (!before.record.runId) await openRecord(client, 'unknown', before.record.id, stored);
+  const isFirst = !before.resolution && (await closeRecord(client, before.record, finding));
+
+  const { resolution } = await stateOfUnknown(client, id);
+  if (!resolution) throw new UsageError(`The record of ${id} was closed in Temporal. Try again.`, { code: 'busy' });
+  const { happened, by, at } = resolution;
+  // This is done for a caller who came second too, in case the first was cut off here. Doing it twice changes nothing.
+  if (!happened) await undo(client, stored, by);
+  if (isFirst) return;
+  const refusal = `${id} was already resolved as ${happened ? 'happened' : 'not happened'}, by ${by} at ${at}.`;
+  throw new UsageError(refusal, { code: 'closed' });
+}
+
+/** Adds the resolutions to a trace. They are stored outside the run, which may have closed before they were made. */
+export async function withResolutions(client: Client, trace: Trace): Promise<Trace> {
+  const calls = trace.turns
+    .flatMap((turn) => turn.calls)
+    .filter((call) => call.status === 'unknown' || call.resolution);
+  await readAll(calls, async (call) => {
+    const { resolution } = await stateOfUnknown(client, unknownId(trace.id, call.idempotencyKey ?? ''));
+    if (resolution) call.resolution = resolution;
+    // A run that is waiting has been told, and stores the finding with its next decision.
+    if (resolution?.happened === false && trace.ended === 'open') call.status = 'failed';
+  });
+  return trace;
+}
+
+const noSuchWrite = (id: string) =>
+  new UsageError(`There is no unknown write ${id}. Give an id that \`unknowns\` lists.`, { code: 'not_found' });
+
+async function inRun(client: Client, run: string, runId?: string): Promise<StoredUnknown[]> {
+  return (await fetchHistory(client, run, runId).then(unknownsIn).catch(unlessGone)) ?? [];
+}
+
+/** Looks in the run's latest execution, and then in those before it. */
+async function findInRun(client: Client, run: string, id: string): Promise<StoredUnknown> {
+  const find = async (runId?: string) => (await inRun(client, run, runId)).find(({ write }) => write.id === id);
+  const latest = await find();
+  if (latest) return latest;
+  for await (const { execution } of executions(client, [`WorkflowId = ${quoted(run)}`])) {
+    const earlier = await find(execution?.runId ?? undefined);
+    if (earlier) return earlier;
+  }
+  throw noSuchWrite(id);
+}
+
+/** Frees a call's holds and tells its run. A signal is stored at once, so neither waits for a worker. */
+async function undo(client: Client, { write, claims, ...holder }: StoredUnknown, by: string): Promise<void> {
+  const signal = (id: string, name: string, value: HoldRequest[] | ResolvedSignal) =>
+    client.workflow
+      .getHandle(id)
+      .signal(name, value)
+      .catch((error: unknown) => {
+        if (!(error instanceof WorkflowNotFoundError)) throw error;
+      });
+  const id = holdId({ ...holder, args: write.args });
+  for (const claim of claims) await signal(ledgerId(claim), RELEASE_SIGNAL, [{ action: 'release', id, claim }]);
+  await signal(write.run, RESOLVED_SIGNAL, { firstRunId: holder.firstRunId, call: holder.call, by });
+}

@@ -1,0 +1,50 @@
+import { type Client, isGrpcServiceError, WorkflowNotFoundError, WorkflowUpdateFailedError } from '@temporalio/client';
+import { ApplicationFailure } from '@temporalio/common';
+import { messageOf, type UsageCode, UsageError } from '../basics/errors.js';
+import { REFUSAL } from '../format/protocol.js';
+import { describe } from '../history/describe.js';
+import { fetchHistory } from '../history/fetch.js';
+import { locate } from '../history/locate.js';
+import { STATUS } from '../history/status.js';
+import { PAUSED } from '../history/timeline.js';
+import { toTrace } from '../trace/to-trace.js';
+import { isRefusal, sendUpdate } from './send-update.js';
+
+const RESOURCE_EXHAUSTED = 8;
+
+/** An update that the run's worker has no handler for, because that worker is of an earlier release. */
+export class UnknownUpdateError extends UsageError {}
+
+/** Sends an update to a run, and throws a `UsageError` that says why if the run does not take it. */
+export async function update<Result>(client: Client, id: string, name: string, args: unknown[], updateId?: string) {
+  try {
+    return await sendUpdate<Result>(client, id, name, args, updateId);
+  } catch (error) {
+    if (error instanceof WorkflowUpdateFailedError) throw refusalIn(error.cause);
+    if (error instanceof WorkflowNotFoundError) throw await whyClosed(client, id);
+    const code = error instanceof Error && isGrpcServiceError(error.cause) ? error.cause.code : undefined;
+    if (code === RESOURCE_EXHAUSTED)
+      throw new UsageError(`Run ${id} is busy. Try again.`, { code: 'busy', cause: error });
+    if (isRefusal(error) && (await describe(client, id)).workflowExecutionInfo?.status === STATUS.Paused) {
+      throw new UsageError(`Run ${id} takes no message or answer: ${PAUSED}.`, { code: 'busy' });
+    }
+    throw error;
+  }
+}
+
+function refusalIn(cause: unknown): UsageError {
+  const message = messageOf(cause);
+  if (cause instanceof ApplicationFailure && cause.type === REFUSAL) {
+    return new UsageError(message, { code: (cause.details?.[0] ?? undefined) as UsageCode | undefined });
+  }
+  if (message.includes('No registered handler'))
+    return new UnknownUpdateError(`${message}. Upgrade the run's workers.`);
+  // The server's word for an update that was accepted, but whose workflow was terminated before it returned.
+  return new UsageError(message, { code: message.includes('Workflow completed before') ? 'closed' : undefined });
+}
+
+/** Says how a run ended. It throws for an unknown id or another kind of workflow. */
+export async function whyClosed(client: Client, id: string): Promise<UsageError> {
+  const { ended, reason } = toTrace(await fetchHistory(client, id, await locate(client, id, 'begun')));
+  return new UsageError(`Run ${id} is closed: it ended ${ended}${reason ? ` (${reason})` : ''}.`, { code: 'closed' });
+}

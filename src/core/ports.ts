@@ -1,0 +1,39 @@
+import type { Entry, Fact, FactOf, Step, StepName } from '../format/facts.js';
+import type { RunRecord } from './record/record.js';
+
+/** What a decision depends on that the record cannot know. */
+export interface Situation {
+  now: number;
+  cancelled: boolean;
+  /** How often the conversation has been interrupted. */
+  interrupts: number;
+  /** The unknown calls that people have found not to have happened. */
+  resolutions: readonly FactOf<'resolved'>[];
+  history: { bytes: number; events: number };
+  /** Whether a new execution could take over from this record now. */
+  canHandOver(record: RunRecord): boolean;
+  /** What the present workflow task has stored so far. Null where nothing is stored, so that nothing is measured. */
+  taskBytes: number | null;
+}
+
+/** What the loop does next: it notes decisions, or takes a step. */
+export type Move = Fact[] | Step;
+
+type Action = Exclude<StepName, 'end'>;
+
+/** For each step, the function that carries it out and reports what happened. A failure is a fact, too. */
+export type StepPorts = { [Name in Action]: (step: Step<Name>) => Fact[] | Promise<Fact[]> };
+
+/** All that the loop needs from its surroundings. The workflow, `simulate` and the back-test each give a set. */
+export interface Ports {
+  /** The loop keeps the record here, so that steps and message handlers can read it. */
+  run: { record: RunRecord };
+  /** The first facts of the run. */
+  opening(now: number): Fact[];
+  situation(): Situation;
+  /** Stores the entry that `decide` makes. If one is stored already, it gives that and does not call `decide`. */
+  journal(decide: () => Entry): Entry | Promise<Entry>;
+  steps: StepPorts;
+}
+
+export const perform = <Name extends Action>(steps: StepPorts, next: Step<Name>) => steps[next.step](next);

@@ -1,0 +1,36 @@
+import { asText } from '../basics/json.js';
+import { head } from '../format/limits.js';
+import * as notices from './notices.js';
+import type { CallRecord } from './record/record.js';
+
+const LISTED = 50;
+const ARGS_BYTES = 300;
+
+function describe({ tool, args }: CallRecord): string {
+  const text = asText(args);
+  const begun = head(text, ARGS_BYTES);
+  return `- ${tool} ${begun}${begun === text ? '' : '...'}`;
+}
+
+/**
+ * What some calls have done, for a model that cannot read them. It comes from the record, so a model's summary cannot
+ * lose that a request was carried out. There are no lines if nothing was written.
+ */
+export function listWrites(calls: readonly CallRecord[]): string[] {
+  const own = calls.filter(({ kind }) => kind === 'tool');
+  const done = own.filter(({ status, plan }) => status === 'done' && plan?.effect !== 'read');
+  const earlier = new Map<string, number>();
+  for (const { tool } of done.slice(0, -LISTED)) earlier.set(tool, (earlier.get(tool) ?? 0) + 1);
+
+  const under = (heading: string, lines: string[]) => (lines.length > 0 ? [heading, ...lines] : []);
+  const inStatus = (wanted: CallRecord['status']) => own.filter(({ status }) => status === wanted).map(describe);
+  return [
+    ...under(
+      notices.WRITES.earlier,
+      [...earlier].map(([tool, count]) => `- ${tool}: ${count}`),
+    ),
+    ...under(notices.WRITES.done, done.slice(-LISTED).map(describe)),
+    ...under(notices.WRITES.unknown, inStatus('unknown')),
+    ...under(notices.WRITES.waiting, inStatus('waiting')),
+  ];
+}

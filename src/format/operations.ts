@@ -1,0 +1,56 @@
+// What is stored and sent about unknown writes and pauses.
+import type { Json } from '../basics/json.js';
+import type { Claim } from './facts.js';
+import type { CallIdentity } from './protocol.js';
+
+/** A write that may or may not have happened. */
+export interface UnknownWrite {
+  /** What `resolve` takes: the run's id, `@`, and the start of the key. */
+  id: string;
+  run: string;
+  agent: string;
+  tool: string;
+  args: Json;
+  /** The key that the tool was given. */
+  idempotencyKey: string;
+  /** When the outcome was lost, in ISO 8601. */
+  at: string;
+  error: string;
+}
+
+/** What a person found out about an unknown write. */
+export interface Resolution {
+  happened: boolean;
+  /** A label for the record, not an identity that is checked. */
+  by: string;
+  /** ISO 8601. */
+  at: string;
+}
+
+/** While this stands, no write of the agent begins, or none of the one tool. */
+export interface Pause {
+  agent: string;
+  /** Null if the whole agent is paused. */
+  tool: string | null;
+  by: string;
+  /** ISO 8601. */
+  at: string;
+}
+
+/** All that is needed to report an unknown call, and to free its holds once its run is gone. */
+export interface LostCall extends CallIdentity {
+  tool: string;
+  at: number;
+  error: string;
+  clearing: number;
+  claims: Claim[];
+}
+
+/** A call's arguments are stored once, in `write`. */
+export interface StoredUnknown extends Pick<LostCall, 'firstRunId' | 'call' | 'clearing' | 'claims'> {
+  write: UnknownWrite;
+}
+
+/** Tells an open run that a call did not happen. `firstRunId` keeps it from the other runs of a cron schedule. */
+export const RESOLVED_SIGNAL = 'resolved';
+export type ResolvedSignal = Pick<CallIdentity, 'firstRunId' | 'call'> & { by: string };

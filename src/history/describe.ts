@@ -1,0 +1,35 @@
+import { type Client, isGrpcServiceError } from '@temporalio/client';
+import { UsageError } from '../basics/errors.js';
+
+const NOT_FOUND = 5;
+
+export const explain =
+  ({ options }: Client, id: string) =>
+  (error: unknown): never => {
+    if (!isGrpcServiceError(error) || error.code !== NOT_FOUND) throw error;
+    throw new UsageError(`There is no run ${id} in namespace ${options.namespace}, or it is past its retention.`, {
+      code: 'not_found',
+    });
+  };
+
+/** Raw, because the SDK's own `describe` fails on a payload that it cannot decode. */
+export function describe(client: Client, id: string, runId?: string) {
+  const { namespace } = client.options;
+  return client.workflowService
+    .describeWorkflowExecution({ namespace, execution: { workflowId: id, runId } })
+    .catch(explain(client, id));
+}
+
+export type Description = Awaited<ReturnType<typeof describe>>;
+
+export const describeIfAny = (client: Client, id: string, runId?: string): Promise<Description | undefined> =>
+  describe(client, id, runId).catch((error: unknown) => {
+    if (error instanceof UsageError) return undefined;
+    throw error;
+  });
+
+/** For `catch`, where a workflow that was listed may have passed its retention since. */
+export function unlessGone(error: unknown): undefined {
+  if (error instanceof UsageError && error.code === 'not_found') return undefined;
+  throw error;
+}

@@ -1,0 +1,61 @@
+// The records of unknown writes, and the unknown writes that only a run's history shows.
+import type { Client } from '@temporalio/client';
+import { BLANK } from '../core/record/record.js';
+import { lostCall, mayHaveActed } from '../core/unknown.js';
+import type { LostCall, Resolution, StoredUnknown } from '../format/operations.js';
+import type { History } from './history.js';
+import { callKey } from './keys.js';
+import { readRecord } from './records.js';
+import { foldTimelineItem, timelineOf } from './timeline.js';
+
+export const unknownId = (run: string, key: string): string => `${run}@${key.slice(0, 12)}`;
+
+export const unknownRecordId = (id: string): string => `loop-veto-unknown/${id}`;
+
+export function storedUnknown(run: string, agent: string, lost: LostCall): StoredUnknown {
+  const { tool, args, at, error, ...holder } = lost;
+  const idempotencyKey = callKey(lost);
+  const id = unknownId(run, idempotencyKey);
+  return { ...holder, write: { id, run, agent, tool, args, idempotencyKey, at: new Date(at).toISOString(), error } };
+}
+
+/** The calls that ended `unknown`, and in a closed run those that were in flight when it closed. A handover has those of earlier executions. */
+export function unknownsIn(history: History): StoredUnknown[] {
+  const [began, ...timeline] = timelineOf(history);
+  let record = foldTimelineItem(BLANK, began);
+  const lostAt = new Map(record.calls.filter(mayHaveActed).map(({ position, judgedAt }) => [position, judgedAt]));
+  for (const item of timeline) {
+    record = foldTimelineItem(record, item);
+    if (item.kind === 'failure' && item.call !== null) lostAt.set(item.call, item.at);
+  }
+  const last = timeline.at(-1) ?? began;
+  const error = last.kind === 'closed' ? `its run ended ${last.status} while the call was in flight` : undefined;
+  const key = record.settings.runKey ?? began.firstRunId;
+  return record.calls
+    .filter((call) => mayHaveActed(call) && (last.kind === 'closed' || call.status === 'unknown'))
+    .map((call) =>
+      storedUnknown(began.id, began.agent, lostCall(key, call, lostAt.get(call.position) ?? last.at, error)),
+    );
+}
+
+export interface UnknownState {
+  stored?: StoredUnknown | undefined;
+  /** The record that holds the resolution or will. Its `runId` is absent if it has yet to be opened. */
+  record: { id: string; runId?: string };
+  resolution?: Resolution;
+}
+
+/**
+ * What is on record about an unknown write. Terminating its record from outside, as a batch operation on every
+ * running workflow does, resolves nothing: the finding then goes in a further record.
+ */
+export async function stateOfUnknown(client: Client, id: string): Promise<UnknownState> {
+  let stored: StoredUnknown | undefined;
+  for (let recordId = unknownRecordId(id); ; recordId += '+') {
+    const record = await readRecord<StoredUnknown, Omit<Resolution, 'at'>>(client, recordId);
+    stored = record?.value ?? stored;
+    if (!record?.closed) return { stored, record: record ?? { id: recordId } };
+    const { at, closing } = record.closed;
+    if (closing) return { stored, record, resolution: { happened: closing.happened, by: closing.by, at } };
+  }
+}

@@ -1,0 +1,78 @@
+// A provider's package keeps its key to itself, and a key that is unknown cannot be removed from an error that
+// repeats it. Node's `fetch` reports each request on a diagnostics channel, so the key is learned from there.
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import { z } from 'zod';
+import type { JsonObject } from '../../basics/json.js';
+import type { Wire } from '../../format/messages.js';
+import { sha256 } from '../native.js';
+import { isHarmlessHeader, Secrets } from '../secrets.js';
+import { msSince, recordResponse } from '../wire.js';
+
+const CHANNEL = 'undici:request:create';
+const requestSchema = z.object({
+  request: z.object({ origin: z.coerce.string(), path: z.string(), headers: z.array(z.coerce.string()) }),
+});
+
+/** For a provider that has its own HTTP client, or fails before it sends anything. */
+const SECRET_VARIABLE = /(API_KEY|ACCESS_KEY|SECRET|TOKEN|BEARER_TOKEN_\w+)$/;
+
+const current = new AsyncLocalStorage<Observer>();
+
+/** Watches the HTTP requests that one call of a model makes, and records the last. */
+export class Observer {
+  private readonly began = performance.now();
+  private readonly configured: [string, string][] = Object.entries(process.env).flatMap(([name, value = '']) =>
+    SECRET_VARIABLE.test(name) && value.length >= 8 ? [[name, value.trim()]] : [],
+  );
+  private last: { url: URL; headers: [string, string][] } | undefined;
+  private known: Secrets | undefined;
+
+  constructor(readonly about: { params: JsonObject; origin: string; provider: string }) {}
+
+  get secrets(): Secrets {
+    this.known ??= new Secrets(this.configured);
+    return this.known;
+  }
+
+  async watch<Result>(call: () => PromiseLike<Result>): Promise<Result> {
+    const listener = (message: unknown) => current.getStore() === this && this.note(message);
+    subscribe(CHANNEL, listener);
+    try {
+      return await current.run(this, call);
+    } finally {
+      unsubscribe(CHANNEL, listener);
+    }
+  }
+
+  wire(body: unknown, response: { status: number; headers?: Record<string, string> | undefined; text: string }): Wire {
+    const { secrets, last } = this;
+    const { params, origin, provider } = this.about;
+    return {
+      request: {
+        method: 'POST',
+        url: last ? secrets.url(last.url.href) : provider,
+        headers: secrets.requestHeaders(last?.headers ?? []),
+        params,
+        sha256: sha256(typeof body === 'string' ? body : JSON.stringify(body ?? null)),
+        api: 'ai-sdk',
+        origin,
+      },
+      response: recordResponse(secrets, { ...response, headers: Object.entries(response.headers ?? {}) }),
+      providerMs: msSince(this.began),
+    };
+  }
+
+  /** Must not throw, since an error in a channel's listener would stop the process. */
+  private note(message: unknown): void {
+    const request = requestSchema.safeParse(message).data?.request;
+    if (!request || !URL.canParse(request.path, request.origin)) return;
+    const url = new URL(request.path, request.origin);
+    const headers = request.headers.flatMap((name, index): [string, string][] =>
+      index % 2 === 0 ? [[name.toLowerCase(), request.headers[index + 1] ?? '']] : [],
+    );
+    this.last = { url, headers };
+    this.known = undefined;
+    this.configured.push(...headers.filter(([name]) => !isHarmlessHeader(name)), ...url.searchParams);
+  }
+}

@@ -1,0 +1,4 @@
+import { chat } from '../chat/index.js';
+import { responses } from '../responses/index.js';
+
+export const PROTOCOLS = { chat, responses };

@@ -1,0 +1,47 @@
+import { visibleSoFar, withoutThoughts } from './markup.js';
+import type { ModelRequest, Transcript } from './model.js';
+import type { Secrets } from './secrets.js';
+
+/** The whole text is examined again only once it has grown by this share, so a long reply costs no quadratic time. */
+const GROWTH = 0.001;
+
+/** Passes a provider's text on as it arrives, without what the recorded reply will not hold: thoughts and secrets. */
+export class Preview {
+  private written = '';
+  private examined = 0;
+  private shown = '';
+  private attempt: object | undefined;
+
+  constructor(
+    private readonly onText: NonNullable<ModelRequest['onText']>,
+    private readonly transcript: Transcript,
+    private readonly source: { secrets: Secrets },
+  ) {}
+
+  add(text: string): void {
+    this.written += text;
+    if (this.written.length <= this.examined * (1 + GROWTH)) return;
+    this.examined = this.written.length;
+    this.show(this.source.secrets.withoutOpening(visibleSoFar(this.scrubbed())));
+  }
+
+  /** The reply is whole and usable, so what was held back in case it began a secret or markup is shown. */
+  finish(): void {
+    this.show(withoutThoughts(this.scrubbed()));
+  }
+
+  private scrubbed(): string {
+    return this.source.secrets.fromModel(this.written, this.transcript);
+  }
+
+  private show(text: string): void {
+    if (this.shown.startsWith(text)) return;
+    if (!text.startsWith(this.shown)) {
+      // What was shown has turned out to be thoughts whose block the server never opened.
+      this.attempt = {};
+      this.shown = '';
+    }
+    this.onText(text.slice(this.shown.length), this.attempt);
+    this.shown = text;
+  }
+}

@@ -1,0 +1,65 @@
+import { defineSignal, scheduleActivity, setHandler } from '@temporalio/workflow';
+import { isObject, type Json } from '../../basics/json.js';
+import { callAt } from '../../core/record/record.js';
+import { SILENCE_MS } from '../../core/timing.js';
+import { lostCall } from '../../core/unknown.js';
+import type { Fact, FactOf, Step } from '../../format/facts.js';
+import { head } from '../../format/limits.js';
+import { RESOLVED_SIGNAL } from '../../format/operations.js';
+import { ACTIVITY, type ToolInput } from '../../format/protocol.js';
+import { causeOf } from '../failures.js';
+import type { RunState } from '../run-state.js';
+import { summary } from '../summaries.js';
+
+const NAME_BYTES = 800;
+
+/** Reports a run's unknown writes, and hears what operators find out about them. */
+export class UnknownCalls {
+  /** The loop takes these in at its next decision. */
+  readonly resolutions: FactOf<'resolved'>[];
+
+  constructor(private readonly run: RunState) {
+    this.resolutions = run.handed?.resolutions ?? [];
+    setHandler(
+      defineSignal<[unknown]>(RESOLVED_SIGNAL),
+      (given) => {
+        const { firstRunId, call, by } = isObject(given) ? given : ({} as Record<string, unknown>);
+        if (firstRunId !== run.key || typeof call !== 'number' || typeof by !== 'string') return;
+        this.resolutions.push({ type: 'resolved', call, by: head(by, NAME_BYTES) });
+      },
+      { description: 'Sent by `loop-veto resolve`, for an unknown write that did not happen.' },
+    );
+  }
+
+  /** A cancel does not cut this short, since nobody would then learn of the write. */
+  async report({ call: position }: Step<'report'>): Promise<Fact[]> {
+    const { run } = this;
+    const call = callAt(run.record, position);
+    const { effect = 'write', timeoutMs = SILENCE_MS } = call.plan ?? {};
+    const input: ToolInput = { ...run.identityOf(position), effect, timeoutMs, context: run.record.settings.context };
+    const found = await scheduleActivity<{ result: Json } | null>(ACTIVITY.reconcile, [input, call.tool], {
+      startToCloseTimeout: timeoutMs + SILENCE_MS,
+      heartbeatTimeout: SILENCE_MS,
+      retry: { maximumAttempts: 2 },
+      summary: summary('look up the outcome of', call.tool),
+    }).catch(() => null);
+    if (found) return [{ type: 'reconciled', call: position, result: found.result }];
+
+    const lost = lostCall(run.key, call, Date.now());
+    const failure = await scheduleActivity(ACTIVITY.record, [lost], {
+      startToCloseTimeout: '15s',
+      retry: { maximumInterval: '30s', maximumAttempts: 30 },
+      summary: summary('record as unknown:', call.tool),
+    }).then(
+      () => ({}),
+      (error: unknown) => ({ error: causeOf(error).message }),
+    );
+    // Awaited, because an activity is dropped when its run closes, and the run may be about to.
+    await scheduleActivity(ACTIVITY.notifyUnknown, [lost], {
+      startToCloseTimeout: '10s',
+      retry: { initialInterval: '500ms', maximumAttempts: 5 },
+      summary: summary('tell people of unknown', call.tool),
+    }).catch(() => {});
+    return [{ type: 'reported', call: position, ...failure }];
+  }
+}

@@ -1,0 +1,68 @@
+import { allHandlersFinished, condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
+import { pack } from '../../core/record/pack.js';
+import type { RunRecord } from '../../core/record/record.js';
+import { type Handover, handoverIn } from '../../core/rollover.js';
+import type { Fact } from '../../format/facts.js';
+import { LIMITS, storedSize } from '../../format/limits.js';
+import { ROLLOVER_MEMO } from '../../format/protocol.js';
+import { FORMAT } from '../../format/versions.js';
+import type { RunState } from '../run-state.js';
+import type { Approvals } from './ask.js';
+import type { Inbox } from './idle.js';
+import type { LookupCalls } from './lookup.js';
+import type { UnknownCalls } from './report.js';
+
+/** Measuring a record costs as much as storing it, so one that was too large is left alone for this many events. */
+const RECHECK_EVENTS = 500;
+
+/** What this execution was handed, if it goes on from another. No caller can start a run with a record of their own. */
+export function handedOver(input: unknown): Handover | undefined {
+  const { attempt, continuedFromExecutionRunId, cronSchedule } = workflowInfo();
+  return attempt === 1 && continuedFromExecutionRunId && !cronSchedule ? handoverIn(input) : undefined;
+}
+
+/** Hands a run over to a new execution. */
+export class Rollovers {
+  private tooLarge: { revisions: number; until: number } | undefined;
+
+  constructor(
+    private readonly run: RunState,
+    private readonly parts: { inbox: Inbox; approvals: Approvals; unknowns: UnknownCalls; lookups: LookupCalls },
+  ) {}
+
+  canHandOver(record: RunRecord): boolean {
+    const { cronSchedule, historyLength } = workflowInfo();
+    // Temporal would give the input of the new execution to every later firing, and it drops an unfinished activity.
+    if (cronSchedule || this.parts.approvals.isNotifying) return false;
+    if (this.tooLarge?.revisions === record.revisions && historyLength < this.tooLarge.until) return false;
+    if (storedSize(this.handover(record)) <= LIMITS.carriedBytes) return true;
+    this.tooLarge = { revisions: record.revisions, until: historyLength + RECHECK_EVENTS };
+    return false;
+  }
+
+  /**
+   * Whatever reaches the server while this task runs makes Temporal refuse the command and repeat the task, or is sent
+   * to the new execution. So only what the workflow has seen needs handing over.
+   */
+  async rollOver(): Promise<Fact[]> {
+    const { record, halted } = this.run;
+    // A cancel or large messages can have come while the decision was being stored. The loop then decides again.
+    if (halted || storedSize(this.handover(record)) > LIMITS.storedResultBytes) return [];
+    this.parts.approvals.closeIfWithdrawn();
+    await (this.parts.inbox.close() ?? condition(allHandlersFinished));
+    const memo = { ...workflowInfo().memo, [ROLLOVER_MEMO]: { startedAt: record.settings.startedAt } };
+    return makeContinueAsNewFunc({ memo })({ handover: this.handover(record) });
+  }
+
+  private handover(record: RunRecord): Handover {
+    const { inbox, approvals, unknowns, lookups } = this.parts;
+    return {
+      format: FORMAT,
+      record: pack(record),
+      inbox: inbox.handOver(),
+      answer: approvals.answer,
+      resolutions: unknowns.resolutions.filter(({ call }) => record.calls[call]?.status === 'unknown'),
+      reads: lookups.reads,
+    };
+  }
+}
