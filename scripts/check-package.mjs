@@ -22,12 +22,23 @@ const tarball = path.join(scratch, filename);
 const LIBRARY_USE = `
 import { simulate } from 'loop-veto/testing';
 import { AgentClient } from 'loop-veto/client';
+import { chatHandler } from 'loop-veto/http';
 import { agentsPlugin } from 'loop-veto/worker';
 import agent from './my-agent/agent.js';
 
 simulate(agent, { replies: 'my-agent/script.json' }).then(({ effects }) =>
-  console.log(effects[0].args.credits, typeof AgentClient, typeof agentsPlugin),
+  console.log(effects[0].args.credits, typeof AgentClient, typeof agentsPlugin, typeof chatHandler),
 );`;
+
+/** Each of these features must name its optional dependency, which nothing here has installed. */
+const OPTIONAL_USE = `
+import { defineTools, mcp, redisStream } from 'loop-veto/worker';
+import { defineAgent } from 'loop-veto';
+import { z } from 'zod';
+
+const agent = defineAgent({ name: 'a', instructions: '', tools: { t: { description: '', input: z.object({}) } } });
+const opened = [defineTools(agent, mcp({ command: 'none' })).functions.get('t'), redisStream('redis://127.0.0.1:1')];
+for (const each of opened) await each.open().catch((error) => console.log(error.message));`;
 
 async function check(name, manifest, install, more = () => {}) {
   const dir = writeFiles(path.join(scratch, name), { 'package.json': manifest });
@@ -64,7 +75,11 @@ function compileAndRun(dir) {
     'use.ts',
     'my-agent/tools.ts',
   );
-  assert.equal(sh(dir, process.execPath, 'lib/use.js'), '30 function function\n');
+  assert.equal(sh(dir, process.execPath, 'lib/use.js'), '30 function function function\n');
+
+  writeFiles(dir, { 'optional.mjs': OPTIONAL_USE });
+  const said = sh(dir, process.execPath, 'optional.mjs');
+  assert.match(said, /npm install @modelcontextprotocol\/sdk.*npm install ioredis/s);
 }
 
 try {

@@ -1,0 +1,3 @@
+// Handlers of web-standard requests, which mount in Next.js, Hono and Express.
+export { type ChatHandlerOptions, type ChatUser, chatHandler, chatRunId } from './http/chat/handler.js';
+export type { ChatMessage, ChatMetadata, ChatSnapshot, ChatVeto } from './http/chat/messages.js';

@@ -1,0 +1,57 @@
+// The messages that the AI SDK's `useChat` keeps, and the chunks of its UI message stream that build them.
+import type { VetoRecord } from '../../api/hook.js';
+import type { Json } from '../../basics/json.js';
+import type { ChatResult, Unfinished } from '../../core/result.js';
+
+export type CallPart = { type: `tool-${string}`; toolCallId: string; input: Json; providerExecuted: true } & (
+  | { state: 'input-available' }
+  | { state: 'approval-requested'; approval: { id: string } }
+  | { state: 'output-available'; output: string | null }
+  | { state: 'output-error'; errorText: string }
+  | { state: 'output-denied'; approval: { id: string; approved: false } }
+);
+
+/** The data of a `data-veto` part. `toolCallId` is null for the veto of a message or of a whole reply. */
+export type ChatVeto = { rule: string; when: VetoRecord['when']; toolCallId: string | null; reason?: string };
+
+export type ReplyPart =
+  { type: 'text'; text: string; state: 'done' } | CallPart | { type: 'data-veto'; data: ChatVeto };
+
+/** The metadata of a reply that is over. `waiting` means that one of its calls was left waiting for approval. */
+export type ChatMetadata = { ended: ChatResult['ended'] | Unfinished };
+
+export interface ChatMessage {
+  id: string;
+  role: 'user' | 'assistant';
+  parts: (ReplyPart | { type: 'text'; text: string } | { type: 'file'; url: string; mediaType: string })[];
+  metadata?: ChatMetadata;
+}
+
+/** What `GET …/:id/messages` gives. While `status` is `streaming`, the last reply is left to `resumeStream`. */
+export interface ChatSnapshot<Message = ChatMessage> {
+  status: 'ready' | 'streaming' | 'waiting' | 'closed';
+  messages: Message[];
+}
+
+export type Chunk = { type: string; [field: string]: unknown };
+
+export const replyId = (messageId: string): string => `${messageId}-reply`;
+
+/** The chunk that brings a call's part into its state. */
+export function chunkOf(part: CallPart): Chunk {
+  const { toolCallId, providerExecuted } = part;
+  switch (part.state) {
+    case 'input-available': {
+      const toolName = part.type.slice('tool-'.length);
+      return { type: 'tool-input-available', toolCallId, toolName, input: part.input, providerExecuted };
+    }
+    case 'approval-requested':
+      return { type: 'tool-approval-request', toolCallId, approvalId: part.approval.id };
+    case 'output-available':
+      return { type: 'tool-output-available', toolCallId, output: part.output };
+    case 'output-error':
+      return { type: 'tool-output-error', toolCallId, errorText: part.errorText };
+    case 'output-denied':
+      return { type: 'tool-output-denied', toolCallId };
+  }
+}

@@ -1,0 +1,188 @@
+// What a browser is shown of a run. Nothing reaches it that is not copied here by name.
+import type { VetoRecord } from '../../api/hook.js';
+import type { DetailEvent, RunEvent } from '../../client/events.js';
+import type { RunRecord } from '../../core/record/record.js';
+import {
+  type CallPart,
+  type ChatMessage,
+  type ChatMetadata,
+  type ChatSnapshot,
+  type ReplyPart,
+  replyId,
+} from './messages.js';
+
+/** What a browser is sent only if it is asked for here. */
+export interface Reveal {
+  /** The reason of each veto, beside its rule. */
+  reasons?: boolean | undefined;
+  /** The result of each call that was done and not withheld, as the text that the model reads. */
+  results?: boolean | undefined;
+}
+
+/** A user's message and the reply to it. */
+export interface Exchange {
+  readonly number: number;
+  readonly messageId: string;
+  /** Missing until the `prompt` hooks have passed the message. */
+  message?: ChatMessage;
+  /** Only ever added to. A call is listed again for each state that it takes. */
+  readonly parts: ReplyPart[];
+  /** The turn that the model is writing, if its text may be shown meanwhile. */
+  previewing?: number | undefined;
+  /** Undefined while the reply is under way, which it is again once an approval has been answered. */
+  ended?: ChatMetadata['ended'] | undefined;
+}
+
+const ERRORS = {
+  failed: 'The call failed.',
+  unknown: 'It is not known whether the call took effect.',
+  invalid: 'The call was not valid, and did not run.',
+  skipped: 'The call did not run.',
+};
+
+/** The result of a task is a sub-agent's text, which is for the main agent alone. */
+const isTask = (tool: string, { settings }: RunRecord) => settings.subagents?.includes(tool);
+
+export class Transcript {
+  readonly exchanges: Exchange[] = [];
+  isClosed = false;
+  private readonly recalled: ChatMessage[] = [];
+  /** The calls that are not over. One that waited for approval can end during a later exchange than its own. */
+  private readonly open = new Map<string, { exchange: Exchange; part: CallPart; waits: boolean }>();
+  /** The vetoes of the call whose event comes next. */
+  private vetoes: VetoRecord[] = [];
+  private isAccepted = false;
+  private isPartial = false;
+
+  constructor(private readonly reveal: Reveal) {}
+
+  /** `record` is the run's, once the history event that gave `event` is folded in. */
+  add(event: RunEvent | DetailEvent, record: RunRecord): void {
+    if (event.type === 'message') {
+      const messageId = event.messageId ?? `message-${event.exchange}`;
+      this.exchanges.push({ number: event.exchange, messageId, parts: [] });
+    } else if (event.type === 'said' && event.recalled) {
+      const id = `recalled-${this.recalled.length + 1}`;
+      this.recalled.push({ id, role: event.role, parts: [{ type: 'text', text: event.text }] });
+    } else {
+      this.isClosed = event.type === 'end';
+      const exchange = this.exchanges.at(-1);
+      if (exchange) this.addTo(exchange, event, record);
+    }
+  }
+
+  /** Begins part-way through a chat whose start is gone, with what was said as far as the record still has it. */
+  beginAt({ conversation, exchange, output, halt, calls, deferred }: RunRecord): void {
+    this.isPartial = true;
+    const kept = conversation.filter(({ summarised }) => !summarised);
+    for (const [index, { role, text }] of kept.entries()) {
+      this.recalled.push({ id: `recalled-${index + 1}`, role, parts: [{ type: 'text', text }] });
+    }
+    const waiting = calls[deferred ?? -1];
+    const present: Exchange = { number: exchange.number, messageId: `message-${exchange.number}`, parts: [] };
+    if (waiting || (output === null && !halt)) this.exchanges.push(present);
+    if (!waiting) return;
+    const call = { toolCallId: waiting.publicId, input: waiting.proposed, providerExecuted: true } as const;
+    const part: CallPart = { type: `tool-${waiting.tool}`, ...call, state: 'input-available' };
+    this.open.set(waiting.publicId, { exchange: present, part, waits: true });
+    present.parts.push(part, { ...part, state: 'approval-requested', approval: { id: waiting.publicId } });
+    present.ended = 'waiting';
+  }
+
+  private addTo(exchange: Exchange, event: RunEvent | DetailEvent, record: RunRecord): void {
+    switch (event.type) {
+      case 'said': {
+        const text = { type: 'text', text: event.text } as const;
+        const files = event.attachments.map(({ url, mediaType }) => ({ type: 'file', url, mediaType }) as const);
+        if (event.role === 'assistant') exchange.parts.push({ ...text, state: 'done' });
+        else exchange.message = { id: exchange.messageId, role: 'user', parts: [...files, text] };
+        break;
+      }
+      case 'turn_started':
+        exchange.ended = undefined;
+        exchange.previewing = event.preview ? event.turn : undefined;
+        break;
+      case 'reviewed':
+        exchange.previewing = undefined;
+        this.isAccepted = event.accepted;
+        break;
+      case 'call_started': {
+        // The calls of a reply that the hooks did not pass are as much a part of it as its text.
+        if (!this.isAccepted) break;
+        // A hook may put something of the context into the arguments, so the model's own are the ones shown.
+        const call = { toolCallId: event.id, input: event.args, providerExecuted: true } as const;
+        const part: CallPart = { type: `tool-${event.tool}`, ...call, state: 'input-available' };
+        this.open.set(event.id, { exchange, part, waits: false });
+        exchange.parts.push(part);
+        break;
+      }
+      case 'approval': {
+        const call = this.open.get(event.call);
+        if (!call) break;
+        call.waits = true;
+        call.exchange.parts.push({ ...call.part, state: 'approval-requested', approval: { id: event.call } });
+        exchange.ended = 'waiting';
+        break;
+      }
+      case 'veto':
+        if (event.tool === null || event.tool === record.settings.answerTool) this.addVeto(exchange, event, null);
+        else this.vetoes.push(event);
+        break;
+      case 'call':
+        exchange.ended = undefined;
+        this.endCall(event.id, event.status, isTask(event.tool, record) ? null : event.result);
+        break;
+      case 'exchange':
+        exchange.previewing = undefined;
+        exchange.ended = record.halt?.ended ?? 'no_tool_calls';
+        break;
+      case 'end':
+        if (this.open.size > 0 && exchange.ended === 'waiting') exchange.ended = undefined;
+        exchange.previewing = undefined;
+        exchange.ended ??= event.outcome.ended;
+        // A run that was terminated did not get to end its calls.
+        for (const { publicId, kind, status } of record.calls) {
+          const hadBegun = ['running', 'done', 'unknown'].includes(status);
+          this.endCall(publicId, hadBegun ? (kind === 'delegation' ? 'failed' : 'unknown') : 'skipped', '');
+        }
+        break;
+    }
+  }
+
+  private endCall(id: string, status: Extract<RunEvent, { type: 'call' }>['status'], result: string | null): void {
+    const vetoes = this.vetoes.splice(0);
+    const call = this.open.get(id);
+    if (!call) return;
+    this.open.delete(id);
+    const { exchange, part } = call;
+    // What the model reads of a withheld result is the veto's reason.
+    const output = this.reveal.results && vetoes.length === 0 ? result : null;
+    if (status === 'done') exchange.parts.push({ ...part, state: 'output-available', output });
+    else if (status !== 'vetoed') exchange.parts.push({ ...part, state: 'output-error', errorText: ERRORS[status] });
+    else exchange.parts.push({ ...part, state: 'output-denied', approval: { id, approved: false } });
+    for (const veto of vetoes) this.addVeto(exchange, veto, id);
+  }
+
+  private addVeto({ parts }: Exchange, { by, when, reason }: VetoRecord, toolCallId: string | null): void {
+    parts.push({ type: 'data-veto', data: { rule: by, when, toolCallId, ...(this.reveal.reasons && { reason }) } });
+  }
+
+  get status(): ChatSnapshot['status'] {
+    if (this.isClosed) return 'closed';
+    const last = this.exchanges.at(-1);
+    if (last ? !last.ended : !this.isPartial) return 'streaming';
+    return [...this.open.values()].some(({ waits }) => waits) ? 'waiting' : 'ready';
+  }
+
+  snapshot(): ChatSnapshot {
+    return { status: this.status, messages: [...this.recalled, ...this.exchanges.flatMap(messagesOf)] };
+  }
+}
+
+function messagesOf({ message, messageId, parts, ended }: Exchange): ChatMessage[] {
+  const said = message ? [message] : [];
+  if (!ended) return said;
+  // A call keeps its first place and takes its last state, as it does in `useChat`.
+  const latest = new Map(parts.map((part, index) => ['toolCallId' in part ? part.toolCallId : index, part]));
+  return [...said, { id: replyId(messageId), role: 'assistant', parts: [...latest.values()], metadata: { ended } }];
+}
