@@ -38,7 +38,13 @@ command('demo', 'run both veto scenarios, with their traces', withModel, withSer
 );
 command('init <dir>', 'make an agent folder that runs as it is');
 command('run <dir> <prompt>', 'a server if needed, a worker and one run', withRun, withModel, withWorker, withServer);
-command('dev <dir...>', 'a server with its Web UI, and a worker; stays up', withModel, withWorker, withServer);
+command(
+  'dev <dir...>',
+  'a server with its Web UI, a worker and the console; stays up',
+  withModel,
+  withWorker,
+  withServer,
+);
 command('worker <dir...>', 'a worker alone', withModel, withWorker, withServer);
 command('start <agent> <prompt>', 'start a run for a worker to pick up', withRun, withServer).option(
   '--wait',
@@ -98,6 +104,11 @@ command('audit', 'export each call, pause and resolution of a period', withServe
   .option('--agent <name>', 'only rows of this agent')
   .option('--csv', 'print CSV')
   .addOption(jsonOption());
+command('console', 'serve pages for approvals, unknown writes and pauses; stays up', withServer).option(
+  '--port <number>',
+  'the port on 127.0.0.1 (default: a free one)',
+  positiveInteger,
+);
 command('budgets', 'show what is used and left of shared budgets', withServer).addOption(jsonOption());
 command(
   'backtest <dir> [file...]',

@@ -1,6 +1,13 @@
 import { chooseModel, withFolderScript } from '../choose-model.js';
+import { withConsole } from '../console-server.js';
 import type { WorkerFlags } from '../options.js';
+import { tell } from '../output.js';
 import { serve } from '../serve.js';
 
 export default (dirs: string[], flags: WorkerFlags) =>
-  serve(dirs, flags, async (dir) => chooseModel(await withFolderScript(flags, dir), dir));
+  serve(
+    dirs,
+    flags,
+    async (dir) => chooseModel(await withFolderScript(flags, dir), dir),
+    (agents, { ui }, stop) => withConsole({ agents, ui, announce: tell }, () => stop),
+  );
