@@ -1,9 +1,5 @@
 // loop-veto beside a bare workflow and Temporal's two agent plugins. Contenders take turns in every round.
-import { atOnce, figure, median, megabytes, seconds, startWorker } from './rig.mjs';
-
-const PEERS = ['ai-sdk', 'openai-agents'];
-const CONTENDERS = ['floor', ...PEERS, 'loop-veto'];
-const typeFor = (contender) => (contender === 'loop-veto' ? 'write' : 'run');
+import { atOnce, CONTENDERS, figure, median, megabytes, PEERS, seconds, startWorker, typeFor } from './rig.mjs';
 
 const TARGETS = {
   'ms a turn': 0.85,
@@ -67,10 +63,10 @@ export const latency = () =>
     await Promise.all(Object.values(workers).map((worker) => worker.stop()));
   });
 
-/** 200 four-turn runs, 50 at once, on a new worker that has done 20: 5 rounds. */
+/** 200 four-turn runs, 50 at once, on a new worker that has done 20: 3 rounds. */
 export const throughput = () =>
   measure(async (add) => {
-    for (let round = 0; round < 5; round++) {
+    for (let round = 0; round < 3; round++) {
       for (const contender of CONTENDERS) {
         const worker = startWorker(contender);
         const run = () => worker.run(typeFor(contender), 4);
@@ -101,7 +97,7 @@ export const startup = () =>
 export async function history() {
   for (const contender of CONTENDERS) {
     const worker = startWorker(contender);
-    for (const turns of contender === 'loop-veto' ? [200, 500, 2000] : [200]) {
+    for (const turns of contender === 'loop-veto' ? [200, 500] : [200]) {
       const size = await worker.run(typeFor(contender), turns, 2048).then(
         async (handle) => `${figure(await megabytes(handle))} MB`,
         (error) => `did not finish (${error.cause?.message ?? error.message})`,

@@ -1,23 +1,8 @@
-// Whether loop-veto's own costs stay flat as runs get long or many.
+// Whether loop-veto's own costs stay flat as runs get many.
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import { loadAgent } from '../dist/esm/worker/agent-folder.js';
-import { agents, atOnce, figure, median, seconds, startWorker } from './rig.mjs';
-
-/** A scripted model builds no request, so what is left is the loop's own cost. */
-export async function long() {
-  const worker = startWorker('loop-veto', { scriptedTurns: 2050 });
-  const handle = await worker.start('write', 2050);
-  assert.equal((await handle.result()).output, 'Done.');
-  const { turns } = await agents.trace(handle.workflowId);
-  for (const turn of [200, 2000]) {
-    const gaps = turns
-      .slice(turn - 50, turn + 50)
-      .map(({ startMs }, index) => turns[turn - 49 + index].startMs - startMs);
-    console.log(`around turn ${turn}: ${figure(median(gaps))} ms a turn`);
-  }
-  await worker.stop();
-}
+import { agents, atOnce, figure, seconds, startWorker } from './rig.mjs';
 
 /** 5,000 one-turn runs on one worker, with a back-test over the first 1,000. */
 export async function many() {

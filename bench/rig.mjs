@@ -1,4 +1,4 @@
-// One dev server, one stand-in provider with no latency, and worker processes on demand.
+// One dev server, one stand-in provider, and worker processes on demand.
 import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
@@ -6,15 +6,26 @@ import { once } from 'node:events';
 import http from 'node:http';
 import { createRequire } from 'node:module';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startDevServer } from '../dist/esm/cli/embedded/dev-server.js';
 import { findTemporalCli } from '../dist/esm/cli/embedded/find-cli.js';
 import { AgentClient, LARGE_MESSAGES } from '../dist/esm/client.js';
 
 const { Client, Connection } = createRequire(new URL('../package.json', import.meta.url))('@temporalio/client');
 
-/** Asks for the tool until the request holds as many results as its prompt says. It does not parse the body. */
+/** How many requests the provider holds, and the most that it has held since a measure set `peak` to 0. */
+export const inFlight = { now: 0, peak: 0 };
+
+/**
+ * Asks for the tool until the request holds as many results as its prompt says. It does not parse the body. The URL
+ * says how long it takes to answer.
+ */
 const provider = http.createServer(async (request, response) => {
   const body = await buffer(request);
+  inFlight.peak = Math.max(inFlight.peak, ++inFlight.now);
+  response.on('close', () => inFlight.now--);
+  const modelMs = Number(request.url.split('/')[1]);
+  if (modelMs > 0) await sleep(modelMs, undefined, { ref: false });
   const prompt = body.indexOf('Fetch pages:');
   const [turns, bytes] = body
     .toString('latin1', prompt, prompt + 50)
@@ -44,17 +55,32 @@ const provider = http.createServer(async (request, response) => {
     }),
   );
 });
-await once(provider.listen(0, '127.0.0.1').unref(), 'listening');
+await once(provider.listen({ port: 0, host: '127.0.0.1', backlog: 4096 }).unref(), 'listening');
 
-export const server = await startDevServer(await findTemporalCli(console.log));
-const address = `127.0.0.1:${server.port}`;
-export const temporal = new Client({ connection: await Connection.connect({ address, channelArgs: LARGE_MESSAGES }) });
-export const agents = new AgentClient(temporal);
+export let server;
+export let address;
+export let temporal;
+export let agents;
+
+/** Starts on an empty server, so that no measure pays for the runs that an earlier one left. */
+export async function newServer() {
+  await temporal?.connection.close();
+  await server?.stop();
+  server = await startDevServer(await findTemporalCli(console.log));
+  address = `127.0.0.1:${server.port}`;
+  temporal = new Client({ connection: await Connection.connect({ address, channelArgs: LARGE_MESSAGES }) });
+  agents = new AgentClient(temporal);
+}
+await newServer();
+
+export const PEERS = ['ai-sdk', 'openai-agents'];
+export const CONTENDERS = ['floor', ...PEERS, 'loop-veto'];
+export const typeFor = (contender) => (contender === 'loop-veto' ? 'write' : 'run');
 
 /** Starts a worker process. Runs can be started at once, and wait for it. */
-export function startWorker(contender, options) {
+export function startWorker(contender, { modelMs = 0, ...options } = {}) {
   const taskQueue = randomUUID();
-  const baseUrl = `http://127.0.0.1:${provider.address().port}/v1`;
+  const baseUrl = `http://127.0.0.1:${provider.address().port}/${modelMs}/v1`;
   const child = fork(
     new URL('worker-process.mjs', import.meta.url),
     [JSON.stringify({ contender, address, taskQueue, baseUrl, ...options })],
@@ -72,6 +98,7 @@ export function startWorker(contender, options) {
       memo: contender === 'loop-veto' ? { loopVeto: {} } : undefined,
     });
   return {
+    pid: child.pid,
     ready,
     start,
     /** One run, with its answer checked. */
@@ -107,3 +134,11 @@ export async function atOnce(width, total, work) {
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 export const figure = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
 export const megabytes = async (handle) => (await handle.describe()).historySize / 1e6;
+
+/** Prints the head of a Markdown table, and returns the function that prints a row. */
+export function table(...titles) {
+  const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
+  row(...titles);
+  row(...titles.map(() => '---'));
+  return row;
+}

@@ -2,11 +2,18 @@
 import os from 'node:os';
 
 if (Number.parseInt(process.versions.node, 10) < 22) throw new Error('The peers need Node 22 or later.');
-const { server } = await import('./rig.mjs');
+const rig = await import('./rig.mjs');
 const { prebuild, latency, throughput, startup, history } = await import('./compare.mjs');
-const { long, many, waiting, ledger } = await import('./growth.mjs');
+const { many, waiting, ledger } = await import('./growth.mjs');
+const { slow, stock, capped, inflight } = await import('./load.mjs');
+const { actions } = await import('./actions.mjs');
+const { listing } = await import('./listing.mjs');
 
-const SECTIONS = { latency, throughput, startup, history, long, many, waiting, ledger };
+const SECTIONS = {
+  ...{ latency, throughput, startup, history },
+  ...{ slow, stock, inflight, capped, actions, listing },
+  ...{ many, waiting, ledger },
+};
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
 
 try {
@@ -16,9 +23,10 @@ try {
   await prebuild();
   for (const name of chosen) {
     console.log(`\n## ${name}`);
-    await SECTIONS[name]();
+    await rig.newServer();
+    console.log(`(${name} took ${Math.round(await rig.seconds(SECTIONS[name]))} s)`);
   }
 } finally {
-  await server.stop();
+  await rig.server.stop();
 }
 process.exit();

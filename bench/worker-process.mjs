@@ -1,8 +1,14 @@
 // One contender's worker, alone in its process so that its CPU time and memory are its own.
-const { contender, address, ...options } = JSON.parse(process.argv[2]);
+const { contender, address, metrics, ...options } = JSON.parse(process.argv[2]);
 const { sdk, worker } = await import(`./contenders/${contender}.mjs`);
 
-sdk.Runtime.install({ logger: new sdk.DefaultLogger('ERROR'), telemetryOptions: { logging: { filter: 'error' } } });
+sdk.Runtime.install({
+  logger: new sdk.DefaultLogger('ERROR'),
+  telemetryOptions: {
+    logging: { filter: 'error' },
+    ...(metrics && { metrics: { prometheus: { bindAddress: metrics } } }),
+  },
+});
 const created = await worker({ ...options, connection: await sdk.NativeConnection.connect({ address }) });
 
 process.on('disconnect', () => process.exit());
@@ -18,3 +24,4 @@ process.on('message', () => {
 });
 process.send('ready');
 await created.run();
+process.exit();

@@ -13,5 +13,9 @@ export async function prebuiltWorker(name, options, webpackConfigHook) {
     const { code } = await sdk.bundleWorkflowCode({ workflowsPath, plugins, logger, webpackConfigHook });
     fs.writeFileSync(codePath, code);
   }
-  return sdk.Worker.create({ ...options, activities: { fetch_page }, workflowBundle: { codePath } });
+  return sdk.Worker.create({
+    ...options,
+    activities: { fetch_page, ...options.activities },
+    workflowBundle: { codePath },
+  });
 }

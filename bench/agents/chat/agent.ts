@@ -1,0 +1,3 @@
+import { benchAgent } from '../bench-agent.js';
+
+export default benchAgent('chat', { effect: 'read' });
