@@ -1,7 +1,6 @@
 import { Context } from '@temporalio/activity';
-import { isGrpcServiceError, type WorkflowHandle } from '@temporalio/client';
+import type { WorkflowHandle } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
-import type { DeclaredTool, Message } from '../format/messages.js';
 import { joinNative } from '../format/native.js';
 import {
   type ModelInput,
@@ -11,11 +10,8 @@ import {
   type TranscriptItem,
   type TranscriptName,
 } from '../format/protocol.js';
-
-export interface Transcript {
-  tools: readonly DeclaredTool[];
-  messages: Message[];
-}
+import { causedByStatus } from '../history/grpc.js';
+import type { Transcript } from '../models/model.js';
 
 const CACHE_CHARACTERS = 64_000_000;
 const CACHE_RUNS = 5000;
@@ -74,17 +70,14 @@ async function fetchItems(of: TranscriptName, from: number, to: number): Promise
     .map((line) => JSON.parse(line));
 }
 
-/** gRPC's CANCELLED, DEADLINE_EXCEEDED and FAILED_PRECONDITION, which a query gets while a worker replays a long run. */
-const NOT_READY = [1, 4, 9];
-
 /** Asks until the workflow can answer, or the activity is cancelled. */
 async function queryPage(workflow: WorkflowHandle, request: PageRequest): Promise<Page> {
   for (;;) {
     try {
       return await workflow.query<Page, [PageRequest]>(TRANSCRIPT_QUERY, { ...request, native: true });
     } catch (error) {
-      if (!(error instanceof Error && isGrpcServiceError(error.cause) && NOT_READY.includes(error.cause.code)))
-        throw error;
+      // A query gets these while a worker replays a long run.
+      if (!causedByStatus(error, 'CANCELLED', 'DEADLINE_EXCEEDED', 'FAILED_PRECONDITION')) throw error;
       await Context.current().sleep('1s');
     }
   }

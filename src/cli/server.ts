@@ -1,8 +1,9 @@
-import { Client, Connection, type ConnectionLike, isGrpcServiceError } from '@temporalio/client';
+import { Client, Connection, type ConnectionLike } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
 import { messageOf, UsageError } from '../basics/errors.js';
 import type { AgentClient } from '../client/agent-client.js';
+import { hasStatus } from '../history/grpc.js';
 import { LARGE_MESSAGES } from '../history/pages.js';
 import { loadConverter } from './codecs.js';
 import { joinEmbedded, type Lease, startEmbedded } from './embedded/lease.js';
@@ -76,7 +77,7 @@ export async function connect<C extends ConnectionLike>(server: Server, open: ()
     );
   });
   await connection.workflowService.describeNamespace({ namespace }).catch((error: unknown) => {
-    const missing = isGrpcServiceError(error) && error.code === 5;
+    const missing = hasStatus(error, 'NOT_FOUND');
     throw missing ? new UsageError(`The server at ${address} has no namespace ${namespace}.`) : error;
   });
   return { connection, temporal: new Client({ connection, namespace, dataConverter }) };

@@ -3,9 +3,8 @@ import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import { type Duration, toMs } from '../basics/duration.js';
 import { LABELS_MEMO, type Labels, MEMO, ROLLOVER_MEMO, type RunMemo } from '../format/protocol.js';
 import type { ApprovalRequest } from '../format/terms.js';
-import { type Description, describeIfAny } from '../history/describe.js';
-import { decoderFor } from '../history/fetch.js';
-import { valueIn } from '../history/history.js';
+import { describeIfAny } from '../history/describe.js';
+import { memoField } from '../history/fetch.js';
 import { takesLargePages } from '../history/pages.js';
 import { isOpen, STATUS } from '../history/status.js';
 import type { RunState } from '../trace/types.js';
@@ -83,12 +82,6 @@ export async function* executions(client: Client, conditions: readonly (string |
   } while (nextPageToken?.length);
 }
 
-async function memoOf<Value = RunMemo>(client: Client, info: Description['workflowExecutionInfo'], field = MEMO) {
-  const payload = info?.memo?.fields?.[field];
-  if (payload) await decoderFor(client, info?.execution?.workflowId ?? '').part(payload);
-  return valueIn<Value>(payload);
-}
-
 /**
  * One item for each run, which for a run that has rolled over is from its latest execution. Uses only built-in search
  * attributes, so it works on a namespace where nothing was registered.
@@ -103,17 +96,17 @@ export async function* listRuns(client: Client, filter: RunFilter): AsyncGenerat
     from !== undefined && `ExecutionTime >= '${new Date(from).toISOString()}'`,
   ])) {
     const id = info.execution?.workflowId ?? '';
-    const rollover = await memoOf<{ startedAt: number }>(client, info, ROLLOVER_MEMO);
+    const rollover = await memoField<{ startedAt: number }>(client, info, ROLLOVER_MEMO);
     // A list that lags still has the execution before the latest as open, further down.
     if ((rollover && info.status === STATUS.ContinuedAsNew) || (rolledOver.has(id) && isOpen(info))) continue;
     if (rollover) rolledOver.add(id);
     if (rollover && rollover.startedAt < (from ?? 0)) continue;
-    const memo = await memoOf(client, info);
+    const memo = await memoField<RunMemo>(client, info, MEMO);
     const state = memo && (STATES.find(([name]) => STATUS[name] === info.status)?.[1] ?? memo.ended);
     if (!state || (ended && state !== ended)) continue;
     if (waiting && !(state === 'open' && memo.waiting)) continue;
     // Release 0.1 set no labels, so of its runs only those that a veto ended are found.
-    if (vetoed && state !== 'vetoed' && !(await memoOf<Labels>(client, info, LABELS_MEMO))?.vetoed) continue;
+    if (vetoed && state !== 'vetoed' && !(await memoField<Labels>(client, info, LABELS_MEMO))?.vetoed) continue;
     const closedAt = isOpen(info) ? undefined : optionalTsToMs(info.closeTime);
     yield {
       id,
@@ -143,7 +136,7 @@ export async function listApprovals(client: Client, agent: string | undefined): 
   const listed = [...byRun].sort(([, a], [, b]) => byDeadline(a, b));
   const confirmed = await readAll(listed.slice(0, CONFIRMED), async ([id]) => {
     const info = (await describeIfAny(client, id))?.workflowExecutionInfo;
-    return isOpen(info) ? (await memoOf(client, info))?.waiting : undefined;
+    return isOpen(info) ? (await memoField<RunMemo>(client, info, MEMO))?.waiting : undefined;
   });
   return [...confirmed, ...listed.slice(CONFIRMED).map(([, waiting]) => waiting)].sort(byDeadline);
 }

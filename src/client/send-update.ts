@@ -1,16 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import { type Client, isGrpcServiceError } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { describe } from '../history/describe.js';
+import { causedByStatus } from '../history/grpc.js';
 import { STATUS } from '../history/status.js';
 
-const FAILED_PRECONDITION = 9;
 const RETRY_MS = 1000;
 const LATEST_EVENTS = 20;
 
 /** Whether the server refused an update for the state that its workflow is in. */
-export const isRefusal = (error: unknown): boolean =>
-  error instanceof Error && isGrpcServiceError(error.cause) && error.cause.code === FAILED_PRECONDITION;
+export const isRefusal = (error: unknown): boolean => causedByStatus(error, 'FAILED_PRECONDITION');
 
 /**
  * Sends an update and waits for its result, however long a worker takes to replay the run.

@@ -1,16 +1,15 @@
-import { type Client, isGrpcServiceError, WorkflowNotFoundError, WorkflowUpdateFailedError } from '@temporalio/client';
+import { type Client, WorkflowNotFoundError, WorkflowUpdateFailedError } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
 import { messageOf, type UsageCode, UsageError } from '../basics/errors.js';
 import { REFUSAL } from '../format/protocol.js';
 import { describe } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
+import { causedByStatus } from '../history/grpc.js';
 import { locate } from '../history/locate.js';
 import { STATUS } from '../history/status.js';
 import { PAUSED } from '../history/timeline.js';
 import { toTrace } from '../trace/to-trace.js';
 import { isRefusal, sendUpdate } from './send-update.js';
-
-const RESOURCE_EXHAUSTED = 8;
 
 /** An update that the run's worker has no handler for, because that worker is of an earlier release. */
 export class UnknownUpdateError extends UsageError {}
@@ -22,8 +21,7 @@ export async function update<Result>(client: Client, id: string, name: string, a
   } catch (error) {
     if (error instanceof WorkflowUpdateFailedError) throw refusalIn(error.cause);
     if (error instanceof WorkflowNotFoundError) throw await whyClosed(client, id);
-    const code = error instanceof Error && isGrpcServiceError(error.cause) ? error.cause.code : undefined;
-    if (code === RESOURCE_EXHAUSTED)
+    if (causedByStatus(error, 'RESOURCE_EXHAUSTED'))
       throw new UsageError(`Run ${id} is busy. Try again.`, { code: 'busy', cause: error });
     if (isRefusal(error) && (await describe(client, id)).workflowExecutionInfo?.status === STATUS.Paused) {
       throw new UsageError(`Run ${id} takes no message or answer: ${PAUSED}.`, { code: 'busy' });

@@ -1,12 +1,11 @@
-import { type Client, isGrpcServiceError } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { UsageError } from '../basics/errors.js';
-
-const NOT_FOUND = 5;
+import { hasStatus } from './grpc.js';
 
 export const explain =
   ({ options }: Client, id: string) =>
   (error: unknown): never => {
-    if (!isGrpcServiceError(error) || error.code !== NOT_FOUND) throw error;
+    if (!hasStatus(error, 'NOT_FOUND')) throw error;
     throw new UsageError(`There is no run ${id} in namespace ${options.namespace}, or it is past its retention.`, {
       code: 'not_found',
     });
@@ -21,12 +20,10 @@ export function describe(client: Client, id: string, runId?: string) {
 }
 
 export type Description = Awaited<ReturnType<typeof describe>>;
+export type WorkflowInfo = Description['workflowExecutionInfo'];
 
 export const describeIfAny = (client: Client, id: string, runId?: string): Promise<Description | undefined> =>
-  describe(client, id, runId).catch((error: unknown) => {
-    if (error instanceof UsageError) return undefined;
-    throw error;
-  });
+  describe(client, id, runId).catch(unlessGone);
 
 /** For `catch`, where a workflow that was listed may have passed its retention since. */
 export function unlessGone(error: unknown): undefined {

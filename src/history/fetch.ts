@@ -1,10 +1,18 @@
 import type { Client } from '@temporalio/client';
 import { Decoder } from './decode.js';
-import type { History, HistoryEvent } from './history.js';
+import type { WorkflowInfo } from './describe.js';
+import { type History, type HistoryEvent, valueIn } from './history.js';
 import { type EventOptions, storedEvents } from './pages.js';
 
 export const decoderFor = ({ options }: Client, workflowId: string): Decoder =>
   new Decoder(options.loadedDataConverter, { namespace: options.namespace, workflowId });
+
+/** A field of a listed or described workflow's memo. Read each once for an `info`, since it is decoded in place. */
+export async function memoField<Value>(client: Client, info: WorkflowInfo, field: string): Promise<Value | undefined> {
+  const payload = info?.memo?.fields?.[field];
+  if (payload) await decoderFor(client, info?.execution?.workflowId ?? '').part(payload);
+  return valueIn<Value>(payload);
+}
 
 /** A workflow's events, with their payloads decoded. Needs no worker. */
 export async function* eventsOf(client: Client, id: string, options: EventOptions): AsyncGenerator<HistoryEvent> {

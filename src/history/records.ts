@@ -2,20 +2,18 @@
 // Starting the workflow opens the record, with its value in the memo. Terminating it closes the record, and the
 // server lets only one caller do that. An open workflow is kept whatever the namespace's retention is.
 import { randomUUID } from 'node:crypto';
-import { type Client, isGrpcServiceError, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { encodeToPayloadsWithContext } from '@temporalio/common/lib/internal-non-workflow/index.js';
 import { TEN_YEARS } from '../basics/duration.js';
-import { type Description, describeIfAny } from './describe.js';
-import { decoderFor, fetchHistory } from './fetch.js';
+import { describeIfAny, type WorkflowInfo } from './describe.js';
+import { fetchHistory, memoField } from './fetch.js';
+import { hasStatus } from './grpc.js';
 import { timeOf, valueIn } from './history.js';
 import { isOpen } from './status.js';
 
 export const RECORD_TYPE = { pause: 'loopVetoPause', unknown: 'loopVetoUnknown' } as const;
 const RECORD_MEMO = 'loopVetoRecord';
 const UNSERVED_QUEUE = 'loop-veto-records';
-const NOT_FOUND = 5;
-
-export type WorkflowInfo = Description['workflowExecutionInfo'];
 
 export interface StoredRecord<Value, Closing> {
   id: string;
@@ -45,11 +43,7 @@ export async function openRecord(client: Client, kind: keyof typeof RECORD_TYPE,
 }
 
 /** The value of a record that was listed or described. Call it once for each `info`, which it decodes in place. */
-export async function recordValue<Value>(client: Client, info: WorkflowInfo): Promise<Value | undefined> {
-  const payload = info?.memo?.fields?.[RECORD_MEMO];
-  await decoderFor(client, info?.execution?.workflowId ?? '').part(payload);
-  return valueIn<Value>(payload);
-}
+export const recordValue = <Value>(client: Client, info: WorkflowInfo) => memoField<Value>(client, info, RECORD_MEMO);
 
 export async function readRecord<Value, Closing>(
   client: Client,
@@ -80,7 +74,7 @@ export async function closeRecord(client: Client, { id, runId }: { id: string; r
       ...{ reason: 'closed by loop-veto', details: { payloads } },
     })
     .catch((error: unknown) => {
-      if (!isGrpcServiceError(error) || error.code !== NOT_FOUND) throw error;
+      if (!hasStatus(error, 'NOT_FOUND')) throw error;
     });
   // A request that the connection sent twice is refused the second time, so only the stored closing can tell.
   return (await readRecord(client, id, runId))?.closed?.closing?.request === request;

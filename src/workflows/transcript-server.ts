@@ -1,7 +1,6 @@
 import { defineQuery, setHandler } from '@temporalio/workflow';
 import { same } from '../basics/json.js';
 import { storedSize } from '../format/limits.js';
-import type { DeclaredTool, Message } from '../format/messages.js';
 import { splitNative } from '../format/native.js';
 import {
   type ModelInput,
@@ -11,17 +10,16 @@ import {
   type TranscriptItem,
   type TranscriptName,
 } from '../format/protocol.js';
+import type { Transcript } from '../models/model.js';
 
 /** Larger news is left for the worker to fetch, so that history holds it only once. */
 const FRESH_BYTES = 64 * 1024;
 /** A character takes three bytes at most, which keeps a page under the payload limit. */
 const PAGE_CHARACTERS = 500_000;
 
-type Offered = { tools: readonly DeclaredTool[]; messages: readonly Message[] };
-
 /** Gives a model's activity only what is new of a transcript, and serves the rest to a worker that lacks it. */
 export class TranscriptServer {
-  private latest: Offered & { name: TranscriptName } = { name: {}, tools: [], messages: [] };
+  private latest: Transcript & { name: TranscriptName } = { name: {}, tools: [], messages: [] };
   private readonly sent = new Map<TranscriptName['transcript'], { revision: number | undefined; length: number }>();
 
   constructor() {
@@ -31,7 +29,7 @@ export class TranscriptServer {
   }
 
   /** The part of an activity's input that stands for the transcript. */
-  offer(name: TranscriptName, { tools, messages }: Offered): Omit<ModelInput, 'turn'> {
+  offer(name: TranscriptName, { tools, messages }: Transcript): Omit<ModelInput, 'turn'> {
     const { transcript, revision } = name;
     const length = messages.length + 1;
     const before = this.sent.get(transcript);
