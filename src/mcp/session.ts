@@ -1,6 +1,7 @@
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { CallToolResult, Tool } from '@modelcontextprotocol/sdk/types.js';
 import type { ToolContext } from '../activities/toolset.js';
+import { LONGEST_TIMER_MS } from '../models/deadline.js';
 import { loadSdk, type Sdk } from './sdk.js';
 import { type McpTarget, openTransport } from './transport.js';
 
@@ -8,7 +9,7 @@ const PING_MS = 10_000;
 /** How long a server may stay silent after a write has timed out, since it may still be carrying the write out. */
 const LATE_WRITE_MS = 5 * 60_000;
 /** The tool's own timeout is the one that counts. */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
+const NO_TIMEOUT_MS = LONGEST_TIMER_MS;
 
 /** One process on stdio, or one session over HTTP, with the calls that are in flight on it. */
 export class McpSession {

@@ -1,8 +1,8 @@
-import { formatDuration } from '../basics/duration.js';
 import { messageOf } from '../basics/errors.js';
 import type { Completion } from '../format/messages.js';
 import { checkCompletion } from './check-completion.js';
-import { isModelFailure, LONGEST_TIMER_MS, type Model, ModelFailure, type ModelRequest } from './model.js';
+import { untilAborted } from './deadline.js';
+import { isModelFailure, type Model, ModelFailure, type ModelRequest } from './model.js';
 
 /** What a model that calls others adds to their deadlines, so that theirs pass first and the failure names them. */
 export const DEADLINE_MARGIN_MS = 1000;
@@ -15,28 +15,23 @@ export const DEADLINE_MARGIN_MS = 1000;
 export async function callModel(model: Model, request: ModelRequest): Promise<Completion> {
   request.signal.throwIfAborted();
   const controller = new AbortController();
-  const { signal } = controller;
-  const aborted = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
   const passOn = () => controller.abort(request.signal.reason);
   request.signal.addEventListener('abort', passOn);
-  const expire = () => controller.abort(new Error(`timed out after ${formatDuration(model.timeoutMs)}`));
-  const deadline = setTimeout(expire, Math.min(model.timeoutMs, LONGEST_TIMER_MS));
   let isOver = false;
   // Each call is an attempt of its own, and a model that writes on after its deadline must not disturb the next.
   const onText = (text: string, attempt: unknown = controller) => {
     if (!isOver) request.onText?.(text, attempt);
   };
-  const own = { ...request, signal, ...(request.onText && { onText }) };
+  const own = { ...request, signal: controller.signal, ...(request.onText && { onText }) };
   const complete = async () => checkCompletion(await model.complete(own), model, request);
   try {
-    return await Promise.race([aborted, complete()]);
+    return await untilAborted(controller, model.timeoutMs, complete);
   } catch (error) {
     request.signal.throwIfAborted();
     const { message, advice } = asModelFailure(error);
     throw new ModelFailure(message, { ...advice, attempts: Math.min(model.attempts, advice.attempts ?? Infinity) });
   } finally {
     isOver = true;
-    clearTimeout(deadline);
     request.signal.removeEventListener('abort', passOn);
   }
 }

@@ -69,9 +69,6 @@ export const settingsSchema = z.object({
 
 export const timeoutOf = ({ timeout = '5m' }: ModelSettings): number => toMs(timeout);
 
-/** Node fires a longer timer at once. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
 export interface RetryAdvice {
   /** How many attempts this kind of failure is worth in all. Default: as many as the model allows. */
   attempts?: number | undefined;
