@@ -1,5 +1,5 @@
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
-import { same } from '../basics/json.js';
+import { parseJson, same } from '../basics/json.js';
 
 /** What hooks and the model read of a result: its text, and then its structured data unless the text repeats it. */
 export function textOf({ content, structuredContent }: CallToolResult): string {
@@ -21,9 +21,6 @@ export function textOf({ content, structuredContent }: CallToolResult): string {
 }
 
 function parseIfJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  const value = parseJson(text);
+  return value === undefined ? text : value;
 }

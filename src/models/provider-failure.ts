@@ -1,6 +1,6 @@
 // Which of a provider's errors are worth another attempt, and which end the run.
 import { formatDuration } from '../basics/duration.js';
-import { asText, isObject, type JsonObject } from '../basics/json.js';
+import { asText, isObject, type JsonObject, parseJson } from '../basics/json.js';
 import { head } from '../format/limits.js';
 import type { Wire } from '../format/messages.js';
 import { BAD_REPLY_ATTEMPTS, ModelFailure } from './model.js';
@@ -24,12 +24,9 @@ const HINTS: [api: Wire['request']['api'], error: RegExp, hint: string][] = [
 
 /** Gemini wraps its errors in an array. */
 export function parseBody(text: string): JsonObject {
-  try {
-    const [body]: unknown[] = [JSON.parse(text)].flat();
-    return isObject(body) ? body : {};
-  } catch {
-    return {};
-  }
+  const parsed = parseJson(text);
+  const body: unknown = Array.isArray(parsed) ? parsed[0] : parsed;
+  return isObject(body) ? body : {};
 }
 
 /** A gateway may answer 200, and put its error in the body or in the first choice. */

@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { messageOf } from '../basics/errors.js';
+import { parseJson } from '../basics/json.js';
 import { LIMITS } from '../format/limits.js';
 import type { TextStream } from './text-stream.js';
 
@@ -53,13 +54,7 @@ export function publisherOf(stream: TextStream, channel: string, at: Pick<Delta,
   };
 }
 
-function parseDelta(message: string): Delta | undefined {
-  try {
-    return deltaSchema.parse(JSON.parse(message));
-  } catch {
-    return undefined;
-  }
-}
+const parseDelta = (message: string): Delta | undefined => deltaSchema.safeParse(parseJson(message)).data;
 
 /** The deltas of a channel, until `signal` aborts or the reader leaves its loop. With no stream there are none. */
 export async function readDeltas(

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isObject, type Json, type JsonObject } from '../../basics/json.js';
+import { isObject, type Json, type JsonObject, parseJson } from '../../basics/json.js';
 import type { Assembly } from '../assembly.js';
 import { lenient } from '../usage.js';
 
@@ -36,13 +36,7 @@ const pieceSchema = z.looseObject({
 type Piece = z.output<typeof pieceSchema>;
 type Call = { index: number | undefined; id: string; name: string; arguments: Json; rest: JsonObject };
 
-function isWhole(args: Json): boolean {
-  try {
-    return isObject(typeof args === 'string' ? JSON.parse(args) : args);
-  } catch {
-    return false;
-  }
-}
+const isWhole = (args: Json): boolean => isObject(typeof args === 'string' ? parseJson(args) : args);
 
 /** The call that a piece goes on with. Parallel calls may share an index or have none, so a new id opens a new call. */
 function callOf(calls: readonly Call[], { index, id, function: { name, arguments: args } }: Piece): Call | undefined {
