@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
 import { createAnthropic } from '@ai-sdk/anthropic';
-import { aiSdkModel, fallback, liveModel } from 'loop-veto/worker';
+import { aiSdkModel, fallback } from 'loop-veto/worker';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { KEY, MODELS, SAYS } from './support/models.js';
 import { asks, block, blocks, item, items, providerOf, reply, says, wireCall } from './support/provider.js';
 import { order } from './support/shop.js';
 
@@ -13,7 +14,6 @@ afterEach(() => {
   vi.unstubAllGlobals();
 });
 
-const KEY = 'sk-test-4f9a07c1';
 const TOOLS = [
   { type: 'function', function: { name: 'order', description: 'Order.', parameters: { type: 'object' } } },
 ];
@@ -21,16 +21,6 @@ const GO = [
   { role: 'system', content: 'Be brief.' },
   { role: 'user', content: 'Go.' },
 ];
-const MODELS = {
-  chat: ({ baseUrl }, more) => liveModel({ baseUrl, model: 'm', apiKey: KEY, ...more }),
-  responses: (provider, more) => MODELS.chat(provider, { api: 'responses', ...more }),
-  anthropic: ({ baseUrl }, more) => aiSdkModel(createAnthropic({ baseURL: baseUrl, apiKey: KEY })('claude'), more),
-};
-const SAYS = {
-  chat: says,
-  responses: (text) => items([item.message(text)]),
-  anthropic: (text) => blocks([block.text(text)]),
-};
 const APIS = Object.keys(MODELS);
 
 /** Resolves with the completion, or with the failure. */

@@ -1,22 +1,11 @@
 // How each protocol reads a provider's stream, by direct calls to a model.
-import { createAnthropic } from '@ai-sdk/anthropic';
-import { aiSdkModel, fallback, liveModel } from 'loop-veto/worker';
+import { fallback } from 'loop-veto/worker';
 import { describe, expect, test } from 'vitest';
 import { chunk, eventsOf, sse, streams } from './support/events.js';
+import { KEY, MODELS, SAYS } from './support/models.js';
 import { block, blocks, item, items, providerOf, reply, says, USAGE, wireCall } from './support/provider.js';
 import { order } from './support/shop.js';
 
-const KEY = 'sk-test-4f9a07c1';
-const MODELS = {
-  chat: ({ baseUrl }, more) => liveModel({ baseUrl, model: 'm', apiKey: KEY, ...more }),
-  responses: (provider, more) => MODELS.chat(provider, { api: 'responses', ...more }),
-  anthropic: ({ baseUrl }, more) => aiSdkModel(createAnthropic({ baseURL: baseUrl, apiKey: KEY })('claude'), more),
-};
-const SAYS = {
-  chat: says,
-  responses: (text) => items([item.message(text)]),
-  anthropic: (text) => blocks([block.text(text)]),
-};
 const TEXT = 'Ordering 🥛 now.';
 const THINKS_AND_CALLS = {
   chat: reply(
