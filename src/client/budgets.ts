@@ -4,7 +4,7 @@ import { emptyAt, usedOf } from '../budgets/ledger.js';
 import { LEDGER_PREFIX, LEDGER_WORKFLOW } from '../format/protocol.js';
 import { describeIfAny } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
-import { howLost, whyStuck } from '../history/ledger-health.js';
+import { howLost, isOverdue, whyStuck } from '../history/ledger-health.js';
 import { ledgerIn } from '../history/ledger-history.js';
 import { isOpen } from '../history/status.js';
 import { executions } from './listing.js';
@@ -24,12 +24,14 @@ export interface BudgetUse {
 async function budgetOf(client: Client, id: string): Promise<BudgetUse | undefined> {
   // A list can lag, and can name an execution that a newer one has replaced.
   const latest = await describeIfAny(client, id);
-  const ledger = latest && ledgerIn(await fetchHistory(client, id));
+  if (!latest) return undefined;
+  const history = await fetchHistory(client, id);
+  const ledger = ledgerIn(history);
   if (!ledger) return undefined;
   if (!isOpen(latest.workflowExecutionInfo) && emptyAt(ledger) <= Date.now()) return undefined;
   const { rule, key, max, windowMs } = ledger;
   const used = usedOf(ledger, Date.now());
-  const fault = howLost(latest) ?? (await whyStuck(client, latest));
+  const fault = howLost(latest) ?? (await whyStuck(client, latest, { overdue: isOverdue(history) }));
   const broken = fault && { broken: `The ledger ${id} ${fault}.` };
   return { rule, key, used, max, left: leftOf(max, used), windowMs, ...broken };
 }

@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import type { Description } from './describe.js';
+import { type History, timeOf } from './history.js';
 import { STATUS } from './status.js';
 
 const TASK_SCHEDULED = 1;
@@ -23,6 +24,13 @@ const LOST: Record<number, string> = {
 
 /** How a ledger closed while it may have had holds, in words that follow "The ledger". */
 export const howLost = ({ workflowExecutionInfo: info }: Description): string | undefined => LOST[info?.status ?? 0];
+
+/** Whether no worker has taken a ledger's task for `UNTAKEN_MS`. Only history has the time of the task's first offer. */
+export function isOverdue({ events }: History): boolean {
+  const lastTaken = events?.findLastIndex((event) => event.workflowTaskStartedEventAttributes) ?? -1;
+  const offered = events?.slice(lastTaken + 1).find((event) => event.workflowTaskScheduledEventAttributes);
+  return offered !== undefined && Date.now() - timeOf(offered) >= UNTAKEN_MS;
+}
 
 interface Known {
   /** A task queue that has a worker, however busy. */
