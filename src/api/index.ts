@@ -3,6 +3,7 @@
 export { type Duration, formatDuration, toMs } from '../basics/duration.js';
 export { type UsageCode, UsageError } from '../basics/errors.js';
 export { type Json, type JsonObject, same as sameJson } from '../basics/json.js';
+export { checkOptions } from '../basics/options.js';
 export { overBudget, sum as addAmounts } from '../budgets/amounts.js';
 export type * from '../format/terms.js';
 export { type Agent, type AgentDefinition, type CompactOptions, defineAgent } from './define-agent.js';
