@@ -1,0 +1,68 @@
+import { workflowInfo } from '@temporalio/workflow';
+import type { Agent } from '../api/define-agent.js';
+import { opening, refusedInput } from '../core/input.js';
+import type { Ports } from '../core/ports.js';
+import { journal, pause } from './journal.js';
+import type { RunState } from './run-state.js';
+import { Approvals } from './steps/ask.js';
+import { callTools, queue } from './steps/dispatch.js';
+import type { Inbox } from './steps/idle.js';
+import { confirm, lock, release, reserve, spend, unlock } from './steps/ledger.js';
+import { LookupCalls } from './steps/lookup.js';
+import { ModelCalls } from './steps/model.js';
+import { UnknownCalls } from './steps/report.js';
+import { Rollovers } from './steps/rollover.js';
+
+const NO_RETRY =
+  'A run cannot be retried, because it would repeat its writes. Start it with no workflow retry policy, ' +
+  'and see the trace of its first attempt for what was done.';
+
+/** Temporal takes a stack trace for every promise in the sandbox, so the ports of a turn make few. */
+export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox: Inbox): Ports {
+  const model = new ModelCalls(run);
+  const approvals = new Approvals(agent, run);
+  const unknowns = new UnknownCalls(run);
+  const lookups = new LookupCalls(run);
+  const rollovers = new Rollovers(run, { inbox, approvals, unknowns, lookups });
+  return {
+    run,
+    opening(now) {
+      if (run.handed) return [{ type: 'continued' }];
+      const { attempt, continuedFromExecutionRunId: previous } = workflowInfo();
+      // A retry has no record of what the attempt before it did.
+      if (attempt > 1) return refusedInput(NO_RETRY);
+      return opening(agent, input, now, previous ? `after ${previous}` : undefined);
+    },
+    situation() {
+      const { historySize: bytes, historyLength: events } = workflowInfo();
+      return {
+        now: Date.now(),
+        cancelled: run.cancelled,
+        interrupts: run.interrupts,
+        resolutions: unknowns.resolutions,
+        history: { bytes, events },
+        canHandOver: (record) => rollovers.canHandOver(record),
+        taskBytes: run.taskBytes,
+      };
+    },
+    journal: (decide) => journal(run, decide),
+    steps: {
+      model: (step) => model.turn(step),
+      compact: (step) => model.compact(step),
+      rollover: () => rollovers.rollOver(),
+      lookup: () => lookups.fetch(),
+      ask: (step) => approvals.ask(step, () => inbox.hasMessage),
+      lock: (step) => lock(run, step),
+      reserve: (step) => reserve(run, step),
+      dispatch: (step) => callTools(run, step),
+      queue: ({ call }) => queue(run, call),
+      report: (step) => unknowns.report(step),
+      release: (step) => release(run, step),
+      unlock: (step) => unlock(run, step),
+      confirm: (step) => confirm(run, step),
+      spend: () => spend(run),
+      idle: ({ ms }) => inbox.wait(ms, approvals),
+      pause,
+    },
+  };
+}
