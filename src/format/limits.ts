@@ -12,6 +12,8 @@ export const LIMITS = {
   resultBytes: MB,
   /** A result once it is escaped as JSON, which can make it six times as long. */
   storedResultBytes: 2_020_000,
+  /** MySQL's visibility store holds 64 KB of memo in all, and a codec may make a value larger. */
+  memoBytes: 24 * KB,
   noteBytes: 2 * KB,
   depth: 64,
   callsPerReply: 128,

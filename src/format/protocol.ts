@@ -70,6 +70,8 @@ export const MODEL_ATTEMPTS = 12;
 export interface RunMemo {
   ended?: Ending['ended'];
   waiting?: ApprovalRequest;
+  /** Set if the request is too large for a memo. `waiting` then has null for its arguments and context. */
+  abridged?: true;
 }
 
 /** What lists of runs can be filtered by, apart from the ending. */

@@ -12,6 +12,8 @@ import { approved, checkEdit, denied, expired, parseRequestId, requestOf } from 
 import * as notices from '../../core/notices.js';
 import { type CallRecord, callAt } from '../../core/record/record.js';
 import type { Fact, Question, Step } from '../../format/facts.js';
+import { LIMITS, storedSize } from '../../format/limits.js';
+import type { RunMemo } from '../../format/protocol.js';
 import { ACTIVITY, UPDATE } from '../../format/protocol.js';
 import type { ApprovalRequest } from '../../format/terms.js';
 import { setMemo } from '../lifecycle.js';
@@ -52,7 +54,7 @@ export class Approvals {
   async ask({ call: position, question }: Step<'ask'>, hasMessage: () => boolean): Promise<Fact[]> {
     const call = callAt(this.run.record, position);
     const { request } = this.openFor(call, question);
-    setMemo({ waiting: request });
+    setMemo(memoOf(request));
     this.notify(request);
     // A message cannot join a sub-agent's transcript, so it waits for the task to end.
     const { settings, delegation } = this.run.record;
@@ -137,6 +139,11 @@ export class Approvals {
     throw new UsageError(`Request ${id} is not waiting: it was answered, ran out of time or never existed.${instead}`);
   }
 }
+
+const memoOf = (request: ApprovalRequest): RunMemo =>
+  storedSize(request) <= LIMITS.memoBytes
+    ? { waiting: request }
+    : { waiting: { ...request, args: null, context: null }, abridged: true };
 
 const howToAnswer = ({ id, tool, args, reason, deadline }: ApprovalRequest): string =>
   [
