@@ -117,7 +117,7 @@ const hooksSchema = z.array(
     .strictObject({
       name: z.string().min(1).max(100),
       holdsText: z.boolean().optional(),
-      ...{ prompt: callable, pre: callable, post: callable, reply: callable, meter: callable },
+      ...{ prompt: callable, pre: callable, post: callable, reply: callable, meter: callable, mask: callable },
     })
     .refine(
       ({ name, holdsText, ...functions }) => Object.values(functions).some(Boolean),

@@ -108,6 +108,8 @@ export interface Run<T extends Tools = Tools, Context = unknown> {
   /** Every call decided so far. */
   readonly calls: readonly PastCall<T>[];
   readonly vetoes: readonly VetoRecord[];
+  /** The calls and vetoes since the user's latest message. */
+  readonly exchange: { readonly calls: readonly PastCall<T>[]; readonly vetoes: readonly VetoRecord[] };
   readonly context: Context;
   readonly usage: Usage;
   /** Counted from 1, over the whole conversation. */
@@ -139,6 +141,11 @@ export interface Hook<T extends Tools = Tools, Context = unknown> {
   pre?(call: Call<T>, run: Run<T, Context>): Verdict<Readonly<Args<T>>> | Lock | Allow;
   post?(call: FinishedCall<T>, run: Run<T, Context>): Note | Replace<Json> | Veto | Allow;
   reply?(reply: Reply, run: Run<T, Context>): Note | Replace<string> | Veto | Allow;
+  /**
+   * A call's arguments as a chat page and a shared trace page may show them. The tool, the approvers and the audit
+   * get the real ones. The arguments may fit no schema. If this throws, none of them are shown.
+   */
+  mask?(args: Json): Json;
   /**
    * Prices tokens that a model has used, for a budget shared between runs. The amount is booked even if it
    * passes `max`, and a spent budget ends the run. Before each turn this is also called with no tokens.

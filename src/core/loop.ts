@@ -13,6 +13,7 @@ import { judgeCall } from './judge/judge-call.js';
 import { judgePrompt, markForScreening } from './judge/judge-prompt.js';
 import { judgeReply } from './judge/judge-reply.js';
 import { isFinished, judgeResult } from './judge/judge-result.js';
+import { withMasks } from './judge/mask.js';
 import { bookTokens, checkTokens } from './metering.js';
 import { type Move, type Ports, perform, type Situation } from './ports.js';
 import { fold, foldEntry } from './record/fold.js';
@@ -48,10 +49,11 @@ function decide(agent: Agent, past: RunRecord, news: readonly Fact[], situation:
   for (let bytes = (taskBytes ?? 0) + sizeOf(facts); bytes <= LIMITS.entryBytes; ) {
     const move = nextMove({ agent, record, now }, situation);
     if (!Array.isArray(move)) return { at: now, facts, next: move };
-    bytes += sizeOf(move);
+    const decided = move.map((fact) => withMasks(agent, record, fact));
+    bytes += sizeOf(decided);
     if (bytes > LIMITS.entryBytes && facts.length > 0) break;
-    facts.push(...move);
-    record = move.reduce(fold, record);
+    facts.push(...decided);
+    record = decided.reduce(fold, record);
   }
   return { at: now, facts, next: { step: 'pause' } };
 }

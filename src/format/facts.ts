@@ -147,6 +147,9 @@ export type Observation =
 
 type Judged = { hooks: HookRecord[] };
 
+/** Set if the `mask` hooks change the fact's `args`. */
+type Masked = { masked?: Json };
+
 /** `at` is the clock that the hooks saw. `pinned` is the proposal with its defaults, which may differ each time. */
 type Begun = { at: number; pinned?: Json };
 
@@ -158,12 +161,12 @@ export type Decision =
   | ({ type: 'wanted'; lookup: Lookup } & Begun)
   /** What the tokens used since the last such fact cost each shared budget. */
   | ({ type: 'metered'; claims: Claim[] } & Judged)
-  /** `objection` tells the model why a reply with no calls was vetoed. */
-  | ({ type: 'reviewed'; accepted: boolean; text?: string; objection?: string } & Judged)
-  | About<'refused', Judged & { status: 'vetoed' | 'invalid' | 'skipped'; args?: Json; answer: string }>
-  | About<'asked', Judged & Begun & { args: Json; question: Question }>
-  | About<'locking', Judged & Begun & { args: Json; locks: Claim[] }>
-  | About<'cleared', Judged & Begun & { args: Json; plan: Plan; claims?: Claim[] }>
+  /** `objection` tells the model why a reply with no calls was vetoed. `masked` is by the position of each call. */
+  | ({ type: 'reviewed'; accepted: boolean; text?: string; objection?: string; masked?: Record<number, Json> } & Judged)
+  | About<'refused', Judged & Masked & { status: 'vetoed' | 'invalid' | 'skipped'; args?: Json; answer: string }>
+  | About<'asked', Judged & Masked & Begun & { args: Json; question: Question }>
+  | About<'locking', Judged & Masked & Begun & { args: Json; locks: Claim[] }>
+  | About<'cleared', Judged & Masked & Begun & { args: Json; plan: Plan; claims?: Claim[] }>
   /** With no `answer` the model reads the result, so an untouched result is not stored twice. */
   | About<'settled', Judged & { replaced?: { result: Json }; withheld?: true; answer?: string }>
   /** The call is the agent's typed answer, and `object` is that answer as the `reply` hooks left it. */

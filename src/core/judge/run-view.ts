@@ -53,12 +53,14 @@ function viewOf(agent: Agent, call: CallRecord): PastCall {
 /** The run as a hook sees it: read-only to any depth. */
 export function runView(agent: Agent, record: RunRecord, now: number, fetchers: Fetchers): Run {
   let calls: readonly PastCall[] | undefined;
-  const decided = () => {
-    calls ??= Object.freeze(
+  const decidedAfter = (skipped: number) =>
+    Object.freeze(
       record.calls
-        .filter(({ status, kind }) => kind === 'tool' && !UNDECIDED.has(status))
+        .filter(({ position, status, kind }) => position >= skipped && kind === 'tool' && !UNDECIDED.has(status))
         .map((call) => viewOf(agent, call)),
     );
+  const decided = () => {
+    calls ??= decidedAfter(0);
     return calls;
   };
   return Object.freeze({
@@ -67,6 +69,10 @@ export function runView(agent: Agent, record: RunRecord, now: number, fetchers: 
     },
     get effects() {
       return Object.freeze(decided().filter((call): call is EffectCall => EFFECTS.has(call.status)));
+    },
+    get exchange() {
+      const { afterCalls, afterVetoes } = record.exchange;
+      return Object.freeze({ calls: decidedAfter(afterCalls), vetoes: deepFreeze(record.vetoes.slice(afterVetoes)) });
     },
     get messages() {
       return Object.freeze(

@@ -22,7 +22,11 @@ export function changeOf(call: CallRecord, fact: CallFact): Partial<CallRecord> 
   switch (fact.type) {
     case 'refused':
       if (call.tried) return { status: 'unknown', error: notices.RETRY_REFUSED };
-      return { status: fact.status, args: fact.args ?? call.args, toolMessage: fact.answer };
+      return {
+        status: fact.status,
+        toolMessage: fact.answer,
+        ...(fact.args !== undefined && { args: fact.args, masked: fact.masked }),
+      };
     case 'asked':
       return { ...judged(call, fact), status: 'waiting', question: fact.question, askedAt: call.askedAt ?? fact.at };
     case 'answered':
@@ -69,7 +73,7 @@ export function changeOf(call: CallRecord, fact: CallFact): Partial<CallRecord> 
     case 'resolved':
       return { status: 'failed', result: notices.NOT_HAPPENED };
     case 'concluded':
-      return { status: 'done', args: fact.object, toolMessage: fact.answer };
+      return { status: 'done', args: fact.object, masked: undefined, toolMessage: fact.answer };
     case 'settled': {
       const result = fact.withheld ? null : (fact.replaced ?? call).result;
       return { result, withheld: fact.withheld ?? false, toolMessage: fact.answer ?? asText(result) };
@@ -77,8 +81,12 @@ export function changeOf(call: CallRecord, fact: CallFact): Partial<CallRecord> 
   }
 }
 
-const judged = (call: CallRecord, { args, at, pinned = call.pinned }: FactOf<'asked' | 'locking' | 'cleared'>) => ({
+const judged = (
+  call: CallRecord,
+  { args, masked, at, pinned = call.pinned }: FactOf<'asked' | 'locking' | 'cleared'>,
+) => ({
   args,
+  masked,
   judgedAt: at,
   pinned,
 });

@@ -109,6 +109,10 @@ export function withReview(record: RunRecord, fact: FactOf<'reviewed'>): RunReco
   const reviewed: RunRecord = {
     ...record,
     unreviewed: null,
+    calls: Object.entries(fact.masked ?? {}).reduce(
+      (calls, [position, masked]) => calls.with(+position, { ...callAt(record, +position), masked }),
+      record.calls,
+    ),
     // The reply has not been sent back yet, so what the provider sees is still append-only.
     messages: record.messages.with(-1, { ...message, content }),
     sections: fact.accepted && section ? record.sections.with(-1, { ...section, kind: 'reply' }) : record.sections,

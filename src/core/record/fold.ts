@@ -127,7 +127,7 @@ const withHalt = (record: RunRecord, ending: Ending): RunRecord => ({
 /** Begins an exchange, or goes on with one that was over. Either way the turn cap starts afresh. */
 const withExchange = (record: RunRecord, number: number): RunRecord => ({
   ...record,
-  exchange: { number, afterTurn: record.turn },
+  exchange: { number, afterTurn: record.turn, afterCalls: record.calls.length, afterVetoes: record.vetoes.length },
   output: null,
   halt: null,
 });

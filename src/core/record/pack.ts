@@ -84,6 +84,8 @@ export function unpack({ shapes, distinctVetoes, ...packed }: PackedRecord): Run
   return {
     ...BLANK,
     ...packed,
+    // Format 2 did not store where an exchange's calls and vetoes begin.
+    exchange: Object.assign({ afterCalls: packed.calls.length, afterVetoes: packed.vetoes.length }, packed.exchange),
     usage: Object.freeze(packed.usage),
     calls: packed.calls.map((call, position) => {
       if (!Array.isArray(call)) return call;

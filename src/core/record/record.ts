@@ -21,6 +21,8 @@ export interface CallRecord {
   readonly pinned?: Json | undefined;
   /** The arguments as last judged. */
   readonly args: Json;
+  /** `args` as the `mask` hooks left them, if that differs. */
+  readonly masked?: Json | undefined;
   readonly malformed?: string | undefined;
   readonly status: 'pending' | 'waiting' | 'cleared' | 'lapsed' | 'running' | CallStatus;
   readonly question?: Question;
@@ -146,8 +148,8 @@ export interface RunRecord extends Transcript {
   readonly deferred: number | null;
   /** Whether an interrupt has come for the deferred call. */
   readonly withdrawing: boolean;
-  /** The user's messages so far, and the turns that came before the last of them. */
-  readonly exchange: { number: number; afterTurn: number };
+  /** The user's messages so far, and the turns, calls and vetoes that came before the last of them. */
+  readonly exchange: { number: number; afterTurn: number; afterCalls: number; afterVetoes: number };
   /** The messages that wait for the `prompt` hooks, oldest first. The first is always the user's. */
   readonly unscreened: readonly Inbound[];
   /** The latest reply, until its hooks have run. */
@@ -189,7 +191,7 @@ export const BLANK: RunRecord = {
   turn: 0,
   deferred: null,
   withdrawing: false,
-  exchange: { number: 0, afterTurn: 0 },
+  exchange: { number: 0, afterTurn: 0, afterCalls: 0, afterVetoes: 0 },
   unscreened: [],
   unreviewed: null,
   output: null,
@@ -235,3 +237,6 @@ export function lookupOf({ lookups }: RunRecord): LookupRecord {
 /** The content of a call's tool message. */
 export const toldOf = ({ toolMessage, postscript }: CallRecord): string | null =>
   toolMessage === undefined ? null : toolMessage + (postscript ?? '');
+
+/** A call's arguments as a chat page and a shared trace page may show them. */
+export const shownArgs = ({ args, masked = args }: CallRecord): Json => masked;
