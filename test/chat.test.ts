@@ -193,14 +193,11 @@ describe.concurrent('while a call waits for approval', () => {
     expect(await unchanged(lab, { hooks })).toEqual([]);
   });
 
-  test('an interrupt withdraws the request, and the chat goes on', async ({ lab }) => {
+  test('an interrupt leaves the request of an earlier exchange open', async ({ lab }) => {
     const request = await deferring(lab, 1);
     await lab.client.interrupt(lab.name);
-    await expect(lab.client.approve(request.id, { by: 'Ada' })).rejects.toThrow(/not waiting/);
-    expect((await say(lab, 'And now?')).output).toBe('It is over.');
-    const trace = await lab.client.trace(lab.name);
-    expect([callsOf(trace)[0].status, complaintAbout(trace)]).toEqual(['skipped', undefined]);
-    await until(async () => (await lab.client.approvals({ agent: lab.name })).length === 0);
+    await lab.client.approve(request.id, { by: 'Ada' });
+    expect((await lab.event(lab.name, 'answer', 2)).result.effects).toContainEqual(order(8));
     expect(await unchanged(lab, { hooks })).toEqual([]);
   });
 });

@@ -10,7 +10,7 @@ const atMost = (max, options) => ({
   name: `max_${max}`,
   pre: ({ args }) => (args.quantity > max ? veto('too many', options) : undefined),
 });
-const double = { name: 'double', pre: ({ args }) => replace({ quantity: args.quantity * 2 }) };
+const double = { name: 'double', pre: ({ args }) => replace({ quantity: args.quantity * 2 }, { once: true }) };
 
 describe('pre', () => {
   test('the first veto ends the chain, and the model reads why', async () => {
@@ -96,7 +96,8 @@ describe('a broken hook blocks the call and fails the run', () => {
   });
 
   test('when two hooks never agree', async () => {
-    const run = play([double, { ...double, name: 'again' }], turns(order(1)));
+    const forcing = (quantity) => ({ name: `is_${quantity}`, pre: () => replace({ quantity }) });
+    const run = play([forcing(2), forcing(3)], turns(order(1)));
     await expect(run).rejects.toMatchObject({ message: expect.stringMatching(/8 replacements/), ran: [] });
   });
 

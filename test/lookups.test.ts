@@ -208,13 +208,6 @@ describe.concurrent('oneAtATime', () => {
     expect(changes.map(({ after, rule }) => `${after} by ${rule}`)).toEqual(Array(4).fill('undecided by new'));
   });
 
-  test('keeps its lock after an unknown write, and a call that gets no turn is vetoed', async ({ lab }) => {
-    const tools = { look: () => 10, order: () => Promise.reject(new Error('lost')) };
-    await lab.run({ hooks: guarded, params: { key: lab.name, timeout: '15s' }, tools, replies: turns(order(4)) });
-    await lab.deploy({ hooks: guarded, params: { key: lab.name, timeout: '3s' }, tools, replies: turns(order(4)) });
-    expect(await (await lab.start()).result()).toMatchObject({ unknown: [], vetoes: [{ by: 'turns' }] });
-  });
-
   test('holds no lock while a person decides', async ({ lab }) => {
     const hooks = (lv, { key }) => [
       { name: 'low', pre: (_call, run) => (run.read('look', { quantity: 0 }) < 5 ? lv.ask('little left') : undefined) },

@@ -40,7 +40,9 @@ const scenario = fc.record({
 function hooks(lv, { max, others, place }) {
   const spends = (tool) => tool === 'order' || tool === 'pay';
   const all = {
-    double: { pre: ({ args }) => (args.quantity < 3 ? lv.replace({ quantity: args.quantity * 2 }) : undefined) },
+    double: {
+      pre: ({ args }) => (args.quantity < 3 ? lv.replace({ quantity: args.quantity * 2 }, { once: true }) : undefined),
+    },
     round: { pre: ({ args }) => lv.replace({ quantity: args.quantity + (args.quantity > 7 ? args.quantity % 2 : 0) }) },
     no_sevens: { pre: ({ args }) => (args.quantity === 7 ? lv.veto('seven') : lv.note('fine')) },
     withhold: { post: ({ args }) => (args.quantity === 5 ? lv.veto('five') : undefined) },

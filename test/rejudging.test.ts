@@ -11,7 +11,7 @@ const approve = (args) => ({ approve: { by: 'Ada', args } });
 const ordering = (input) => ({ tools: { order: { description: '', input } } });
 
 describe('an approval', () => {
-  const double = { name: 'double', pre: ({ args }) => replace({ quantity: args.quantity * 2 }) };
+  const double = { name: 'double', pre: ({ args }) => replace({ quantity: args.quantity * 2 }, { once: true }) };
   const large = approval({ name: 'large', tool: 'order', when: (args) => args.quantity > 100 });
 
   async function approving(hooks, answers, options) {
@@ -70,7 +70,7 @@ describe('an approval', () => {
   test('is not asked for without end by a hook that never gives the same arguments twice', async () => {
     let quantity = 0;
     const hooks = [
-      { name: 'drift', pre: () => replace({ quantity: ++quantity }) },
+      { name: 'drift', pre: () => replace({ quantity: ++quantity }, { once: true }) },
       approval({ name: 'all', tool: 'order' }),
     ];
     const { calls } = await play(hooks, turns(order(0)), { answer: () => approve() });
@@ -96,12 +96,12 @@ describe('a replacement', () => {
   test('is made once by a hook that halves, though another adds a field, and again by one that clamps', async () => {
     const agent = ordering(z.object({ quantity: z.number(), rush: z.boolean().optional() }));
     const rush = { name: 'rush', pre: ({ args }) => replace({ ...args, rush: true }) };
-    const changing = (change) => [
-      { name: 'first', pre: ({ args }) => replace({ ...args, quantity: change(args) }) },
+    const changing = (change, options) => [
+      { name: 'first', pre: ({ args }) => replace({ ...args, quantity: change(args) }, options) },
       rush,
     ];
-    const ran = async (change) => (await play(changing(change), turns(order(100)), { agent })).ran;
-    expect(await ran(({ quantity }) => quantity / 2)).toEqual([50]);
+    const ran = async (...how) => (await play(changing(...how), turns(order(100)), { agent })).ran;
+    expect(await ran(({ quantity }) => quantity / 2, { once: true })).toEqual([50]);
     expect(await ran(({ quantity, rush }) => Math.min(quantity, rush ? 5 : 20))).toEqual([5]);
   });
 

@@ -4,6 +4,8 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { emptyAt, emptyLedger, type Granting, type HoldRequest, keptFor } from '../budgets/ledger.js';
 import type { Claim } from '../format/facts.js';
+import type { StoredUnknown } from '../format/operations.js';
+import type { LockOwner } from '../format/protocol.js';
 import { ACTIVITY, type ClaimInput, LEDGER_WORKFLOW, LOCK_TAKEN, RELEASE_SIGNAL, UPDATE } from '../format/protocol.js';
 import { describeIfAny } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
@@ -12,6 +14,7 @@ import { howLost, UNTAKEN_MS, whyStuck } from '../history/ledger-health.js';
 import { ledgerIn } from '../history/ledger-history.js';
 import { isOpen } from '../history/status.js';
 import { inBatches } from './batches.js';
+import { isOwnerGone } from './lock-owner.js';
 
 const DEADLINE_MS = 14_000;
 /** How often a worker that waits for a ledger checks whether that ledger can answer at all. */
@@ -57,35 +60,60 @@ export function ledgerActivities() {
       return Promise.race([explained, watch(id, signal)]);
     });
 
-  // Temporal stores a signal at once. An update needs a worker, and is dropped when ten others are waiting for one.
-  const signal = (batch: Batch) =>
-    deliver(batch[0].claim, async (client, id) => {
-      await client.workflow.getHandle(id).signal(RELEASE_SIGNAL, batch);
-      return batch.map(() => null);
-    });
+  const [book, spend] = [inBatches(update(UPDATE.book)), inBatches(update(UPDATE.spend))];
+  const tell = inBatches(signal);
 
-  function activity(action: HoldRequest['action'], send: (batch: Batch) => Promise<(Granting | null)[]>) {
-    const enqueue = inBatches(send);
-    return (input: ClaimInput) => {
-      const retried = Context.current().info.attempt > 1 && !input.claim.waitMs && { retried: true };
+  const activity = (action: HoldRequest['action'], enqueue = tell) =>
+    function send(input: ClaimInput, owner?: LockOwner) {
+      const { claim, replaces } = input;
+      const retried = Context.current().info.attempt > 1 && !claim.waitMs && { retried: true };
       const manner = input.renew ? { renew: true } : retried;
-      return enqueue(ledgerId(input.claim), { action, id: holdId(input), claim: input.claim, ...manner });
+      const corrected = replaces === undefined ? undefined : holdId({ ...input, call: replaces });
+      return enqueue(ledgerId(claim), { action, id: holdId(input), claim, owner, replaces: corrected, ...manner });
     };
+  const take = activity('take', book);
+
+  /** Waiting by Temporal's retries takes no activity slot, and adds nothing to history. */
+  async function lock(input: ClaimInput): Promise<Granting> {
+    const { client, info } = Context.current();
+    const { firstRunId, call, clearing, claim } = input;
+    const owner = { run: info.workflowExecution?.workflowId ?? '', firstRunId, call, clearing };
+    let receipt = await take(input, owner);
+    if (receipt?.blocker?.id && (await isOwnerGone(client, receipt.blocker, receipt.at))) {
+      await tell(ledgerId(claim), { action: 'release', id: receipt.blocker.id, claim });
+      receipt = await take(input, owner);
+    }
+    if (receipt?.outcome === 'granted') return receipt;
+    const unknown = receipt?.blocker?.owner?.unknown;
+    throw ApplicationFailure.create({
+      ...{ type: LOCK_TAKEN, message: 'another call holds the lock', category: 'BENIGN' },
+      ...(unknown && { nonRetryable: true, details: [unknown] }),
+    });
   }
 
-  const take = activity('take', update(UPDATE.book));
   return {
     [ACTIVITY.reserve]: take,
-    // Waiting by Temporal's retries takes no activity slot, and adds nothing to history.
-    [ACTIVITY.lock]: async (input: ClaimInput) => {
-      const receipt = await take(input);
-      if (receipt?.outcome === 'granted') return receipt;
-      throw ApplicationFailure.create({ type: LOCK_TAKEN, message: 'another call holds the lock', category: 'BENIGN' });
-    },
-    [ACTIVITY.confirm]: activity('confirm', signal),
-    [ACTIVITY.spend]: activity('spend', update(UPDATE.spend)),
-    [ACTIVITY.release]: activity('release', signal),
+    [ACTIVITY.lock]: lock,
+    [ACTIVITY.confirm]: activity('confirm'),
+    [ACTIVITY.spend]: (input: ClaimInput) => (input.claim.needs === undefined ? activity('spend', spend) : take)(input),
+    [ACTIVITY.release]: activity('release'),
   };
+}
+
+// Temporal stores a signal at once. An update needs a worker, and is dropped when ten others are waiting for one.
+const signal = (batch: Batch): Promise<(Granting | null)[]> =>
+  deliver(batch[0].claim, async (client, id) => {
+    await client.workflow.getHandle(id).signal(RELEASE_SIGNAL, batch);
+    return batch.map(() => null);
+  });
+
+/** Keeps the locks of an unknown write until it is resolved, whatever becomes of its run. */
+export async function keepLocks({ write, firstRunId, call, locks }: StoredUnknown): Promise<void> {
+  if (!locks) return;
+  const holder = { firstRunId, call, clearing: locks.clearing };
+  const owner = { ...holder, run: write.run, unknown: write.id };
+  for (const claim of locks.claims)
+    await signal([{ action: 'keep', id: holdId({ ...holder, args: null }), claim, owner }]);
 }
 
 /** Sends something to a claim's ledger, which is started if it is not open. */
@@ -110,12 +138,13 @@ async function deliver<T>(claim: Claim, send: (client: Client, id: string, signa
     .finally(() => controller.abort());
 }
 
-/** Starts a ledger that keeps the longest window of the one before it. */
+/** Starts a ledger that keeps the locks and the longest window of the one before it. */
 async function startLedger(client: Client, claim: Claim, taskQueue: string): Promise<void> {
   const id = ledgerId(claim);
   const last = await describeIfAny(client, id);
   const past = last && !isOpen(last.workflowExecutionInfo) ? ledgerIn(await fetchHistory(client, id)) : undefined;
-  const ledger = { ...emptyLedger(claim), longestWindowMs: past && keptFor(past) };
+  const holds = past?.holds.filter(({ owner }) => owner) ?? [];
+  const ledger = { ...emptyLedger(claim), longestWindowMs: past && keptFor(past), holds };
   // After a ledger was terminated, a new one would start at zero while the old one's holds still count.
   const lost = last && howLost(last);
   const safeAt = emptyAt({ ...ledger, holds: past?.holds ?? [] });

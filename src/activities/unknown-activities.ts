@@ -1,4 +1,5 @@
 // The worker's side of the `report` step.
+
 import { Context } from '@temporalio/activity';
 import type { Json } from '../basics/json.js';
 import type { LostCall } from '../format/operations.js';
@@ -6,6 +7,7 @@ import { ACTIVITY, type ToolInput } from '../format/protocol.js';
 import { skipsTime } from '../history/pages.js';
 import { openRecord } from '../history/records.js';
 import { storedUnknown, unknownRecordId } from '../history/unknown-writes.js';
+import { keepLocks } from './ledger-activities.js';
 import { countUnknown } from './metrics.js';
 import { contextFor } from './tool-activity.js';
 import { toResult } from './tool-result.js';
@@ -36,6 +38,7 @@ export function unknownActivities(callersTools: () => Toolset | undefined) {
       const isNew =
         skipsTime(client) || (await openRecord(client, 'unknown', unknownRecordId(unknown.write.id), unknown));
       if (isNew) countUnknown(lost.tool);
+      await keepLocks(unknown);
     },
     [ACTIVITY.notifyUnknown]: async (lost: LostCall) => {
       await callersTools()?.onUnknown?.(stored(lost).write);

@@ -1,10 +1,9 @@
 import type { z } from 'zod';
 import { describeIssues } from '../basics/errors.js';
+import { type Path, valueAt } from '../basics/fields.js';
 import { isObject } from '../basics/json.js';
 import { cut, LIMITS, oversized } from '../format/limits.js';
 import { type Validated, validate } from './schema.js';
-
-type Path = PropertyKey[];
 
 /** A value that the schema dropped or changed. */
 interface Change {
@@ -28,7 +27,7 @@ export function validateArgs(tool: { input: z.ZodType }, args: unknown): Validat
 
 const toIssue = ({ path, written, read }: Change): z.core.$ZodIssue => ({
   code: 'custom',
-  path,
+  path: [...path],
   message:
     read === undefined
       ? 'there is no such argument'
@@ -87,9 +86,6 @@ function unwantedNulls(schema: z.ZodType, args: unknown): Path[] {
     return []; // `validate` reports a schema that throws.
   }
 }
-
-const valueAt = (value: unknown, path: Path): unknown =>
-  path.reduce((inner, key) => (Object.hasOwn(Object(inner), key) ? Object(inner)[key] : undefined), value);
 
 /** A copy of `value` without the keys whose paths, written as JSON, are in `paths`. */
 function omit(value: unknown, paths: ReadonlySet<string>, path: Path = []): unknown {

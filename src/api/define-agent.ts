@@ -117,10 +117,11 @@ const hooksSchema = z.array(
     .strictObject({
       name: z.string().min(1).max(100),
       holdsText: z.boolean().optional(),
+      shadowed: z.boolean().optional(),
       ...{ prompt: callable, pre: callable, post: callable, reply: callable, meter: callable, mask: callable },
     })
     .refine(
-      ({ name, holdsText, ...functions }) => Object.values(functions).some(Boolean),
+      ({ name, holdsText, shadowed, ...functions }) => Object.values(functions).some(Boolean),
       'needs a prompt, pre, post or reply function',
     ),
 );

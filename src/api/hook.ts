@@ -111,6 +111,7 @@ export interface Run<T extends Tools = Tools, Context = unknown> {
   /** The calls and vetoes since the user's latest message. */
   readonly exchange: { readonly calls: readonly PastCall<T>[]; readonly vetoes: readonly VetoRecord[] };
   readonly context: Context;
+  /** What token budgets count: it has an estimate for each reply that was interrupted, and no shadowed question. */
   readonly usage: Usage;
   /** Counted from 1, over the whole conversation. */
   readonly turn: number;
@@ -137,6 +138,8 @@ export interface Hook<T extends Tools = Tools, Context = unknown> {
   name: string;
   /** Set to false if `reply` need not see a text before the user does, so that the text can be streamed. */
   holdsText?: boolean;
+  /** Set by `shadow`. What such a hook's questions to a model cost counts against no token budget. */
+  shadowed?: boolean;
   prompt?(prompt: Prompt, run: Run<T, Context>): Note | Replace<string> | Veto | Allow;
   pre?(call: Call<T>, run: Run<T, Context>): Verdict<Readonly<Args<T>>> | Lock | Allow;
   post?(call: FinishedCall<T>, run: Run<T, Context>): Note | Replace<Json> | Veto | Allow;
@@ -147,10 +150,12 @@ export interface Hook<T extends Tools = Tools, Context = unknown> {
    */
   mask?(args: Json): Json;
   /**
-   * Prices tokens that a model has used, for a budget shared between runs. The amount is booked even if it
-   * passes `max`, and a spent budget ends the run. Before each turn this is also called with no tokens.
+   * Prices tokens, for a budget shared between runs. Before each request to a model it is given an estimate, whose
+   * price is held. Afterwards it is given what was used, which is booked in its place even if that passes `max`.
+   * `ahead` comes with the estimate of the request's input: it is `run.usage` with that input added. A veto or a spent
+   * budget ends the run.
    */
-  meter?(usage: Usage, context: Context): Note | Reserve | Allow;
+  meter?(usage: Usage, context: Context, ahead?: Usage): Note | Reserve | Veto | Allow;
 }
 
 /** A hook made from the agent's tools. This shape lets TypeScript infer a guard's arguments from them. */

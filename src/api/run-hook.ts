@@ -25,11 +25,12 @@ const duration = z.int().positive().max(TEN_YEARS);
 const key = z.string().max(1000);
 const anyJson = z.custom<Json>((value) => value !== undefined, 'must be JSON');
 
-const note = z.object({ verdict: z.literal('note'), text });
-const veto = z.object({ verdict: z.literal('veto'), reason: text, onVeto });
-const replace = (value: z.ZodType<Json>) => z.object({ verdict: z.literal('replace'), value });
-const ask = z.object({ verdict: z.literal('ask'), reason: text, timeoutMs: duration, onVeto });
-const reserve = z.object({
+const note = z.strictObject({ verdict: z.literal('note'), text });
+const veto = z.strictObject({ verdict: z.literal('veto'), reason: text, onVeto });
+const replace = (value: z.ZodType<Json>) =>
+  z.strictObject({ verdict: z.literal('replace'), value, once: z.boolean().optional() });
+const ask = z.strictObject({ verdict: z.literal('ask'), reason: text, timeoutMs: duration, onVeto });
+const reserve = z.strictObject({
   verdict: z.literal('reserve'),
   key,
   amount,
@@ -37,7 +38,7 @@ const reserve = z.object({
   windowMs: duration,
   onVeto,
 });
-const lock = z.object({ verdict: z.literal('lock'), key, timeoutMs: duration, onVeto });
+const lock = z.strictObject({ verdict: z.literal('lock'), key, timeoutMs: duration, onVeto });
 const onText = z.discriminatedUnion('verdict', [note, veto, replace(z.string())]);
 
 const VERDICTS: Record<HookFunction, z.ZodType<HookOutcome>> = {
@@ -45,7 +46,7 @@ const VERDICTS: Record<HookFunction, z.ZodType<HookOutcome>> = {
   pre: z.discriminatedUnion('verdict', [note, veto, replace(anyJson), ask, reserve, lock]),
   post: z.discriminatedUnion('verdict', [note, veto, replace(anyJson)]),
   reply: onText,
-  meter: z.discriminatedUnion('verdict', [note, reserve]),
+  meter: z.discriminatedUnion('verdict', [note, veto, reserve]),
 };
 
 /** The innermost hook function that is running. Hooks are synchronous, so there is only one. */

@@ -1,8 +1,9 @@
 import { type Duration, toMs } from '../basics/duration.js';
+import { checkOptions } from '../basics/options.js';
 import type { VetoOptions } from '../format/terms.js';
 
 export type Note = { verdict: 'note'; text: string };
-export type Replace<Value> = { verdict: 'replace'; value: Value };
+export type Replace<Value> = { verdict: 'replace'; value: Value } & ReplaceOptions;
 export type Veto = { verdict: 'veto'; reason: string } & VetoOptions;
 export type Ask = { verdict: 'ask'; reason: string; timeoutMs: number } & VetoOptions;
 export type Reserve = {
@@ -19,11 +20,22 @@ export type Verdict<Value = unknown> = Note | Replace<Value> | Veto | Ask | Rese
 /** Allows, and puts a remark in the trace. */
 export const note = (text: string): Note => ({ verdict: 'note', text });
 
+export interface ReplaceOptions {
+  /** For a change that would never settle, such as "halve it". The hook's further changes to that field are ignored. */
+  once?: boolean | undefined;
+}
+
 /** Swaps the arguments (`pre`), the result (`post`) or the text (`prompt` and `reply`). */
-export const replace = <const Value>(value: Value): Replace<Value> => ({ verdict: 'replace', value });
+export function replace<const Value>(value: Value, options?: ReplaceOptions): Replace<Value> {
+  checkOptions('replace', options, ['once']);
+  return { verdict: 'replace', value, ...options };
+}
 
 /** Blocks the call (`pre`), withholds its result (`post`) or rejects the reply or the user's message. */
-export const veto = (reason: string, options?: VetoOptions): Veto => ({ verdict: 'veto', reason, ...options });
+export function veto(reason: string, options?: VetoOptions): Veto {
+  checkOptions('veto', options, ['onVeto']);
+  return { verdict: 'veto', reason, ...options };
+}
 
 export interface AskOptions extends VetoOptions {
   /** No answer within this time is a veto. Default: 24 hours. */
@@ -31,12 +43,11 @@ export interface AskOptions extends VetoOptions {
 }
 
 /** Holds the call until a person approves these exact arguments. */
-export const ask = (reason: string, { timeout = '24h', ...options }: AskOptions = {}): Ask => ({
-  verdict: 'ask',
-  reason,
-  timeoutMs: toMs(timeout),
-  ...options,
-});
+export function ask(reason: string, options: AskOptions = {}): Ask {
+  checkOptions('ask', options, ['timeout', 'onVeto']);
+  const { timeout = '24h', ...rest } = options;
+  return { verdict: 'ask', reason, timeoutMs: toMs(timeout), ...rest };
+}
 
 export interface ReserveOptions extends VetoOptions {
   /** Runs whose hooks have the same name and give the same key share one budget. */
@@ -48,11 +59,11 @@ export interface ReserveOptions extends VetoOptions {
 }
 
 /** Takes from a budget shared between runs, and vetoes the call if too little is left. */
-export const reserve = ({ window, ...options }: ReserveOptions): Reserve => ({
-  verdict: 'reserve',
-  windowMs: toMs(window),
-  ...options,
-});
+export function reserve(options: ReserveOptions): Reserve {
+  checkOptions('reserve', options, ['key', 'amount', 'max', 'window', 'onVeto']);
+  const { window, ...rest } = options;
+  return { verdict: 'reserve', windowMs: toMs(window), ...rest };
+}
 
 export interface LockOptions extends VetoOptions {
   /** Calls whose hooks have the same name and give the same key take turns. */
@@ -62,8 +73,8 @@ export interface LockOptions extends VetoOptions {
 }
 
 /** Makes the call wait for its turn among all runs. It is then judged again, with fresh look-ups, and runs. */
-export const lock = ({ timeout = '5m', ...options }: LockOptions): Lock => ({
-  verdict: 'lock',
-  timeoutMs: toMs(timeout),
-  ...options,
-});
+export function lock(options: LockOptions): Lock {
+  checkOptions('lock', options, ['key', 'timeout', 'onVeto']);
+  const { timeout = '5m', ...rest } = options;
+  return { verdict: 'lock', timeoutMs: toMs(timeout), ...rest };
+}

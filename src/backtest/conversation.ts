@@ -1,5 +1,6 @@
 import type { RunLog } from '../core/in-memory.js';
 import type { RunRecord } from '../core/record/record.js';
+import { wantsLookup } from '../core/record/record.js';
 import type { Fact } from '../format/facts.js';
 import type { Timed } from './recording.js';
 
@@ -20,10 +21,12 @@ export class RecordedConversation {
   readonly unreached = new Map<number, number>();
 
   /** Takes a recorded fact if it is of the conversation. `record` is the run's before that fact. */
-  add({ fact, at }: Timed, { delegation, deferred }: RunRecord): boolean {
+  add({ fact, at }: Timed, record: RunRecord): boolean {
+    const { delegation, deferred } = record;
     // What becomes of a deferred call is part of the conversation, since other exchanges come in between.
     const isLate = (fact.type === 'answered' || fact.type === 'refused') && fact.call === deferred;
-    if (!isLate && !['said', 'replied', 'overflowed', 'compacted'].includes(fact.type)) return false;
+    const isLostTurn = fact.type === 'abandoned' && !wantsLookup(record);
+    if (!isLate && !isLostTurn && !['said', 'replied', 'overflowed', 'compacted'].includes(fact.type)) return false;
     this.lines.push({ fact, at, task: delegation?.call ?? null });
     return true;
   }

@@ -3,6 +3,7 @@ import { InMemoryRun, type InMemorySteps, RunLog } from '../core/in-memory.js';
 import { drive } from '../core/loop.js';
 import { fold } from '../core/record/fold.js';
 import { callAt, lookupOf } from '../core/record/record.js';
+import type { Claim } from '../format/facts.js';
 import { closing, type Fact, type FactOf, type Settings } from '../format/facts.js';
 import { type Change, changesBetween } from './changes.js';
 import { RecordedConversation } from './conversation.js';
@@ -34,16 +35,16 @@ class Playback {
   readonly was = new RunLog();
   readonly would: InMemoryRun = new InMemoryRun(
     () => this.now,
-    () => this.resolved.flatMap(({ fact, turn }) => (turn <= this.would.record.turn ? [fact] : [])),
+    () => this.resolved.flatMap(({ fact, turn, at }) => (turn <= this.would.record.turn && at <= this.now ? fact : [])),
   );
-  /** What people found out about unknown calls, each with the turn in which the run learned of it. */
-  private readonly resolved: { fact: FactOf<'resolved'>; turn: number }[] = [];
+  /** What people found out about unknown calls, each with the turn and the time at which the run learned of it. */
+  private readonly resolved: { fact: FactOf<'resolved'>; turn: number; at: number }[] = [];
   readonly conversation = new RecordedConversation();
   /** The other recorded facts that have not been played: those about each call, and under null the run's opening. */
   private readonly unplayed = new Map<number | null, Timed[]>();
   private readonly findings = new RecordedFindings();
   /** Each time that the run really booked tokens. */
-  private readonly bookings: (RealClaims & { turn: number; at: number })[] = [];
+  private readonly bookings: (RealClaims & { turn: number; at: number; isHold: boolean })[] = [];
 
   constructor(
     { facts, startedAt, handed }: Recording,
@@ -65,12 +66,15 @@ class Playback {
       was.keepHooks(fact);
 
       const { turn, metering } = was.record;
-      if (fact.type === 'resolved') this.resolved.push({ fact, turn });
-      if (fact.type === 'spent') this.bookings.push({ ...metering, status: 'done', turn, at });
+      if (fact.type === 'resolved') this.resolved.push({ fact, turn, at });
+      // Before format 3, a run read its budgets where it now takes a hold.
+      const isHold = metering.stage ? metering.stage === 'hold' : metering.claims.every(({ amount }) => amount === 0);
+      if (fact.type === 'spent') this.bookings.push({ ...metering, status: 'done', turn, at, isHold });
       const subject = 'call' in fact ? fact.call : null;
       if (!isSaid && !this.unplayed.get(subject)?.push(timed)) this.unplayed.set(subject, [timed]);
     }
-    for (const call of was.record.calls) budgets.noteReal(call);
+    const freedAt = new Map(this.resolved.map(({ fact, at }) => [fact.call, at]));
+    for (const call of was.record.calls) budgets.noteReal(call, freedAt.get(call.position));
     for (const booking of this.bookings) budgets.noteReal(booking);
   }
 
@@ -103,14 +107,16 @@ class Playback {
       queue: ({ call }) => [this.play(call, 'resumed') ?? { type: 'resumed', call }],
       report: ({ call }) => [this.play(call, 'reconciled', 'reported') ?? { type: 'reported', call }],
       spend: async () => {
-        const {
-          turn,
-          metering: { claims },
-        } = this.would.record;
+        const { turn, metering } = this.would.record;
         // The real run also read its budgets after each rollover, and for turns that are not played.
         while ((this.bookings[0]?.turn ?? turn) < turn) this.bookings.shift();
-        const real = this.bookings.shift() ?? { claims: [], receipts: [], status: 'done', at: this.now };
-        const receipts = await Promise.all(claims.map((claim) => this.budgets.take(claim, real, this.now, 'spend')));
+        const index = this.bookings.findIndex(
+          (each) => each.turn === turn && each.isHold === (metering.stage === 'hold'),
+        );
+        const [real = { claims: [], receipts: [], status: 'done', at: this.now }] =
+          index < 0 ? [] : this.bookings.splice(index, 1);
+        const take = (claim: Claim) => this.budgets.take(claim, real, this.now, 'spend');
+        const receipts = await Promise.all(metering.claims.map(take));
         this.now = Math.max(this.now, real.at);
         return [{ type: 'spent', receipts }];
       },
@@ -124,8 +130,8 @@ class Playback {
         const at = real && 'at' in real ? real.at : this.now;
         return [{ type: 'reserved', call, receipt: 'at' in receipt ? { ...receipt, at } : receipt }];
       },
-      release: ({ call, claims }) => {
-        this.budgets.release(claims, callAt(this.was.record, call));
+      release: ({ call }) => {
+        this.budgets.release(callAt(this.was.record, call));
         this.play(call, 'released');
         return [{ type: 'released', call }];
       },
@@ -150,7 +156,7 @@ class Playback {
     const { fact = NOTHING_MORE, at = this.now } = this.conversation.play(this.was.record, this.would) ?? {};
     this.now = Math.max(this.now, at);
     this.would.keepResults(fact);
-    return [fact];
+    return fact.type === 'abandoned' ? [fact, this.cutShort()] : [fact];
   }
 
   /** Where the real run left a call undecided, a chat goes on with its next exchange, and any other run is over. */

@@ -33,7 +33,7 @@ export function recordingOf(agent: Agent, history: RunHistory): Recording {
     facts.push(...[...sinceEntry.map(({ fact }) => fact), ...item.entry.facts].map((fact) => ({ fact, at: item.at })));
     sinceEntry = [];
   }
-  const handed = began.handover && unpack(began.handover.record);
+  const handed = began.handover && unpack(began.handover);
   return { id: began.id, startedAt: handed?.settings.startedAt ?? began.at, facts: [...facts, ...sinceEntry], handed };
 }
 

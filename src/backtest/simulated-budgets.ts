@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { sum } from '../budgets/amounts.js';
-import { ledgerKey } from '../budgets/ledger.js';
+import { fitsIn, ledgerKey } from '../budgets/ledger.js';
 import type { Claim, Receipt } from '../format/facts.js';
 
 /** What one call really claimed, what the ledgers said, and how the call ended. */
@@ -29,11 +29,9 @@ class Holds {
     this.book(hold.key, at, hold.amount);
   }
 
-  remove(claim: Claim, owner: RealClaims): void {
-    for (const hold of this.heldBy(owner, claim)) {
-      this.book(hold.key, hold.at, -hold.amount);
-      hold.amount = 0;
-    }
+  remove(owner: RealClaims): void {
+    for (const hold of this.owned.get(owner) ?? []) this.book(hold.key, hold.at, -hold.amount);
+    this.owned.delete(owner);
   }
 
   private heldBy(owner: RealClaims, claim: Claim) {
@@ -64,12 +62,20 @@ export class SimulatedBudgets {
     }
   }
 
-  noteReal(real: RealClaims): void {
-    if (['failed', 'vetoed', 'skipped'].includes(real.status)) return;
+  /** `freedAt` is when the run learned that a person had found the call not to have happened. */
+  noteReal(real: RealClaims, freedAt?: number): void {
+    if (freedAt !== undefined) this.schedule({ at: freedAt, used: -1 }, () => this.free(real));
+    else if (['failed', 'vetoed', 'skipped'].includes(real.status)) return;
     for (const [index, claim] of real.claims.entries()) {
       const receipt = real.receipts[index];
-      if (receipt && 'at' in receipt) this.schedule(receipt, () => this.real.add(claim, receipt.at, real));
+      if (!receipt || !('at' in receipt) || claim.needs !== undefined) continue;
+      this.schedule(receipt, () => this.real.add(claim, receipt.at, real));
     }
+  }
+
+  private free(owner: RealClaims): void {
+    this.real.remove(owner);
+    this.simulated.remove(owner);
   }
 
   /** Answers a claim once all earlier claims, of every run, have been answered. Spending books it either way. */
@@ -82,13 +88,14 @@ export class SimulatedBudgets {
 
     const outside = made && receipt ? [-this.real.used(made, at, real), receipt.used] : [];
     const used = Math.max(0, sum([this.simulated.used(claim, at, real), ...outside]));
-    const fits = sum([used, claim.amount]) <= claim.max;
-    if (fits || action === 'spend') this.simulated.add(claim, at, real);
+    const fits = fitsIn(used, claim);
+    // An estimate is not played. Those that other runs really held are in the ledger's figure.
+    if (claim.needs === undefined && (fits || action === 'spend')) this.simulated.add(claim, at, real);
     return { outcome: fits ? 'granted' : 'refused', used, at };
   }
 
-  release(claims: readonly Claim[], real: RealClaims): void {
-    for (const claim of claims) this.simulated.remove(claim, real);
+  release(real: RealClaims): void {
+    this.simulated.remove(real);
   }
 
   private schedule({ at, used }: { at: number; used: number }, act: () => void): void {

@@ -1,4 +1,5 @@
 import type { Claim, Receipt } from '../format/facts.js';
+import type { LockOwner } from '../format/protocol.js';
 import { sum } from './amounts.js';
 
 export interface Hold {
@@ -10,6 +11,10 @@ export interface Hold {
   actsWithinMs?: number | undefined;
   /** A tombstone: a request to take this hold that arrives late is refused. */
   released?: true;
+  /** Set for what a request to a model may cost, until it is corrected. */
+  estimate?: true;
+  /** Set for a lock, which does not run out. A call that waits for it releases it once its owner is known to be gone. */
+  owner?: LockOwner;
 }
 
 /** One shared budget. This is stored, as the argument of the ledger workflow. */
@@ -26,16 +31,21 @@ export interface Ledger {
 }
 
 export interface HoldRequest {
-  action: 'take' | 'release' | 'spend' | 'confirm';
+  action: 'take' | 'release' | 'spend' | 'confirm' | 'keep';
   id: string;
   claim: Claim;
   /** An earlier attempt at this `take` may still arrive, so a refusal has to refuse that one too. */
   retried?: boolean;
   /** The call may have used this hold already. It is taken afresh if it fits, and otherwise stays as it is. */
   renew?: boolean;
+  /** Who takes or keeps a lock. */
+  owner?: LockOwner | undefined;
+  /** The hold whose place a `spend` takes. */
+  replaces?: string | undefined;
 }
 
-export type Granting = Exclude<Receipt, { outcome: 'unanswered' }>;
+/** `blocker` is the hold that keeps a lock from a call. */
+export type Granting = Exclude<Receipt, { outcome: 'unanswered' }> & { blocker?: Hold };
 
 /** How many holds are kept one by one. Older ones are merged into slices of at most 1/100 of their age. */
 const NAMED_HOLDS = 2000;
@@ -52,16 +62,22 @@ export const keptFor = ({ windowMs, longestWindowMs = 0 }: Ledger): number => Ma
 const actedBy = ({ at, actsWithinMs = 0 }: Hold): number => at + actsWithinMs;
 
 const within = (holds: readonly Hold[], windowMs: number, now: number): Hold[] =>
-  holds.filter((hold) => actedBy(hold) + windowMs > now);
+  holds.filter((hold) => hold.owner || actedBy(hold) + windowMs > now);
 
 const totalOf = (holds: readonly Hold[]): number => sum(holds.map((hold) => hold.amount));
 
 /** What counts against the window of the latest claim. */
 export const usedOf = ({ holds, windowMs }: Ledger, now: number): number => totalOf(within(holds, windowMs, now));
 
-/** When the last hold stops counting for any window. */
+export const isLocked = ({ holds }: Ledger): boolean => holds.some((hold) => hold.owner);
+
+/** When the last hold stops counting for any window. For a lock, that is the end of its lease. */
 export const emptyAt = (ledger: Ledger): number =>
   ledger.holds.reduce((latest, hold) => Math.max(latest, actedBy(hold) + keptFor(ledger)), 0);
+
+/** An estimate also needs something left for the part of it that is not certain. */
+export const fitsIn = (used: number, { amount, needs, max }: Claim): boolean =>
+  sum([used, needs ?? amount]) <= max && (needs === undefined || used < max);
 
 /** Brings a ledger up to date for a claim, and answers the claim over its own window without booking it. */
 function consider(past: Ledger, id: string, claim: Claim, now: number) {
@@ -71,7 +87,7 @@ function consider(past: Ledger, id: string, claim: Claim, now: number) {
   const counted = within(ledger.holds, windowMs, now);
   const earlier = counted.find((hold) => hold.id === id);
   const used = totalOf(counted.filter((hold) => hold !== earlier));
-  const outcome = sum([used, claim.amount]) > max ? 'refused' : 'granted';
+  const outcome = fitsIn(used, claim) ? 'granted' : 'refused';
   return { ledger, earlier, receipt: { outcome, used, at: earlier?.at ?? now } satisfies Granting };
 }
 
@@ -80,7 +96,10 @@ const withHold = (ledger: Ledger, hold: Hold): Ledger => ({
   holds: [...ledger.holds.filter(({ id }) => id !== hold.id), hold],
 });
 
-const holdFor = (id: string, { amount, actsWithinMs }: Claim, at: number): Hold => ({ id, amount, at, actsWithinMs });
+const holdFor = (id: string, { amount, actsWithinMs, needs }: Claim, at: number): Hold => ({
+  ...{ id, amount, at, actsWithinMs },
+  ...(needs !== undefined && { estimate: true }),
+});
 
 /** Takes a hold if it fits. Asking again under the same id takes nothing more, and gives the first grant's time. */
 export function take(past: Ledger, id: string, claim: Claim, now: number): [Ledger, Granting] {
@@ -89,12 +108,26 @@ export function take(past: Ledger, id: string, claim: Claim, now: number): [Ledg
   return [receipt.outcome === 'granted' ? withHold(ledger, holdFor(id, claim, now)) : ledger, receipt];
 }
 
+/** As `take`, for a lock that stays until it is released. */
+function takeLock(past: Ledger, id: string, claim: Claim, now: number, owner: LockOwner): [Ledger, Granting] {
+  const [ledger, receipt] = take(past, id, claim, now);
+  if (receipt.outcome === 'granted') return [withOwner(ledger, id, owner), receipt];
+  return [ledger, { ...receipt, blocker: ledger.holds.find((hold) => hold.owner) }];
+}
+
+const withOwner = (ledger: Ledger, id: string, owner: LockOwner | undefined): Ledger => ({
+  ...ledger,
+  holds: ledger.holds.map((hold) => (hold.id === id && !hold.released ? { ...hold, owner } : hold)),
+});
+
 /**
- * Books an amount whether or not it fits, once for each id. An amount of 0 only reads. As in every receipt,
- * `used` leaves this amount out, and the outcome says whether the two together fit.
+ * Books an amount whether or not it fits, once for each id. An amount of 0 only reads. As in every receipt, `used`
+ * leaves this amount out, and the outcome says whether the two together fit. Others' estimates have no say in that,
+ * since a reply that has been paid for should not be dropped over tokens that may never be used.
  */
 export function spend(past: Ledger, id: string, claim: Claim, now: number): [Ledger, Granting] {
-  const { ledger, earlier, receipt } = consider(past, id, claim, now);
+  const { ledger, earlier } = consider(past, id, claim, now);
+  const { receipt } = consider({ ...past, holds: past.holds.filter((hold) => !hold.estimate) }, id, claim, now);
   return [earlier || claim.amount === 0 ? ledger : withHold(ledger, holdFor(id, claim, now)), receipt];
 }
 
@@ -113,12 +146,14 @@ function renew(past: Ledger, id: string, claim: Claim, now: number): [Ledger, Gr
   return [receipt.outcome === 'granted' ? ledger : past, receipt];
 }
 
-/** Applies one request. A release and a confirmation have no receipt. */
+/** Applies one request. Only `take` and `spend` have a receipt. */
 export function apply(past: Ledger, request: HoldRequest, now: number): [Ledger, Granting | null] {
-  const { action, id, claim, retried } = request;
+  const { action, id, claim, retried, owner, replaces } = request;
   if (action === 'release') return [release(past, id, now), null];
+  if (action === 'keep') return [withOwner(past, id, owner), null];
   if (action === 'confirm') return [confirm(past, id, now), null];
-  if (action === 'spend') return spend(past, id, claim, now);
+  if (action === 'spend') return spend(replaces ? release(past, replaces, now) : past, id, claim, now);
+  if (owner) return takeLock(past, id, claim, now, owner);
   if (request.renew) return renew(past, id, claim, now);
   const [ledger, receipt] = take(past, id, claim, now);
   return [retried && receipt.outcome === 'refused' ? release(ledger, id, now) : ledger, receipt];
@@ -142,12 +177,13 @@ export function book(past: Ledger, batch: readonly HoldRequest[], now: number, e
 export function compact(ledger: Ledger, now: number): Ledger {
   const holds = within(ledger.holds, keptFor(ledger), now);
   const slices = new Map<number, Hold>();
-  for (const hold of holds.slice(0, -NAMED_HOLDS)) {
+  const old = holds.slice(0, -NAMED_HOLDS);
+  for (const hold of old.filter(({ owner }) => !owner)) {
     // Widths are powers of two, so that a slice lies whole inside the wider one that it is merged into later.
     const width = 2 ** Math.floor(Math.log2(Math.max(1000, (now - actedBy(hold)) / SLICES)));
     const end = Math.ceil(actedBy(hold) / width) * width;
     const { amount = 0, at = 0 } = slices.get(end) ?? {};
     slices.set(end, { id: null, amount: sum([amount, hold.amount]), at: Math.max(at, actedBy(hold)) });
   }
-  return { ...ledger, holds: [...slices.values(), ...holds.slice(-NAMED_HOLDS)] };
+  return { ...ledger, holds: [...slices.values(), ...old.filter(({ owner }) => owner), ...holds.slice(-NAMED_HOLDS)] };
 }

@@ -3,12 +3,14 @@ import { validateArgs } from '../api/arguments.js';
 import type { Agent } from '../api/define-agent.js';
 import { parseOrRefuse } from '../api/schema.js';
 import { UsageError } from '../basics/errors.js';
+import { changedPaths, copyFields } from '../basics/fields.js';
 import { type Json, same } from '../basics/json.js';
 import type { Fact, Question } from '../format/facts.js';
 import { cut, head } from '../format/limits.js';
 import type { ApprovalRequest } from '../format/terms.js';
 import * as notices from './notices.js';
 import { toolOf } from './offered.js';
+import { knownOf } from './record/known-args.js';
 import type { CallRecord, RunRecord } from './record/record.js';
 
 export interface Approval {
@@ -54,10 +56,16 @@ const denialSchema = z.strictObject({ id, by: personName, reason: z.string().opt
 
 export function approved(call: CallRecord, approval: unknown): Fact {
   const { by, args } = parseOrRefuse('The approval', approvalSchema, approval);
-  const about = { type: 'answered', call: call.position } as const;
+  const about = { type: 'answered', call: call.position, known: knownOf(call) } as const;
   if (args === undefined || same(args, call.args)) return { ...about, answer: { outcome: 'approved', by } };
-  return { ...about, answer: { outcome: 'approved', by, args }, postscript: notices.edited(args) };
+  // The approver saw what hooks put in, and sends it back. The model is told only of what the approver changed.
+  const known = copyFields(about.known, args, changedPaths(call.args, args));
+  return { ...about, known, answer: { outcome: 'approved', by, args }, postscript: notices.edited(known) };
 }
+
+/** Marks a new approval as one that outlasts an interrupt. Older ones did not, and their runs must replay that way. */
+export const markAsFirm = (fact: Fact): Fact =>
+  fact.type === 'answered' && fact.answer.outcome === 'approved' ? { ...fact, firm: true } : fact;
 
 /** Throws a `UsageError` for an edit that the tool's schema refuses, so that the request can stay open. */
 export function checkEdit(agent: Agent, record: RunRecord, call: CallRecord, answered: Fact): void {
@@ -69,11 +77,13 @@ export function checkEdit(agent: Agent, record: RunRecord, call: CallRecord, ans
 
 export function denied(call: CallRecord, denial: unknown): Fact {
   const { by, reason } = parseOrRefuse('The denial', denialSchema, denial);
-  return { type: 'answered', call: call.position, answer: { outcome: 'denied', by, reason: reason && cut(reason) } };
+  const answer = { outcome: 'denied', by, reason: reason && cut(reason) } as const;
+  return { type: 'answered', call: call.position, known: knownOf(call), answer };
 }
 
 export const expired = (call: CallRecord): Fact => ({
   type: 'answered',
   call: call.position,
+  known: knownOf(call),
   answer: { outcome: 'expired' },
 });

@@ -1,4 +1,5 @@
 // When old turns are summarised, what the summariser reads, and what takes their place.
+
 import { asText } from '../basics/json.js';
 import type { Fact, Step } from '../format/facts.js';
 import { cut, storedSize } from '../format/limits.js';
@@ -6,6 +7,7 @@ import { type Completion, type Message, NO_USAGE } from '../format/messages.js';
 import type { JudgeInput } from './judge/chain.js';
 import * as notices from './notices.js';
 import { cutOf } from './record/fold-transcripts.js';
+import { argsForModel } from './record/known-args.js';
 import type { CallRecord, RunRecord, Section } from './record/record.js';
 import { estimateTokens, tokensOf } from './record/tokens.js';
 import { listWrites } from './writes.js';
@@ -31,7 +33,7 @@ function shortening({ agent, record }: JudgeInput): Step<'compact'> | undefined 
 }
 
 /** Compacts when the provider has refused the transcript, or when it has passed `afterTokens` and grown since the last try. */
-export function compactIfDue(input: JudgeInput): Step | undefined {
+export function compactIfDue(input: JudgeInput): Step<'compact'> | undefined {
   const { overflow, tokensLeft } = input.record;
   const afterTokens = input.agent.compact?.afterTokens;
   if (afterTokens === undefined) return undefined;
@@ -48,7 +50,7 @@ const oldMessages = (record: RunRecord, keep: number): Message[] =>
 
 /**
  * The question to the summariser. The old turns are plain text in it, since some providers refuse calls in a request
- * with no tools. It has each text and each call's arguments as the hooks left them, and none that they blocked.
+ * with no tools. It has each text as the hooks left it, and nothing that they blocked or put into a call.
  */
 export function summaryPrompt(record: RunRecord, keep: number): string {
   const sections = new Map(record.sections.map((section) => [section.message, section]));
@@ -65,8 +67,8 @@ function linesOf(record: RunRecord, message: Message, section: Section | undefin
   const first = section?.calls ?? 0;
   const calls = record.calls.slice(first, first + (message.tool_calls?.length ?? 0));
   const text = section?.kind === 'reply' ? message.content : notices.UNSEEN_REPLY;
-  const argsOf = ({ status, args }: CallRecord) =>
-    ['vetoed', 'invalid', 'skipped'].includes(status) ? '' : ` ${asText(args)}`;
+  const argsOf = (call: CallRecord) =>
+    ['vetoed', 'invalid', 'skipped'].includes(call.status) ? '' : ` ${asText(argsForModel(call))}`;
   return [
     ...(text ? [['assistant', text] satisfies [string, string]] : []),
     ...calls.map((call): [string, string] => ['call', call.tool + argsOf(call)]),

@@ -1,4 +1,5 @@
 // The last look at a cleared call before it goes to a worker.
+import { same } from '../basics/json.js';
 import type { Fact } from '../format/facts.js';
 import { LIMITS } from '../format/limits.js';
 import type { JudgeInput } from './judge/chain.js';
@@ -18,19 +19,24 @@ export function lapseIfStale(input: JudgeInput, call: CallRecord): Fact[] | unde
 }
 
 function whyStale({ agent, record, now }: JudgeInput, call: CallRecord): string | undefined {
-  const granted = [...call.lockReceipts, ...call.receipts];
+  // A call that may have acted keeps its locks however long it waits.
+  const granted = [...(call.tried ? [] : call.lockReceipts), ...call.receipts];
   if (granted.some((receipt) => 'at' in receipt && now - receipt.at > PREPARE_MS)) return 'its hold or lock grew old';
   const age = now - call.judgedAt;
   if (age <= BEGIN_MS) return undefined;
   const hasRead = record.lookups.some((lookup) => lookup.call === call.position && lookup.request.kind === 'read');
   if (hasRead && age > LOOKUP_MS) return 'its look-ups grew old';
 
-  // The hooks get the same facts with the present clock, and the call keeps its clearance unless they refuse it.
-  const pending: CallRecord = { ...call, status: 'pending' };
+  // The hooks get the same facts with the present clock, and the call keeps its clearance unless they refuse or
+  // change it.
+  const pending: CallRecord = { ...call, status: 'pending', askedAt: call.askedAt ?? call.judgedAt };
   const calls = record.calls.with(call.position, pending);
   const lookups = record.lookups.map((lookup) => ({ ...lookup, at: null }));
   const [verdict] = judgeCall({ agent, record: { ...record, calls, lookups }, now, withoutNewLookups: true }, pending);
-  return verdict?.type === 'refused' || verdict?.type === 'asked' ? 'the hooks no longer allow it' : undefined;
+  const isChanged = verdict && 'args' in verdict && !same(verdict.args, call.args);
+  return isChanged || verdict?.type === 'refused' || verdict?.type === 'asked'
+    ? 'the hooks no longer allow it'
+    : undefined;
 }
 
 /** Dispatches what is cleared, after letting each neighbouring read join that needs nothing else first. */

@@ -30,22 +30,22 @@ export function takeLocks(input: JudgeInput, call: CallRecord): Move | undefined
     const receipt = call.lockReceipts[index];
     if (!receipt) return { step: 'lock', call: call.position, claim };
     if (receipt.outcome === 'granted') continue;
-    return vetoCall(input, call, claim, receipt.outcome === 'refused' ? notices.NO_TURN : notices.UNCHECKED);
+    if (receipt.outcome === 'unanswered') return vetoCall(input, call, claim, notices.UNCHECKED);
+    return vetoCall(input, call, claim, receipt.unknown ? notices.behindUnknown(receipt.unknown) : notices.NO_TURN);
   }
   return undefined;
 }
 
 /**
- * Tells the ledgers of a call that is over, has lapsed or waits for a person. An `unknown` call may still
- * act, so its holds and locks stay until they run out.
+ * Tells the ledgers of a call that is over, has lapsed or waits for a person. A call that is `unknown`, or whose
+ * retry was held back, may still act, so it keeps its holds and locks.
  */
 export function settleHolds(record: CallRecord): Step | undefined {
   const { position: call, status, claims, receipts, holds, locks, lockReceipts } = record;
   if (['pending', 'cleared', 'running', 'unknown'].includes(status)) return undefined;
-  const keepsHolds = status === 'lapsed' && record.tried !== undefined;
+  if (status === 'lapsed' && record.tried) return undefined;
   // A claim that got no answer may yet land.
-  const held =
-    holds || keepsHolds ? [] : claims.filter((_, index) => receipts[index] && receipts[index].outcome !== 'refused');
+  const held = holds ? [] : claims.filter((_, index) => receipts[index] && receipts[index].outcome !== 'refused');
   if (status !== 'done' && held.length > 0) return { step: 'release', call, claims: held };
   if (locks.length > 0) return { step: 'unlock', call, claims: locks.slice(0, lockReceipts.length) };
   // A hold counts from the latest time at which its call could act. Saying when it really did costs a

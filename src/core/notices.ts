@@ -29,6 +29,7 @@ export const objection = (reason: string) => `Your reply was blocked before anyo
 
 export const edited = (args: unknown) => `\nAn approver changed the arguments to ${cut(JSON.stringify(args))}.`;
 
+export const CHANGED_BY_RULE = '[set by a rule]';
 export const NO_RESULT = '(no result)';
 export const READ_FAILED = 'the tool had an error';
 export const TOOL_GONE = 'the tool is no longer available';
@@ -42,13 +43,15 @@ export const RETRY_DIFFERS = 'an attempt may have acted, so it can only be tried
 export const NEVER_AGREED = 'its arguments changed again after every approval';
 export const NO_TURN = 'another call of its kind did not finish in time';
 
+export const behindUnknown = (write: string) =>
+  `an earlier call of its kind may have happened, and a person must first resolve the unknown write ${write}`;
+
 export const answerThrough = (tool: string) => `Nobody saw that reply. Give your answer by calling the tool ${tool}.`;
 export const ANSWER_TAKEN = 'The answer was delivered.';
 export const ANSWER_TOO_EARLY = 'another call of this reply did not succeed. Read its result, and answer again';
 export const ANSWERED_TWICE = 'a reply may hold only one answer';
 export const ALREADY_WAITING = 'the same call is already waiting for approval';
 export const ANOTHER_WAITING = 'it needs approval, and another call is still waiting for one';
-export const WITHDRAWN = 'the user interrupted, so the request for approval was withdrawn';
 export const UNSEEN_REPLY = '[This reply was not delivered.]';
 export const ATTACHMENTS_LOST = '\n[The attachments of this message could not be delivered.]';
 

@@ -9,6 +9,8 @@ export interface Situation {
   interrupts: number;
   /** The unknown calls that people have found not to have happened. */
   resolutions: readonly FactOf<'resolved'>[];
+  /** What a person has said of the deferred call, if the loop has yet to take it in. */
+  answer?: Fact | undefined;
   history: { bytes: number; events: number };
   /** Whether a new execution could take over from this record now. */
   canHandOver(record: RunRecord): boolean;

@@ -19,7 +19,7 @@ export function capTurns(record: RunRecord): Fact[] | undefined {
   return [closingTask(record, exhausted(delegation.maxTurns))];
 }
 
-export const nextTurn = (input: JudgeInput): Step => ({
+export const nextTurn = (input: JudgeInput): Step<'model'> => ({
   step: 'model',
   ...(!input.record.delegation && mayPreview(input.agent) && { preview: true }),
   ...(mayCompact(input) && { mayCompact: true }),

@@ -26,5 +26,6 @@ export function lostCall(firstRunId: string, call: CallRecord, at: number, error
     ...{ firstRunId, call: position, tool, args, at, clearing },
     error: call.error ?? error,
     claims: [...(tried?.claims ?? []), ...claims],
+    ...(call.locks.length > 0 && { locks: { claims: call.locks, clearing: call.lockings } }),
   };
 }

@@ -1,15 +1,16 @@
 import { asText } from '../basics/json.js';
 import { head } from '../format/limits.js';
 import * as notices from './notices.js';
+import { argsForModel } from './record/known-args.js';
 import type { CallRecord } from './record/record.js';
 
 const LISTED = 50;
 const ARGS_BYTES = 300;
 
-function describe({ tool, args }: CallRecord): string {
-  const text = asText(args);
+function describe(call: CallRecord): string {
+  const text = asText(argsForModel(call));
   const begun = head(text, ARGS_BYTES);
-  return `- ${tool} ${begun}${begun === text ? '' : '...'}`;
+  return `- ${call.tool} ${begun}${begun === text ? '' : '...'}`;
 }
 
 /**

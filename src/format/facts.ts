@@ -73,11 +73,14 @@ export interface Claim extends VetoOptions {
   actsWithinMs?: number | undefined;
   /** Set for a lock, which is a budget of 1 that a call waits for, this long at most. */
   waitMs?: number | undefined;
+  /** Set where `amount` is an estimate, to be corrected later: the part of it that is certain, and so has to fit. */
+  needs?: number | undefined;
 }
 
-/** A ledger's answer to a claim. `used` is what others held at that time. */
+/** A ledger's answer to a claim. `used` is what others held at that time. `unknown` is the write that keeps a lock. */
 export type Receipt =
-  { outcome: 'granted' | 'refused'; used: number; at: number } | { outcome: 'unanswered'; error: string };
+  | { outcome: 'granted' | 'refused'; used: number; at: number; unknown?: string }
+  | { outcome: 'unanswered'; error: string };
 
 export type Ended = 'no_tool_calls' | 'vetoed' | 'turns_exhausted' | 'truncated' | 'model_refused' | 'history_full';
 export type FailureType = 'ModelError' | 'HookError' | 'InvalidInput';
@@ -116,8 +119,13 @@ export type Observation =
   | Returned
   /** `message` is for the model, and `error` for the trace alone. */
   | About<'threw', { status: 'failed' | 'unknown'; message: string | null; error: string }>
-  /** `postscript` tells the model of an edit. */
-  | About<'answered', { answer: ApprovalAnswer; postscript?: string }>
+  /**
+   * `postscript` tells the model of an edit, and `known` is all that it may read of the arguments. A `firm` approval
+   * outlasts an interrupt.
+   */
+  | About<'answered', { answer: ApprovalAnswer; postscript?: string; known?: Json; firm?: true }>
+  /** The run gave up a request to a model. No reply says what it cost, so `usage` is an estimate, for budgets alone. */
+  | { type: 'abandoned'; usage: Usage }
   | About<'reserved', { receipt: Receipt }>
   | About<'released', { error?: string }>
   | About<'confirmed', object>
@@ -159,8 +167,11 @@ export type Decision =
   /** `recalled` marks the verdict on a message from before the conversation. */
   | ({ type: 'screened'; accepted: boolean; text?: string; recalled?: true } & Judged)
   | ({ type: 'wanted'; lookup: Lookup } & Begun)
-  /** What the tokens used since the last such fact cost each shared budget. */
-  | ({ type: 'metered'; claims: Claim[] } & Judged)
+  /**
+   * What the tokens used since the last such fact cost each shared budget. With `stage: 'hold'` it is what the next
+   * request may cost instead, and the `'correct'` that follows takes the place of that hold.
+   */
+  | ({ type: 'metered'; claims: Claim[]; stage?: 'hold' | 'correct' } & Judged)
   /** `objection` tells the model why a reply with no calls was vetoed. `masked` is by the position of each call. */
   | ({ type: 'reviewed'; accepted: boolean; text?: string; objection?: string; masked?: Record<number, Json> } & Judged)
   | About<'refused', Judged & Masked & { status: 'vetoed' | 'invalid' | 'skipped'; args?: Json; answer: string }>
@@ -220,6 +231,8 @@ export interface Entry {
   /** The lowest format that can express this entry. Absent for format 1. */
   format?: number;
   at: number;
+  /** How many facts this execution had taken in before these. Absent in entries that formats 1 and 2 wrote. */
+  seen?: number;
   facts: Fact[];
   next: Step;
 }

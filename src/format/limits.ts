@@ -10,14 +10,16 @@ export const LIMITS = {
   argsBytes: 512 * KB,
   responseBytes: 512 * KB,
   resultBytes: MB,
-  /** A result once it is escaped as JSON, which can make it six times as long. */
-  storedResultBytes: 2_020_000,
+  /** A result once it is escaped as JSON, which can make it six times as long. It leaves room for a base64 codec. */
+  storedResultBytes: 1_500_000,
   /** MySQL's visibility store holds 64 KB of memo in all, and a codec may make a value larger. */
   memoBytes: 24 * KB,
   noteBytes: 2 * KB,
   depth: 64,
   callsPerReply: 128,
+  /** How often the hooks may hand a changed value on to each other, and how often one hook may go over its own. */
   replacements: 8,
+  passes: 1000,
   /** For each hook, in one judgement. */
   lookups: 32,
   /** What a look-up asks, and what it finds. */
@@ -26,6 +28,10 @@ export const LIMITS = {
   rounds: 20,
   /** A workflow task ends once it has stored this much. One more value may follow, and gRPC takes 4 MB. */
   entryBytes: 512 * KB,
+  /** Ten updates of this size fit in a workflow task. A larger one has to ask for room. */
+  smallUpdateBytes: 64 * KB,
+  /** The messages that may wait to be read. */
+  waitingBytes: 2 * MB,
   historyBytes: 40 * MB,
   historyEvents: 48_000,
   /** A run that rolls over does so at either of these, which keeps a replay to a second or two. */

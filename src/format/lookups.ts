@@ -15,6 +15,8 @@ export interface Lookup {
   /** The position of the call that is being judged. Null for a user's message or a reply. */
   call: number | null;
   request: ToolRead | ModelQuestion;
+  /** Set if the hook is shadowed, so that its tokens count against no budget. */
+  shadowed?: true;
 }
 
 /** `unrecorded` is a back-test's finding for a look-up that its recording cannot answer. */

@@ -44,10 +44,12 @@ export interface LostCall extends CallIdentity {
   error: string;
   clearing: number;
   claims: Claim[];
+  /** The locks that the call keeps, and which of its turns at them this is. Absent before format 3. */
+  locks?: { claims: readonly Claim[]; clearing: number };
 }
 
 /** A call's arguments are stored once, in `write`. */
-export interface StoredUnknown extends Pick<LostCall, 'firstRunId' | 'call' | 'clearing' | 'claims'> {
+export interface StoredUnknown extends Pick<LostCall, 'firstRunId' | 'call' | 'clearing' | 'claims' | 'locks'> {
   write: UnknownWrite;
 }
 

@@ -25,11 +25,19 @@ export const ACTIVITY = {
   notifyUnknown: 'loop-veto:notify-unknown',
 } as const;
 
-export const UPDATE = { send: 'send', approve: 'approve', deny: 'deny', book: 'book', spend: 'spend' } as const;
+export const UPDATE = {
+  send: 'send',
+  approve: 'approve',
+  deny: 'deny',
+  makeRoom: 'makeRoom',
+  book: 'book',
+  spend: 'spend',
+} as const;
 /** `converse` is `send` for a caller who waits, and the query then gives the result of that exchange. */
 export const CHAT = { converse: 'converse', interrupt: 'interrupt', result: 'exchange' } as const;
 export const RELEASE_SIGNAL = 'release';
 export const TRANSCRIPT_QUERY = 'transcript';
+export const LOCK_QUERY = 'holdsLock';
 export const LEDGER_WORKFLOW = 'loopVetoLedger';
 /** The search attributes. Each is a Keyword, and a namespace need have none of them. */
 export const ATTRIBUTE = { ending: 'LoopVetoEnding', waiting: 'LoopVetoWaiting', vetoed: 'LoopVetoVetoed' } as const;
@@ -52,7 +60,7 @@ export const TOOL_FAILURE = {
   retryPaused: 'ToolRetryPaused',
 } as const;
 
-/** The type of the failure with which a lock that is taken has Temporal try again. */
+/** The type of the failure with which a lock that is taken has Temporal try again. Its details may name an unknown write. */
 export const LOCK_TAKEN = 'LockTaken';
 
 /** How the ids of ledger workflows begin. */
@@ -147,6 +155,15 @@ export interface ClaimInput extends CallIdentity {
   clearing?: number | undefined;
   /** Set for a call that kept its hold through a pause, because an attempt at it may have acted. */
   renew?: true;
+  /** For tokens: the number of the booking that held their estimate. */
+  replaces?: number | undefined;
+}
+
+/** The call that a lock was granted to. */
+export interface LockOwner extends Pick<ClaimInput, 'firstRunId' | 'call' | 'clearing'> {
+  run: string;
+  /** The id of the unknown write for which the lock is kept. */
+  unknown?: string;
 }
 
 /** A rule's question to a model. */

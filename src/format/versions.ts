@@ -3,7 +3,7 @@ import { UsageError } from '../basics/errors.js';
 import type { Entry, Fact, HookRecord, Settings, Step, StepName, VerdictName } from './facts.js';
 
 /** The newest format that this release reads and writes. */
-export const FORMAT = 2;
+export const FORMAT = 3;
 
 /** The format in which each kind of fact, and each kind of step, first appears. */
 const FACT_FORMATS: Record<Fact['type'], number> = {
@@ -44,6 +44,7 @@ const FACT_FORMATS: Record<Fact['type'], number> = {
   continued: 2,
   delegated: 2,
   handedBack: 2,
+  abandoned: 3,
 };
 const STEP_FORMATS: Record<StepName, number> = {
   model: 1,
@@ -68,6 +69,8 @@ const STEP_FORMATS: Record<StepName, number> = {
 /** A new field needs a new format if a worker that ignored it would go wrong. */
 function factFormat(fact: Fact): number {
   if (fact.type === 'started') return fact.format;
+  if (fact.type === 'answered' && fact.known !== undefined) return 3;
+  if ((fact.type === 'metered' && fact.stage) || (fact.type === 'wanted' && fact.lookup.shadowed)) return 3;
   if (fact.type === 'closing' && (fact.exchange || fact.delegation)) return 2;
   return fact.type === 'said' && (fact.unscreened || fact.attachments) ? 2 : FACT_FORMATS[fact.type];
 }

@@ -38,12 +38,12 @@ export function shadow<T extends Tools, Context>(
 ): Guard<T, Context> {
   return (tools) => {
     const hook = typeof rule === 'function' ? rule(tools) : rule;
-    const shadowed: Hook<T, Context> = { name: hook.name, holdsText: false };
+    const shadowed: Hook<T, Context> = { name: hook.name, holdsText: false, shadowed: true };
     if (hook.prompt) shadowed.prompt = (prompt, run) => observe('prompt', () => hook.prompt?.(prompt, run));
     if (hook.pre) shadowed.pre = (call, run) => observe('pre', () => hook.pre?.(call, run));
     if (hook.post) shadowed.post = (call, run) => observe('post', () => hook.post?.(call, run));
     if (hook.reply) shadowed.reply = (reply, run) => observe('reply', () => hook.reply?.(reply, run));
-    if (hook.meter) shadowed.meter = (usage, context) => observe('meter', () => hook.meter?.(usage, context));
+    if (hook.meter) shadowed.meter = (...given) => observe('meter', () => hook.meter?.(...given));
     return shadowed;
   };
 }

@@ -1,4 +1,13 @@
-import { addAmounts, type Duration, type Guard, reserve, type Tools, type Usage, veto } from '../api/index.js';
+import {
+  addAmounts,
+  checkOptions,
+  type Duration,
+  type Guard,
+  reserve,
+  type Tools,
+  type Usage,
+  veto,
+} from '../api/index.js';
 import { type Limit, limitOf, sharedWindow } from './select.js';
 
 export interface TokenBudgetOptions<Context = unknown, Max = number> {
@@ -13,14 +22,15 @@ export interface TokenBudgetOptions<Context = unknown, Max = number> {
 }
 
 /**
- * Ends the run at the first reply that takes it over `max`. That reply is paid for, but not acted on.
- * A shared budget that is spent also stops every other run before its next turn.
+ * Ends the run before a request whose input would take it over `max`, or at the first reply that does. That reply is
+ * paid for, but not acted on. A shared budget also holds what each request under way may cost.
  *
  * @example tokenBudget({ name: 'ten_cents', max: 0.1, cost: (used) => used.input * 3e-6 + used.output * 15e-6 })
  */
 export function tokenBudget<T extends Tools, Context>(
   options: TokenBudgetOptions<Context, Limit<Context>>,
 ): Guard<T, Context> {
+  checkOptions('tokenBudget', options, ['name', 'max', 'cost', 'per', 'window']);
   const { name, per, cost = (usage) => usage.input + usage.output } = options;
   const maxOf = limitOf(name, options.max);
   const window = sharedWindow(name, per, options.window);
@@ -36,6 +46,12 @@ export function tokenBudget<T extends Tools, Context>(
   return () => ({
     name,
     holdsText: false,
+    meter(_usage, context, ahead) {
+      if (!ahead) return;
+      const [spent, max] = [addAmounts([cost(ahead)]), maxOf({ context })];
+      if (spent <= max) return;
+      return veto(`with its next request the model would cost ${spent}, over the budget of ${max}`);
+    },
     reply(_reply, run) {
       const [spent, max] = [addAmounts([cost(run.usage)]), maxOf(run)];
       if (spent <= max) return;

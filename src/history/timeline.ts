@@ -7,6 +7,7 @@ import type { Unfinished } from '../core/result.js';
 import type { Entry, Replied, Returned } from '../format/facts.js';
 import type { Wire } from '../format/messages.js';
 import { ACTIVITY } from '../format/protocol.js';
+import type { Effect } from '../format/terms.js';
 import { readEntry } from '../format/versions.js';
 import { type Beginning, beginningOf, readBeginning, rolloverIn } from './beginning.js';
 import { type History, type HistoryEvent, timeOf, valueIn } from './history.js';
@@ -40,7 +41,7 @@ export type TimelineItem = { at: number } & (
 
 export function foldTimelineItem(record: RunRecord, item: TimelineItem): RunRecord {
   // A reader that has the earlier executions knows more than they handed over.
-  if (item.kind === 'began' && item.handover && record === BLANK) return unpack(item.handover.record);
+  if (item.kind === 'began' && item.handover && record === BLANK) return unpack(item.handover);
   if (item.kind === 'entry') return foldEntry(record, item.entry);
   return item.kind === 'result' ? fold(record, item.fact) : record;
 }
@@ -57,10 +58,27 @@ const isLookup = (call: number | null): boolean => call !== null && call < 0;
 export class TimelineReader {
   private build: string | null = null;
   /** The model and tool activities that have not ended, by the id of the event that scheduled them. */
-  private readonly open = new Map<string, Attempts & { call: number | null }>();
+  private readonly open = new Map<string, Attempts & { call: number | null; isAwaited: boolean }>();
+  /** The facts of this execution so far. */
+  private seen = 0;
   private journalled = false;
 
+  /** Throws a `UsageError` if the run counted other facts than this reader has. */
   read(event: HistoryEvent): TimelineItem | undefined {
+    const item = this.itemIn(event);
+    if (item?.kind === 'result') this.seen++;
+    if (item?.kind !== 'entry') return item;
+    const { seen = this.seen, facts } = item.entry;
+    if (seen !== this.seen) {
+      throw new UsageError(
+        `This history cannot be shown truly: by event ${event.eventId} its run had taken in ${seen} facts, and this reader finds ${this.seen}.`,
+      );
+    }
+    this.seen += facts.length;
+    return item;
+  }
+
+  private itemIn(event: HistoryEvent): TimelineItem | undefined {
     const at = timeOf(event);
     if (event.workflowExecutionStartedEventAttributes) return readBeginning(event);
     const next = rolloverIn(event);
@@ -96,10 +114,14 @@ export class TimelineReader {
     const scheduled = event.activityTaskScheduledEventAttributes;
     const name = scheduled?.activityType?.name;
     if (name && this.journalled && (name === ACTIVITY.model || !name.includes(':'))) {
-      const call = name === ACTIVITY.model ? null : valueIn<{ call?: number }>(scheduled.input?.payloads?.[0])?.call;
+      const { call, effect = 'read' }: { call?: number | null; effect?: Effect } =
+        name === ACTIVITY.model ? { call: null } : (valueIn(scheduled.input?.payloads?.[0]) ?? {});
       if (call !== undefined && !isLookup(call))
-        this.open.set(String(event.eventId), { call, attempt: 1, lastFailure: null });
+        this.open.set(String(event.eventId), { call, isAwaited: effect !== 'read', attempt: 1, lastFailure: null });
     }
+    // A run waits for a write that it has cancelled. It goes on without a reply or a read, though one may still land.
+    const cancelled = String(event.activityTaskCancelRequestedEventAttributes?.scheduledEventId);
+    if (!this.open.get(cancelled)?.isAwaited) this.open.delete(cancelled);
     const started = event.activityTaskStartedEventAttributes;
     const completed = event.activityTaskCompletedEventAttributes;
     const failed = event.activityTaskFailedEventAttributes ?? event.activityTaskTimedOutEventAttributes;
@@ -111,7 +133,7 @@ export class TimelineReader {
       return undefined;
     }
     this.open.delete(key);
-    const { call, ...attempts } = activity;
+    const { call, isAwaited, ...attempts } = activity;
     const fact = valueIn<Replied | Returned>(completed?.result?.payloads?.[0]);
     if (fact) return { at, kind: 'result', fact, ...attempts };
     const wire = valueIn<Wire>(failed?.failure?.applicationFailureInfo?.details?.payloads?.[0]);

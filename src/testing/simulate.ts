@@ -3,6 +3,7 @@ import type { ToolFunctions } from '../activities/toolset.js';
 import type { Agent } from '../api/define-agent.js';
 import type { Tools } from '../api/hook.js';
 import type { Json } from '../basics/json.js';
+import { checkOptions } from '../basics/options.js';
 import { InMemoryRun } from '../core/in-memory.js';
 import { opening, type RunInput } from '../core/input.js';
 import { drive } from '../core/loop.js';
@@ -38,6 +39,10 @@ export async function simulate<T extends Tools, Schema extends z.ZodType, Output
   agent: Agent<T, Schema, Output>,
   options: NoInfer<SimulationOptions<T, Schema>>,
 ): Promise<Simulation<T, z.output<Output>>> {
+  checkOptions<Partial<Record<keyof SimulationOptions<Tools, z.ZodType>, unknown>>>('simulate', options, [
+    ...(['prompt', 'attachments', 'context', 'onVeto', 'maxTurns', 'now'] as const),
+    ...(['replies', 'followUps', 'answer', 'budgets', 'tools'] as const),
+  ]);
   const { prompt = 'Go on.', attachments, context, onVeto, maxTurns, now = Date.now } = options;
   const id = `simulation-${++simulations}`;
   const run = new InMemoryRun(now);

@@ -38,7 +38,6 @@ export function simulatedSteps(
 ): InMemorySteps {
   const model = scriptedModel(replies);
   const fakes = new Map<string, ToolFunction<unknown, unknown>>(Object.entries(tools));
-  const ledgers = simulatedLedgers(id, run, budgets);
   const { signal } = new AbortController();
   let lookups = 0;
 
@@ -55,8 +54,6 @@ export function simulatedSteps(
     try {
       return { type: 'returned', call: position, result: await runTool(tool, args, effect, position) };
     } catch (error) {
-      // The loop does not unlock after an unknown write, and no other simulation should have to wait for that.
-      if (!isToolError(error)) ledgers.unlockAll();
       return threw(position, effect, isToolError(error) ? 'refused' : 'crashed', cut(messageOf(error)));
     }
   }
@@ -71,9 +68,8 @@ export function simulatedSteps(
   }
 
   return {
-    ...ledgers.steps,
+    ...simulatedLedgers(id, run, budgets),
     lookup: async () => [await lookUp(lookupOf(run.record)).catch((error) => notFound(messageOf(error)))],
-    report: ({ call }) => [{ type: 'reported', call }],
     queue: ({ call }) => [{ type: 'resumed', call }],
     model(step) {
       const { record } = run;

@@ -9,7 +9,8 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { applyAsFirstVersion, asFirstVersion, LEDGER_PATCH } from '../budgets/first-version.js';
-import { apply, book, compact, emptyAt, type HoldRequest, keptFor, type Ledger } from '../budgets/ledger.js';
+import { apply, book, compact, emptyAt, type HoldRequest, isLocked, keptFor, type Ledger } from '../budgets/ledger.js';
+import { asSecondVersion, needsOwnersPatch, OWNERS_PATCH } from '../budgets/second-version.js';
 import { RELEASE_SIGNAL, UPDATE } from '../format/protocol.js';
 
 /** Far below the 2,000 updates that Temporal allows. */
@@ -32,7 +33,8 @@ async function keepLedger(carried: Ledger): Promise<void> {
   let ledger = isFirstVersion ? asFirstVersion(carried) : carried;
   let [requests, batches] = [0, 0];
 
-  function handle(batch: HoldRequest[]) {
+  function handle(given: HoldRequest[]) {
+    const batch = given.some(needsOwnersPatch) && !patched(OWNERS_PATCH) ? given.map(asSecondVersion) : given;
     const booked = book(ledger, batch, Date.now(), patched(LEDGER_PATCH) ? apply : applyAsFirstVersion);
     ledger = booked.ledger;
     requests += batch.length;
@@ -51,7 +53,11 @@ async function keepLedger(carried: Ledger): Promise<void> {
 
   while (!isFull()) {
     const emptyIn = emptyAt(ledger) - Date.now();
-    if (emptyIn <= 0) return;
+    if (emptyIn <= 0 && !isLocked(ledger)) return;
+    if (emptyIn <= 0) {
+      await condition(() => isFull() || !isLocked(ledger));
+      continue;
+    }
     const kept = keptFor(ledger);
     await condition(() => isFull() || keptFor(ledger) !== kept, emptyIn, { summary: 'until the window is empty' });
   }

@@ -7,7 +7,7 @@ import type { RunState } from './run-state.js';
 import { Approvals } from './steps/ask.js';
 import { callTools, queue } from './steps/dispatch.js';
 import type { Inbox } from './steps/idle.js';
-import { confirm, lock, release, reserve, spend, unlock } from './steps/ledger.js';
+import { answerForLocks, confirm, lock, release, reserve, spend, unlock } from './steps/ledger.js';
 import { LookupCalls } from './steps/lookup.js';
 import { ModelCalls } from './steps/model.js';
 import { UnknownCalls } from './steps/report.js';
@@ -24,6 +24,7 @@ export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox
   const unknowns = new UnknownCalls(run);
   const lookups = new LookupCalls(run);
   const rollovers = new Rollovers(run, { inbox, approvals, unknowns, lookups });
+  answerForLocks(run);
   return {
     run,
     opening(now) {
@@ -40,6 +41,7 @@ export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox
         cancelled: run.cancelled,
         interrupts: run.interrupts,
         resolutions: unknowns.resolutions,
+        answer: approvals.answer,
         history: { bytes, events },
         canHandOver: (record) => rollovers.canHandOver(record),
         taskBytes: run.taskBytes,

@@ -2,9 +2,11 @@ import { CancellationScope, isCancellation, workflowInfo } from '@temporalio/wor
 import { unpack } from '../core/record/pack.js';
 import { BLANK, callAt, type RunRecord } from '../core/record/record.js';
 import type { Handover } from '../core/rollover.js';
+import { isInterrupted } from '../core/stopping.js';
 import type { Fact } from '../format/facts.js';
 import { storedSize } from '../format/limits.js';
 import type { CallIdentity, StoredEntry } from '../format/protocol.js';
+import { Door } from './door.js';
 
 /** What the steps of one run share. */
 export class RunState {
@@ -12,13 +14,14 @@ export class RunState {
   /** Which search attributes the namespace has, as the worker that journalled the latest entry said. */
   search: Pick<StoredEntry, 'searchable' | 'attributes'> = {};
   private task = { historyLength: 0, bytes: 0 };
+  readonly door = new Door();
   private readonly root = CancellationScope.current();
   private cancellable = new CancellationScope();
   interrupts: number;
 
   /** `handed` is what the execution before this one left to it. */
   constructor(readonly handed: Handover | undefined) {
-    this.record = handed ? unpack(handed.record) : BLANK;
+    this.record = handed ? unpack(handed) : BLANK;
     this.interrupts = this.record.interrupts;
   }
 
@@ -28,12 +31,12 @@ export class RunState {
 
   /** Whether a cancel or an interrupt has come that cuts the present step short. */
   get halted(): boolean {
-    return this.cancelled || this.interrupts > this.record.interrupts;
+    return this.cancelled || isInterrupted(this.record, this.interrupts);
   }
 
   interrupt(): void {
     this.interrupts++;
-    this.cancellable.cancel();
+    if (this.halted) this.cancellable.cancel();
   }
 
   /** Runs work that a cancel or an interrupt may cut short, inside the loop that they may not. */

@@ -50,6 +50,11 @@ export class Chain {
     return this.block !== undefined || this.lookups.wanted !== undefined;
   }
 
+  /** How many different look-ups have been answered in this pass. */
+  get findingsRead(): number {
+    return this.lookups.given.size;
+  }
+
   /** Runs a hook's function. Its outcome counts only once it is given to `add`. */
   run(hook: Hook, judge: (run: Run) => unknown, now = this.now): HookOutcome {
     const { agent, record } = this.input;

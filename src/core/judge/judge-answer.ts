@@ -7,7 +7,7 @@ import * as notices from '../notices.js';
 import { type CallRecord, isAnswer } from '../record/record.js';
 import { Chain, type JudgeInput } from './chain.js';
 import { refuse, refuseInvalid } from './judge-call.js';
-import { settleText } from './settle.js';
+import { settleText } from './settle-text.js';
 
 /**
  * Checks a typed answer, whatever the provider claims of it, and runs the `reply` hooks over its JSON.

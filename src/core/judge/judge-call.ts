@@ -1,17 +1,15 @@
 import { validateArgs } from '../../api/arguments.js';
 import { planOf } from '../../api/define-agent.js';
-import type { Call, Hook, Tool } from '../../api/hook.js';
-import { validate } from '../../api/schema.js';
 import { veto } from '../../api/verdicts.js';
-import { deepFreeze, isObject, type Json, same } from '../../basics/json.js';
+import { type Json, same } from '../../basics/json.js';
 import type { Claim, Fact } from '../../format/facts.js';
-import { LIMITS, oversized } from '../../format/limits.js';
+import { LIMITS } from '../../format/limits.js';
 import * as notices from '../notices.js';
 import { toolOf } from '../offered.js';
 import type { CallRecord, RunRecord } from '../record/record.js';
 import { Chain, type JudgeInput } from './chain.js';
 import { claimsOf, locksOf, openQuestion } from './obligations.js';
-import { settle } from './settle.js';
+import { settleArgs } from './settle-args.js';
 
 /** The name of the rules that every agent has. */
 const BUILT_IN = 'loop-veto';
@@ -42,7 +40,11 @@ export function judgeCall(input: JudgeInput, call: CallRecord): Fact[] {
   if (wanted) return wanted;
   refuseIfRepeated(chain, record, call, args);
   const open = chain.block ? undefined : openQuestion(call, tool, proposal.value, args, outcomes);
-  if (call.tried && !chain.block && (open || !same(args, call.args))) chain.add(BUILT_IN, veto(notices.RETRY_DIFFERS));
+  const plan = planOf(tool);
+  const locks = locksOf(outcomes, plan);
+  const needsOtherLocks = call.locks.length > 0 && !same(locks, call.locks);
+  const differs = open || needsOtherLocks || !same(args, call.args);
+  if (call.tried && !chain.block && differs) chain.add(BUILT_IN, veto(notices.RETRY_DIFFERS));
   else if (open && call.approvals.length >= LIMITS.rounds) chain.add(open.rule, veto(notices.NEVER_AGREED));
   else if (open && record.deferred !== null)
     chain.add(open.rule, veto(notices.ANOTHER_WAITING, { onVeto: open.onVeto }));
@@ -54,42 +56,11 @@ export function judgeCall(input: JudgeInput, call: CallRecord): Fact[] {
     const question = { number: record.questions + 1, ...about, deadline: input.now + timeoutMs };
     return [{ type: 'asked', ...judged, question }];
   }
-  const plan = planOf(tool);
-  const locks = locksOf(outcomes, plan);
-  if (!same(locks, call.locks)) {
-    if (call.locks.length === 0) return [{ type: 'locking', ...judged, locks }];
+  if (needsOtherLocks)
     return [{ type: 'lapsed', call: call.position, reason: 'it now needs other locks than it holds' }];
-  }
+  if (locks.length > call.locks.length) return [{ type: 'locking', ...judged, locks }];
   const claims = claimsOf(outcomes, plan);
   return [{ type: 'cleared', ...judged, plan, ...(claims.length > 0 && { claims }) }];
-}
-
-function settleArgs(chain: Chain, { tool: name, askedAt }: CallRecord, tool: Tool, proposal: Json) {
-  const run = (hook: Hook, args: Json, now?: number) =>
-    chain.run(hook, (view) => hook.pre?.(deepFreeze({ tool: name, args }) as Call, view), now);
-  return settle(chain, proposal, {
-    judge(hook, args) {
-      const outcome = run(hook, args);
-      if (outcome.verdict !== 'replace' || askedAt === undefined) return outcome;
-      // A hook that writes the time into the arguments must arrive at the ones that the approver saw.
-      const shown = run(hook, args, askedAt);
-      return shown.verdict === 'replace' ? shown : outcome;
-    },
-    // A hook that halves is not applied again because another has added a memo. One that clamps always is.
-    hasHadItsSay(hook, own, args, wish) {
-      if (!isObject(own) || !isObject(args) || !isObject(wish)) return false;
-      const again = run(hook, own);
-      if (again.verdict !== 'replace' || !isObject(again.value)) return false;
-      const onItsOwn = again.value;
-      const changed = Object.keys({ ...args, ...wish }).filter((key) => !same(args[key], wish[key]));
-      return changed.every((key) => same(args[key], own[key]) && same(wish[key], onItsOwn[key]));
-    },
-    check(replacement) {
-      const tooLarge = oversized('the value', replacement, LIMITS.argsBytes);
-      const read = tooLarge ? { ok: false as const, problem: tooLarge } : validate(tool.input, replacement);
-      return read.ok ? read : { ok: false, problem: `gave arguments that are not valid: ${read.problem}` };
-    },
-  });
 }
 
 function refuseIfDenied(chain: Chain, call: CallRecord): void {
@@ -103,11 +74,18 @@ function refuseIfDenied(chain: Chain, call: CallRecord): void {
   chain.add(question.rule, veto(reason, { onVeto: question.onVeto }));
 }
 
+/** A call's arguments as the model, each approver and the hooks had them. Any of these makes two calls the same one. */
+const formsOf = ({ proposed, written = proposed, approvals }: CallRecord, args: Json): Json[] => [
+  ...[written, proposed, args],
+  ...approvals.map((approval) => approval.args),
+];
+
 function refuseIfRepeated(chain: Chain, record: RunRecord, call: CallRecord, args: Json): void {
+  const forms = formsOf(call, args);
   const repeats = (earlier: CallRecord) =>
     (earlier.status === 'unknown' || earlier.position === record.deferred) &&
     earlier.tool === call.tool &&
-    (same(earlier.args, args) || same(earlier.proposed, call.proposed));
+    formsOf(earlier, earlier.args).some((form) => forms.some((each) => same(each, form)));
   const earlier = chain.block ? undefined : record.calls.find(repeats);
   if (earlier?.status === 'unknown') chain.add(BUILT_IN, veto(notices.MAY_HAVE_HAPPENED));
   else if (earlier) chain.add(BUILT_IN, veto(notices.ALREADY_WAITING, { onVeto: 'continue' }));

@@ -3,7 +3,7 @@ import { deepFreeze } from '../../basics/json.js';
 import { closingExchange, type Fact } from '../../format/facts.js';
 import type { Inbound } from '../record/record.js';
 import { Chain, type JudgeInput } from './chain.js';
-import { settleText } from './settle.js';
+import { settleText } from './settle-text.js';
 
 /** Keeps a user's message out of the transcript if there are hooks to pass it first. */
 export const markForScreening = (agent: Agent, fact: Fact): Fact =>

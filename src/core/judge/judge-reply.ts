@@ -6,7 +6,7 @@ import * as notices from '../notices.js';
 import { isStopping, latestCalls } from '../record/record.js';
 import { closingTask } from '../stopping.js';
 import { Chain, type JudgeInput } from './chain.js';
-import { settleText } from './settle.js';
+import { settleText } from './settle-text.js';
 
 /** Whether a reply's text may reach the user while the model is still writing it. */
 export const mayPreview = ({ streamUnjudged, hooks, output }: Agent): boolean =>

@@ -9,6 +9,7 @@ import { parseOrRefuse } from '../../api/schema.js';
 import { describeIssues } from '../../basics/errors.js';
 import { asStored, deepFreeze, type Json, parseJson, same } from '../../basics/json.js';
 import { LIMITS, oversized } from '../../format/limits.js';
+import type { Finding } from '../../format/lookups.js';
 import { gistOf, type Lookup } from '../../format/lookups.js';
 import type { HookPoint } from '../../format/terms.js';
 import type { LookupRecord, RunRecord } from '../record/record.js';
@@ -22,6 +23,8 @@ export class Lookups {
   wanted: Lookup | undefined;
   /** The name of the hook that is running. */
   asker = '';
+  /** The findings that hooks have been given. */
+  readonly given = new Set<Finding>();
   private readonly made: LookupRecord[];
 
   constructor(
@@ -73,6 +76,7 @@ export class Lookups {
 
   private fetch(by: string, source: string, request: Lookup['request']): Json {
     const { finding } = this.made.find((lookup) => same(gistOf(lookup.request), gistOf(request))) ?? {};
+    if (finding) this.given.add(finding);
     if (finding?.outcome === 'found') return deepFreeze(finding.value);
     if (finding?.outcome === 'failed') cannotCheck(`the look-up by ${source} failed: ${finding.error}`);
     if (finding) cannotCheck(`the recording has no answer by ${source} for this look-up`, 'undecided');
@@ -83,7 +87,8 @@ export class Lookups {
     if (this.made.filter((lookup) => lookup.by === by && lookup.at !== null).length >= LIMITS.lookups) {
       cannotCheck(`it wanted more than ${LIMITS.lookups} look-ups`);
     }
-    this.wanted ??= { by, when: this.when, call: this.call, request };
+    const shadowed = request.kind === 'model' && this.input.agent.hooks.find(({ name }) => name === by)?.shadowed;
+    this.wanted ??= { by, when: this.when, call: this.call, request, ...(shadowed && { shadowed }) };
     throw new Error('This hook is stopped until its look-up has been made. It then runs again.');
   }
 }

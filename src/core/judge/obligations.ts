@@ -12,8 +12,8 @@ type Outcomes = ReadonlyMap<string, HookOutcome>;
 type OpenQuestion = Pick<Question, 'rule' | 'reason' | 'onVeto'> & { timeoutMs: number };
 
 /**
- * The next thing to ask a person. Whoever has approved the call is asked again if the hooks now arrive at
- * other arguments, even at some that would need no approval.
+ * The next thing to ask a person. An approval answers one rule, for one reason, about one set of arguments. Whoever
+ * gave it is asked again if the hooks now arrive at other arguments, even at some that would need no approval.
  */
 export function openQuestion(
   call: CallRecord,
@@ -27,10 +27,11 @@ export function openQuestion(
     const read = same(given, call.proposed) ? { ok: true, value: proposal } : validateArgs(tool, given);
     return 'value' in read && same(read.value, args);
   };
-  const approvers = call.approvals.filter((given) => isThis(given.args)).map(({ question }) => question.rule);
+  const answered = call.approvals.filter((given) => isThis(given.args)).map(({ question }) => question);
 
   for (const [rule, outcome] of outcomes) {
-    if (outcome.verdict !== 'ask' || approvers.includes(rule)) continue;
+    if (outcome.verdict !== 'ask') continue;
+    if (answered.some((question) => question.rule === rule && question.reason === outcome.reason)) continue;
     return { rule, reason: outcome.reason, timeoutMs: outcome.timeoutMs, onVeto: outcome.onVeto };
   }
   const last = call.approvals.at(-1);

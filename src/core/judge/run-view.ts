@@ -4,6 +4,7 @@ import { cannotCheck } from '../../api/run-hook.js';
 import { deepFreeze } from '../../basics/json.js';
 import type { Utterance } from '../../format/terms.js';
 import type { CallRecord, RunRecord } from '../record/record.js';
+import { countedUsage } from '../record/usage.js';
 import type { Fetchers } from './lookups.js';
 import { asTypedBy } from './stored-values.js';
 
@@ -83,7 +84,7 @@ export function runView(agent: Agent, record: RunRecord, now: number, fetchers: 
       return contextView(agent, record);
     },
     vetoes: deepFreeze(record.vetoes),
-    usage: record.usage,
+    usage: countedUsage(record),
     turn: record.turn,
     now,
     startedAt: record.settings.startedAt,

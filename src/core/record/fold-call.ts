@@ -91,7 +91,7 @@ const judged = (
   pinned,
 });
 
-function answered(call: CallRecord, { answer, postscript }: FactOf<'answered'>): Partial<CallRecord> {
+function answered(call: CallRecord, { answer, postscript, known, firm }: FactOf<'answered'>): Partial<CallRecord> {
   const { question } = call;
   if (!question) return {};
   const edit = answer.outcome === 'approved' ? answer.args : undefined;
@@ -99,7 +99,9 @@ function answered(call: CallRecord, { answer, postscript }: FactOf<'answered'>):
   return {
     status: 'pending',
     approvals: [...call.approvals, approval],
-    ...(edit !== undefined && { proposed: edit, pinned: undefined }),
+    ...(edit !== undefined && { proposed: edit, pinned: undefined, written: call.written ?? call.proposed }),
+    known,
+    firm,
     ...(postscript && { postscript }),
   };
 }

@@ -1,9 +1,11 @@
 // How facts become the transcript. What has been sent of it changes only together with its `revision`.
+
 import type { Json } from '../../basics/json.js';
 import type { FactOf, Replied } from '../../format/facts.js';
 import type { Message } from '../../format/messages.js';
 import * as notices from '../notices.js';
 import { UNJUDGED } from './fold-call.js';
+import { argsForModel } from './known-args.js';
 import { type CallRecord, callAt, type Inbound, latestCalls, type RunRecord, type Section, toldOf } from './record.js';
 import { tokensOf } from './tokens.js';
 
@@ -58,7 +60,9 @@ export function withCall(record: RunRecord, call: CallRecord): RunRecord {
 
 export function messageOf(call: CallRecord): Message {
   const told = toldOf(call) ?? '';
-  if (call.late) return { role: 'user', content: notices.decided(call.tool, call.args, told) };
+  // A notice from before format 3 has no `known`, and must be rebuilt as it was sent.
+  const args = () => (call.known === undefined ? call.args : argsForModel(call));
+  if (call.late) return { role: 'user', content: notices.decided(call.tool, args(), told) };
   return { role: 'tool', tool_call_id: call.id, content: told };
 }
 

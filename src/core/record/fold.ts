@@ -1,10 +1,10 @@
 import type { Ending, Entry, Fact, FactOf, Step } from '../../format/facts.js';
 import { NO_USAGE } from '../../format/messages.js';
-import type { Usage } from '../../format/terms.js';
 import { type CallFact, changeOf } from './fold-call.js';
 import { admit, hear, say, withCall, withoutLastAttachments, withReply, withReview } from './fold-messages.js';
 import { withDelegation, withoutDelegation, withSummary } from './fold-transcripts.js';
 import { type CallRecord, callAt, type Halt, type LookupRecord, type RunRecord, updatesOf } from './record.js';
+import { withUsage } from './usage.js';
 
 const INTERRUPTED: Halt = { ended: 'interrupted', reason: 'the exchange was interrupted' };
 const WAITING: Halt = { ended: 'waiting', reason: 'a call is waiting for approval' };
@@ -30,7 +30,7 @@ export function fold(record: RunRecord, fact: Fact): RunRecord {
     }
     case 'interrupted': {
       const halt = record.halt ?? (record.output === null ? INTERRUPTED : null);
-      return { ...record, interrupts: fact.number, halt, withdrawing: record.deferred !== null };
+      return { ...record, interrupts: fact.number, halt };
     }
     case 'deferred':
       return { ...withCallFact(record, fact), deferred: fact.call, halt: WAITING };
@@ -52,13 +52,20 @@ export function fold(record: RunRecord, fact: Fact): RunRecord {
     case 'found': {
       const { finding } = fact;
       const lookups = record.lookups.map((lookup) => (lookup.finding ? lookup : { ...lookup, finding }));
-      return { ...(finding.usage ? withUsage(record, finding.usage) : record), lookups };
+      const kind = record.lookups.find((lookup) => !lookup.finding)?.shadowed ? 'shadowed' : 'reported';
+      return { ...(finding.usage ? withUsage(record, finding.usage, kind) : record), lookups };
     }
     case 'metered': {
       const number = record.metering.number + 1;
-      const metering = { unbooked: NO_USAGE, number, claims: fact.claims, receipts: [], fresh: true };
-      return { ...withJudgement(record, null, fact), metering };
+      const { claims, stage } = fact;
+      const held = stage === 'hold' ? { number, claims } : stage ? undefined : record.metering.held;
+      // The step that follows a correction needs to know which booking it replaces.
+      const replaces = stage === 'correct' ? record.metering.held?.number : undefined;
+      const booking = { unbooked: NO_USAGE, number, claims, stage, held, replaces, receipts: [], fresh: true };
+      return { ...withJudgement(record, null, fact), metering: { ...record.metering, ...booking } };
     }
+    case 'abandoned':
+      return withUsage(record, fact.usage, 'estimated');
     case 'spent':
       return { ...record, metering: { ...record.metering, receipts: fact.receipts } };
     case 'overflowed':
@@ -105,20 +112,6 @@ function foldStep(past: RunRecord, next: Step): RunRecord {
 export const foldEntry = (record: RunRecord, { facts, next }: Entry): RunRecord =>
   foldStep(facts.reduce(fold, record), next);
 
-const add = (a: Usage, b: Usage): Usage =>
-  Object.freeze({
-    input: a.input + b.input,
-    output: a.output + b.output,
-    cached: a.cached + b.cached,
-    reasoning: a.reasoning + b.reasoning,
-  });
-
-const withUsage = (record: RunRecord, usage: Usage): RunRecord => ({
-  ...record,
-  usage: add(record.usage, usage),
-  metering: { ...record.metering, unbooked: add(record.metering.unbooked, usage) },
-});
-
 const withHalt = (record: RunRecord, ending: Ending): RunRecord => ({
   ...(ending.ended === 'failed' ? withoutLastAttachments(record) : record),
   halt: record.halt ?? ending,
@@ -141,7 +134,6 @@ function withLateCall(record: RunRecord, position: number): RunRecord {
     calls,
     inHand: [position, position + 1],
     deferred: null,
-    withdrawing: false,
   };
 }
 

@@ -1,9 +1,11 @@
 // A record as a run hands it to its next execution. It is stored twice at every rollover and must fit in one payload,
 // so a call that is over keeps only what hooks and results can see of it, and no text is there twice.
+
 import type { VetoRecord } from '../../api/hook.js';
-import { asText, type Json } from '../../basics/json.js';
+import { asText, type Json, same } from '../../basics/json.js';
 import type { Utterance } from '../../format/terms.js';
 import { UNJUDGED } from './fold-call.js';
+import { argsForModel, withoutContext } from './known-args.js';
 import { BLANK, type CallRecord, mainTranscript, type RunRecord } from './record.js';
 
 /** A value, or the position of the main agent's message that has it as its text or as its JSON. */
@@ -13,7 +15,7 @@ type Shape = Pick<CallRecord, 'tool' | 'kind' | 'status' | 'withheld' | 'summari
 
 export interface PackedRecord extends Omit<RunRecord, 'calls' | 'vetoes' | 'conversation'> {
   shapes: Shape[];
-  calls: (CallRecord | [shape: number, args: Json, result?: Body])[];
+  calls: (CallRecord | [shape: number, args: Json, result?: Body | null, known?: Json])[];
   distinctVetoes: VetoRecord[];
   vetoes: number[];
   /** A message that was summarised away is its role alone. */
@@ -55,7 +57,9 @@ export function pack(record: RunRecord): PackedRecord {
       if (isNeededWhole(call)) return call;
       const { tool, kind, status, withheld, summarised, plan, args, result } = call;
       const shape = shapes.add({ tool, kind, status, withheld, summarised, plan });
-      return result === null ? [shape, args] : [shape, args, bodyOf(result)];
+      const [body, known] = [result === null ? null : bodyOf(result), argsForModel(call)];
+      if (!same(known, args)) return [shape, args, body, known];
+      return body ? [shape, args, body] : [shape, args];
     }),
     distinctVetoes: vetoes.values,
     vetoes: record.vetoes.map((veto) => vetoes.add(veto)),
@@ -63,7 +67,8 @@ export function pack(record: RunRecord): PackedRecord {
   };
 }
 
-export function unpack({ shapes, distinctVetoes, ...packed }: PackedRecord): RunRecord {
+export function unpack({ format, record }: { format: number; record: PackedRecord }): RunRecord {
+  const { shapes, distinctVetoes, ...packed } = record;
   const { messages } = packed.delegation?.main ?? packed;
   const contentOf = (body: Body): Json => {
     if ('value' in body) return body.value;
@@ -86,11 +91,12 @@ export function unpack({ shapes, distinctVetoes, ...packed }: PackedRecord): Run
     ...packed,
     // Format 2 did not store where an exchange's calls and vetoes begin.
     exchange: Object.assign({ afterCalls: packed.calls.length, afterVetoes: packed.vetoes.length }, packed.exchange),
+    metering: { ...BLANK.metering, ...packed.metering },
     usage: Object.freeze(packed.usage),
     calls: packed.calls.map((call, position) => {
       if (!Array.isArray(call)) return call;
-      const [shape, args, result] = call;
-      return { ...at(models, shape), position, args, proposed: args, result: result ? contentOf(result) : null };
+      const [shape, args, result, proposed = format < 3 ? withoutContext(args, packed.settings.context) : args] = call;
+      return { ...at(models, shape), position, args, proposed, result: result ? contentOf(result) : null };
     }),
     vetoes: packed.vetoes.map((position) => at(distinctVetoes, position)),
     conversation: packed.conversation.map((said) =>

@@ -17,6 +17,12 @@ export interface CallRecord {
   readonly kind: 'tool' | 'answer' | 'delegation';
   /** Where judging starts: the model's arguments, or an approver's edit. */
   readonly proposed: Json;
+  /** The model's own arguments, once `proposed` is an approver's edit. */
+  readonly written?: Json | undefined;
+  /** The model's own arguments with what approvers changed in them, and with nothing that a hook put in. */
+  readonly known?: Json | undefined;
+  /** Set once a person has approved the call. An interrupt then waits until the call is over. */
+  readonly firm?: true | undefined;
   /** `proposed` with the defaults that it was first given. A computed default would differ each time. */
   readonly pinned?: Json | undefined;
   /** The arguments as last judged. */
@@ -82,6 +88,13 @@ export interface Metering {
   readonly number: number;
   readonly claims: readonly Claim[];
   readonly receipts: readonly Receipt[];
+  /** What budgets count beyond the run's `usage`: estimates of abandoned requests, less shadowed hooks' questions. */
+  readonly offset: Usage;
+  readonly longestReply: number;
+  /** What `claims` are, and the booking that holds the estimate of a request until it is corrected. */
+  readonly stage?: 'hold' | 'correct' | undefined;
+  readonly held?: { readonly number: number; readonly claims: readonly Claim[] } | undefined;
+  readonly replaces?: number | undefined;
   /** Whether the ledgers were the last thing that the run waited for. */
   readonly fresh: boolean;
 }
@@ -146,8 +159,6 @@ export interface RunRecord extends Transcript {
   readonly turn: number;
   /** The position of the call that waits for approval while the conversation goes on. */
   readonly deferred: number | null;
-  /** Whether an interrupt has come for the deferred call. */
-  readonly withdrawing: boolean;
   /** The user's messages so far, and the turns, calls and vetoes that came before the last of them. */
   readonly exchange: { number: number; afterTurn: number; afterCalls: number; afterVetoes: number };
   /** The messages that wait for the `prompt` hooks, oldest first. The first is always the user's. */
@@ -187,10 +198,17 @@ export const BLANK: RunRecord = {
   conversation: [],
   calls: [],
   lookups: [],
-  metering: { unbooked: NO_USAGE, number: 0, claims: [], receipts: [], fresh: false },
+  metering: {
+    unbooked: NO_USAGE,
+    offset: NO_USAGE,
+    longestReply: 0,
+    number: 0,
+    claims: [],
+    receipts: [],
+    fresh: false,
+  },
   turn: 0,
   deferred: null,
-  withdrawing: false,
   exchange: { number: 0, afterTurn: 0, afterCalls: 0, afterVetoes: 0 },
   unscreened: [],
   unreviewed: null,

@@ -14,6 +14,8 @@ function charactersOf(message: Message): number {
   );
 }
 
+export const tokensIn = (text: string): number => Math.ceil(text.length / CHARACTERS_A_TOKEN);
+
 export const estimateTokens = (messages: readonly Message[]): number =>
   messages.reduce((sum, message) => sum + FRAME_TOKENS + Math.ceil(charactersOf(message) / CHARACTERS_A_TOKEN), 0);
 

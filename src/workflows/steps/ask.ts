@@ -1,6 +1,7 @@
 import {
   condition,
   defineUpdate,
+  patched,
   scheduleActivity,
   setCurrentDetails,
   setHandler,
@@ -20,6 +21,9 @@ import { setMemo } from '../lifecycle.js';
 import type { RunState } from '../run-state.js';
 import { inline, summary } from '../summaries.js';
 import { validator } from '../validator.js';
+
+/** From this patch on, a deferred request outlasts an interrupt, and leaves the lists as soon as it is answered. */
+const LASTING = 'lasting-requests';
 
 type Addressed = { id?: unknown } | undefined;
 type Open = { call: CallRecord; request: ApprovalRequest; deadline: number; answer?: Fact | undefined };
@@ -50,6 +54,10 @@ export class Approvals {
     return this.notifying > 0;
   }
 
+  private get isDeferred(): boolean {
+    return this.run.record.deferred !== null;
+  }
+
   /** Opens a request and waits for its answer. In a chat, `hasMessage` ends the wait and leaves the request open. */
   async ask({ call: position, question }: Step<'ask'>, hasMessage: () => boolean): Promise<Fact[]> {
     const call = callAt(this.run.record, position);
@@ -74,13 +82,16 @@ export class Approvals {
       return until() && Date.now() < open.deadline ? [] : [expired(open.call)];
     });
     if (facts.length === 0 && !this.run.halted) return undefined;
+    if (!open.answer && facts.length === 0 && !this.run.cancelled && this.isDeferred && patched(LASTING))
+      return undefined;
     this.close();
-    return facts;
+    // An answer that came together with an interrupt or a cancel has been accepted, and must not be lost.
+    return open.answer ? [open.answer] : facts;
   }
 
   /** Takes the request off the lists once the loop has withdrawn it. */
   closeIfWithdrawn(): void {
-    if (this.open && this.run.record.deferred === null) this.close();
+    if (this.open && !this.isDeferred) this.close();
   }
 
   private openFor(call: CallRecord, question: Question): Open {
@@ -103,6 +114,10 @@ export class Approvals {
 
   private close(): void {
     this.open = undefined;
+    this.unlist();
+  }
+
+  private unlist(): void {
     setMemo({});
     setCurrentDetails('');
   }
@@ -112,7 +127,11 @@ export class Approvals {
       defineUpdate<void, [Addressed]>(name),
       (given) => {
         // This runs on replay too, under whatever schemas are deployed by then, so it must use none.
-        if (this.open) this.open.answer = toFact(this.open.call, given);
+        this.run.door.passed(given);
+        if (!this.open) return;
+        this.open.answer = toFact(this.open.call, given);
+        // The loop takes the answer in only once the exchange under way is over.
+        if (this.isDeferred && patched(LASTING)) this.unlist();
       },
       {
         description: `Answers the request that waits: ${shape}`,
@@ -132,7 +151,8 @@ export class Approvals {
       open &&
       !open.answer &&
       Date.now() < open.deadline &&
-      !this.run.halted &&
+      !(this.isDeferred ? this.run.cancelled : this.run.halted) &&
+      !this.run.record.ending &&
       this.run.record.calls[open.call.position]?.status === 'waiting';
     if (waiting && open.request.id === id) return open;
     const instead = waiting ? ` The one that waits is ${open.request.id}.` : '';

@@ -14,7 +14,7 @@ import { checkContext, checkMessage, said } from '../../core/input.js';
 import type { ChatResult } from '../../core/result.js';
 import type { Handover } from '../../core/rollover.js';
 import { closing, type Fact } from '../../format/facts.js';
-import { LIMITS } from '../../format/limits.js';
+import { LIMITS, storedSize } from '../../format/limits.js';
 import { CHAT, type ChatClaim, NOTHING_TO_INTERRUPT, UPDATE } from '../../format/protocol.js';
 import { Exchanges } from '../exchanges.js';
 import type { RunState } from '../run-state.js';
@@ -50,7 +50,7 @@ export class Inbox {
       description: 'Adds a user message: a string, or { text, attachments?, messageId? }.',
       validator: validator((message: unknown) => this.check(message)),
     });
-    setHandler(defineUpdate<number, [unknown, ChatClaim?]>(CHAT.converse), (message) => this.takeAndWait(message), {
+    setHandler(defineUpdate<number, [unknown, ChatClaim?]>(CHAT.converse), (...args) => this.takeAndWait(...args), {
       description: 'As send, but returns when the exchange is over.',
       validator: validator((message: unknown, claim?: ChatClaim) => this.check(message, claim)),
     });
@@ -74,8 +74,9 @@ export class Inbox {
     this.lastEnded = record.exchange.number;
     approvals.closeIfWithdrawn();
 
-    this.isIdle = record.deferred === null;
-    const answered = this.isIdle ? undefined : await approvals.wait(() => this.hasMessage);
+    this.isIdle = true;
+    const answered = record.deferred === null ? undefined : await approvals.wait(() => this.hasMessage);
+    this.isIdle = !answered;
     if (answered) return answered;
     const facts = await this.run.untilCancelled(async () => {
       await condition(() => this.hasMessage, idleMs, { summary: 'wait for a message' });
@@ -97,7 +98,8 @@ export class Inbox {
     return { waiting: this.waiting, context: this.input.context, ...this.exchanges.handOver() };
   }
 
-  private take(given: unknown): number {
+  private take(given: unknown, claim?: ChatClaim): number {
+    this.run.door.passed(given, claim);
     const message = checkMessage(given);
     const known = this.exchanges.numberOf(message.messageId);
     if (known) return known;
@@ -105,8 +107,8 @@ export class Inbox {
     return this.exchanges.add(message.messageId);
   }
 
-  private async takeAndWait(message: unknown): Promise<number> {
-    const number = this.take(message);
+  private async takeAndWait(message: unknown, claim?: ChatClaim): Promise<number> {
+    const number = this.take(message, claim);
     if (this.senders >= WAITING_SENDERS) return number;
     this.senders++;
     await CancellationScope.nonCancellable(() => condition(() => this.lastEnded >= number));
@@ -116,16 +118,19 @@ export class Inbox {
 
   private check(given: unknown, claim?: ChatClaim): void {
     const { messageId } = checkMessage(given);
-    const { settings, exchange } = this.run.record;
     if (claim) this.checkClaim(claim);
-    if (this.exchanges.numberOf(messageId)) return;
+    if (!this.exchanges.numberOf(messageId)) this.checkRoom(given);
+  }
+
+  private checkRoom(message: unknown): void {
+    const { settings, exchange } = this.run.record;
     if (exchange.number > 0 && !settings.idleMs) {
       throw new UsageError('The run takes no further messages, since it was started without `idle`.', {
         code: 'closed',
       });
     }
-    if (this.waiting.length >= LIMITS.waitingMessages) {
-      throw new UsageError(`${LIMITS.waitingMessages} messages are waiting already. Send this one later.`, {
+    if (this.waiting.length >= LIMITS.waitingMessages || storedSize([this.waiting, message]) > LIMITS.waitingBytes) {
+      throw new UsageError(`${this.waiting.length} messages are waiting already. Send this one later.`, {
         code: 'busy',
       });
     }

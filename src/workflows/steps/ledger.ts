@@ -1,8 +1,15 @@
 // The steps that talk to a ledger: holds, locks and tokens.
-import { ActivityFailure, type ActivityOptions, ApplicationFailure, scheduleActivity } from '@temporalio/workflow';
+import {
+  ActivityFailure,
+  type ActivityOptions,
+  ApplicationFailure,
+  defineQuery,
+  scheduleActivity,
+  setHandler,
+} from '@temporalio/workflow';
 import { callAt } from '../../core/record/record.js';
 import type { Claim, Fact, Receipt, Step } from '../../format/facts.js';
-import { ACTIVITY, type ClaimInput, LOCK_TAKEN } from '../../format/protocol.js';
+import { ACTIVITY, type ClaimInput, LOCK_QUERY, LOCK_TAKEN, type LockOwner } from '../../format/protocol.js';
 import { causeOf, URGENT } from '../failures.js';
 import type { RunState } from '../run-state.js';
 import { summary } from '../summaries.js';
@@ -65,16 +72,27 @@ export async function lock(run: RunState, { call, claim }: Step<'lock'>): Promis
       retry: { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2s' },
       cancellationType: 'TRY_CANCEL',
     });
-  const receipt = await run
-    .interruptible(wait)
-    .catch((error): Receipt => (wasTaken(error) ? { outcome: 'refused', used: 1, at: Date.now() } : unanswered(error)));
+  const receipt = await run.interruptible(wait).catch(refusal);
   return [{ type: 'locked', call, receipt }];
 }
 
-/** When the wait runs out, the last attempt's failure is either the cause or the cause of the timeout. */
-const wasTaken = (error: unknown): boolean =>
-  error instanceof ActivityFailure &&
-  [error.cause, error.cause?.cause].some((cause) => cause instanceof ApplicationFailure && cause.type === LOCK_TAKEN);
+function refusal(error: unknown): Receipt {
+  // When the wait runs out, the last attempt's failure is either the cause or the cause of the timeout.
+  const causes = error instanceof ActivityFailure ? [error.cause, error.cause?.cause] : [];
+  const taken = causes.filter((cause) => cause instanceof ApplicationFailure).find(({ type }) => type === LOCK_TAKEN);
+  if (!taken) return unanswered(error);
+  const [unknown] = taken.details ?? [];
+  return { outcome: 'refused', used: 1, at: Date.now(), ...(typeof unknown === 'string' && { unknown }) };
+}
+
+/** Tells a call that has waited out a lock's lease whether this run still has that lock. */
+export function answerForLocks(run: RunState): void {
+  const holds = ({ firstRunId, call, clearing }: LockOwner) => {
+    const { locks = [], lockings } = run.record.calls[call] ?? {};
+    return firstRunId === run.key && lockings === clearing && locks.length > 0;
+  };
+  setHandler(defineQuery<boolean, [LockOwner]>(LOCK_QUERY), holds, { description: 'Whether a call holds its locks.' });
+}
 
 export async function unlock(run: RunState, { call, claims }: Step<'unlock'>): Promise<Fact[]> {
   await tell('release', lockOf(run, call), claims);
@@ -82,8 +100,8 @@ export async function unlock(run: RunState, { call, claims }: Step<'unlock'>): P
 }
 
 export async function spend(run: RunState): Promise<Fact[]> {
-  const { number, claims } = run.record.metering;
-  const holder = { firstRunId: run.key, call: number, args: 'tokens' };
+  const { number, claims, replaces } = run.record.metering;
+  const holder = { firstRunId: run.key, call: number, args: 'tokens', replaces };
   const receipts = await Promise.all(claims.map((claim) => askLedger('spend', holder, claim).catch(unanswered)));
   return [{ type: 'spent', receipts }];
 }

@@ -1,4 +1,5 @@
-import { scheduleActivity } from '@temporalio/workflow';
+import { ActivityFailure, scheduleActivity } from '@temporalio/workflow';
+import { abandoned } from '../../core/estimate.js';
 import { findingIn } from '../../core/question.js';
 import { lookupOf } from '../../core/record/record.js';
 import { MODEL_ACTIVITY_MS, SILENCE_MS } from '../../core/timing.js';
@@ -23,11 +24,14 @@ export class LookupCalls {
 
   async fetch(): Promise<Fact[]> {
     const lookup = lookupOf(this.run.record);
+    const sentAt = Date.now();
     try {
       return [await this.run.interruptible(() => this.start(lookup))];
     } catch (error) {
+      if (!this.run.halted) return [notFound(causeOf(error).message)];
       // With no finding, the loop sees the cancel or interrupt first and does not take it for the failure of a rule.
-      return this.run.halted ? [] : [notFound(causeOf(error).message)];
+      const isPaidFor = error instanceof ActivityFailure && lookup.request.kind === 'model' && !lookup.shadowed;
+      return isPaidFor ? [abandoned(this.run.record, { step: 'lookup' }, Date.now() - sentAt)] : [];
     }
   }
 

@@ -1,5 +1,6 @@
-import { isCancellation, scheduleActivity } from '@temporalio/workflow';
+import { ActivityFailure, isCancellation, scheduleActivity } from '@temporalio/workflow';
 import { compacted, notCompacted, summaryPrompt } from '../../core/compaction.js';
+import { abandoned, type RequestStep } from '../../core/estimate.js';
 import { transcriptOf } from '../../core/question.js';
 import { MODEL_ACTIVITY_MS, SILENCE_MS } from '../../core/timing.js';
 import { noReply, requestOfTurn } from '../../core/turn.js';
@@ -29,7 +30,7 @@ export class ModelCalls {
     const label = summary(`turn ${input.turn}:`, subagent ? `ask sub-agent ${subagent}` : 'ask the model');
     return this.ask(ACTIVITY.model, input, MODEL_ATTEMPTS, label).then(
       (replied) => [replied],
-      (error: unknown) => this.failed(error, ({ type, message }) => noReply(record, step, message, type === TOO_LONG)),
+      this.onFailure(step, ({ type, message }) => noReply(record, step, message, type === TOO_LONG)),
     );
   }
 
@@ -43,7 +44,7 @@ export class ModelCalls {
     };
     return this.ask(ACTIVITY.summary, input, SUMMARY_ATTEMPTS, 'summarise the old turns').then(
       (replied) => [compacted(record, step, replied)],
-      (error: unknown) => this.failed(error, ({ message }) => notCompacted(step, message)),
+      this.onFailure(step, ({ message }) => notCompacted(step, message)),
     );
   }
 
@@ -60,7 +61,11 @@ export class ModelCalls {
   }
 
   /** A cancel or an interrupt is no failure, and the loop deals with it. */
-  private failed(error: unknown, toFact: (cause: ReturnType<typeof causeOf>) => Fact): Fact[] {
-    return isCancellation(error) && this.run.halted ? [] : [toFact(causeOf(error))];
+  private onFailure(step: RequestStep, toFact: (cause: ReturnType<typeof causeOf>) => Fact) {
+    const sentAt = Date.now();
+    return (error: unknown): Fact[] => {
+      if (!isCancellation(error) || !this.run.halted) return [toFact(causeOf(error))];
+      return error instanceof ActivityFailure ? [abandoned(this.run.record, step, Date.now() - sentAt)] : [];
+    };
   }
 }

@@ -1,0 +1,27 @@
+// The tokens that a run has used, and which of them its budgets count.
+
+import type { Usage } from '../../format/terms.js';
+import type { RunRecord } from './record.js';
+
+export const addUsage = (a: Usage, b: Usage, times = 1): Usage =>
+  Object.freeze({
+    input: a.input + times * b.input,
+    output: a.output + times * b.output,
+    cached: a.cached + times * b.cached,
+    reasoning: a.reasoning + times * b.reasoning,
+  });
+
+export const countedUsage = ({ usage, metering }: RunRecord): Usage => addUsage(usage, metering.offset);
+
+/** Adds tokens that a provider `reported`, or the same for a `shadowed` hook, or tokens that are only `estimated`. */
+export function withUsage(record: RunRecord, usage: Usage, kind: 'reported' | 'shadowed' | 'estimated' = 'reported') {
+  const { unbooked, offset, longestReply } = record.metering;
+  const [reported, counted] = [kind === 'estimated' ? 0 : 1, kind === 'shadowed' ? 0 : 1];
+  const metering = {
+    ...record.metering,
+    unbooked: addUsage(unbooked, usage, counted),
+    offset: addUsage(offset, usage, counted - reported),
+    longestReply: Math.max(longestReply, usage.output * counted),
+  };
+  return { ...record, usage: addUsage(record.usage, usage, reported), metering };
+}
