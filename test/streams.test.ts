@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Client } from '@temporalio/client';
 import { AgentClient, memoryStream, redisStream, requestBody } from 'loop-veto/client';
 import { agentsPlugin, fallback, liveModel, scriptedModel } from 'loop-veto/worker';
 import { describe, expect } from 'vitest';
@@ -22,7 +23,7 @@ const serve = (lab, stream, model, recipe = {}) =>
   });
 const modelOf = ({ baseUrl }) => liveModel({ baseUrl, model: 'm' });
 const say = async (lab) => (await lab.client.chat(lab.name, { id: lab.name, message: 'Go.' })).output;
-const clientIn = (namespace, stream) => new AgentClient({ options: { namespace } }, { stream });
+const clientIn = (namespace, stream) => new AgentClient(new Client({ namespace }), { stream });
 
 /** The list fills as deltas arrive. `stop` resolves once the reading has ended. */
 async function watch(client, id) {

@@ -1,4 +1,4 @@
-import { ApplicationFailure, activityInfo, CancelledFailure } from '@temporalio/activity';
+import { ApplicationFailure, activityInfo, CancelledFailure, Context } from '@temporalio/activity';
 import type { Replied } from '../format/facts.js';
 import { cut } from '../format/limits.js';
 import { splitNative } from '../format/native.js';
@@ -19,12 +19,10 @@ const MESSAGE_BYTES = 1750;
 function previewOf(stream: TextStream | undefined, { preview, turn }: ModelInput): Pick<ModelRequest, 'onText'> {
   if (!stream || !preview) return {};
   const { namespace, workflowExecution } = activityInfo();
-  return {
-    onText: publisherOf(stream, channelOf(namespace, workflowExecution?.workflowId ?? ''), {
-      exchange: preview.exchange,
-      turn,
-    }),
-  };
+  const workflowId = workflowExecution?.workflowId ?? '';
+  // An activity's client has the worker's data converter, as the last of its plugins left it.
+  const run = { ...Context.current().client.options, namespace, workflowId };
+  return { onText: publisherOf(stream, channelOf(namespace, workflowId), { exchange: preview.exchange, turn }, run) };
 }
 
 export async function askModel(

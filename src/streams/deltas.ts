@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { messageOf } from '../basics/errors.js';
 import { parseJson } from '../basics/json.js';
 import { LIMITS } from '../format/limits.js';
+import { decodeMessage, type Encoding, encodeMessage, hasCodec, inOrder, isEncoded } from './encoding.js';
 import type { TextStream } from './text-stream.js';
 
 /** A piece of a reply that is being written. */
@@ -41,8 +42,18 @@ function warnOnce(stream: TextStream, error: unknown): void {
 }
 
 /** Makes the `onText` of one turn's request. It never throws and never waits. */
-export function publisherOf(stream: TextStream, channel: string, at: Pick<Delta, 'exchange' | 'turn'>) {
-  const publish = async (delta: Delta) => stream.publish(channel, JSON.stringify(delta));
+export function publisherOf(
+  stream: TextStream,
+  channel: string,
+  at: Pick<Delta, 'exchange' | 'turn'>,
+  encoding: Encoding,
+) {
+  const warn = (error: unknown) => warnOnce(stream, error);
+  const send = async (message: string) => stream.publish(channel, message);
+  const publishAsItIs = (message: string) => void send(message).catch(warn);
+  const publish = hasCodec(encoding)
+    ? inOrder((message) => encodeMessage(message, encoding), publishAsItIs, warn)
+    : publishAsItIs;
   let current: { key: unknown; attempt: string; offset: number } | undefined;
   return (text: string, key?: unknown): void => {
     if (!current || current.key !== key) current = { key, attempt: randomUUID(), offset: 0 };
@@ -50,7 +61,7 @@ export function publisherOf(stream: TextStream, channel: string, at: Pick<Delta,
     current.offset += text.length;
     // A longer reply will not be accepted, and a model that never ends must not fill its readers.
     if (!text || current.offset > LIMITS.responseBytes) return;
-    publish({ ...at, attempt, offset, text }).catch((error: unknown) => warnOnce(stream, error));
+    publish(JSON.stringify({ ...at, attempt, offset, text }));
   };
 }
 
@@ -61,6 +72,7 @@ export async function readDeltas(
   stream: TextStream | undefined,
   channel: string,
   signal: AbortSignal,
+  encoding: Encoding,
 ): Promise<AsyncIterable<Delta>> {
   if (!stream || signal.aborted) return Readable.from([]);
   const unread = new Readable({ objectMode: true, read() {} });
@@ -72,16 +84,16 @@ export async function readDeltas(
   signal.addEventListener('abort', end, { signal: subscription.signal });
   unread.once('close', () => subscription.abort());
 
-  const listener = (message: string) => {
+  const take = (message: string) => {
     const delta = !subscription.signal.aborted && unread.readableLength < MOST_UNREAD && parseDelta(message);
     if (delta) unread.push(delta);
   };
+  const warn = (error: unknown) => warnOnce(stream, error);
+  const takeEncoded = inOrder((message) => decodeMessage(message, encoding), take, warn);
+  const listener = (message: string) => (isEncoded(message) ? takeEncoded(message) : take(message));
   const subscribe = async () => stream.subscribe(channel, listener, subscription.signal);
   const waiting = new AbortController();
-  await Promise.race([
-    subscribe().catch((error: unknown) => warnOnce(stream, error)),
-    sleep(SUBSCRIBE_MS, undefined, { signal: waiting.signal }),
-  ]);
+  await Promise.race([subscribe().catch(warn), sleep(SUBSCRIBE_MS, undefined, { signal: waiting.signal })]);
   waiting.abort();
   return unread;
 }
