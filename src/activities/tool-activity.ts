@@ -1,4 +1,4 @@
-import { ApplicationFailure, activityInfo, CancelledFailure } from '@temporalio/activity';
+import { ApplicationFailure, activityInfo, CancelledFailure, CompleteAsyncError } from '@temporalio/activity';
 import { messageOf } from '../basics/errors.js';
 import type { Returned } from '../format/facts.js';
 import { cut } from '../format/limits.js';
@@ -9,6 +9,10 @@ import type { PauseCheck } from './pause-check.js';
 import { toResult } from './tool-result.js';
 import { isToolError, type ToolContext, type ToolFunction } from './toolset.js';
 import { withHeartbeats } from './with-heartbeats.js';
+
+const CANNOT_COMPLETE_ASYNC =
+  "The tool threw CompleteAsyncError, but a call cannot be completed from outside. Have its function wait for the outcome, within the tool's `timeout`, " +
+  'or return that the work has begun and give the agent a read tool that looks it up.';
 
 /** What a tool's function is told of its call, apart from the signal. */
 export const contextFor = (input: ToolInput): Omit<ToolContext, 'signal'> => ({
@@ -33,6 +37,10 @@ export async function runTool(
     return { type: 'returned', call: input.call, result: toResult(returned) };
   } catch (error) {
     if (error instanceof CancelledFailure) throw error;
+    // The tool has handed its work to something else, which may yet act.
+    if (error instanceof CompleteAsyncError) {
+      throw ApplicationFailure.nonRetryable(CANNOT_COMPLETE_ASYNC, TOOL_FAILURE.crashed);
+    }
     // "Nothing happened" is true of this attempt only. An earlier one may have acted and then timed out.
     const nothingHappened = isToolError(error) && (attempt === 1 || effect === 'read');
     throw ApplicationFailure.create({
