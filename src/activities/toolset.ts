@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { Agent } from '../api/define-agent.js';
 import type { Args, ToolName, Tools } from '../api/hook.js';
 import { UsageError } from '../basics/errors.js';
+import { checkOptions } from '../basics/options.js';
 import type { UnknownWrite } from '../format/operations.js';
 import type { ApprovalRequest, Effect } from '../format/terms.js';
 
@@ -68,8 +69,10 @@ export const isToolError = (error: unknown): error is ToolError => OURS in Objec
 export function defineTools<T extends Tools, Schema extends z.ZodType>(
   agent: Agent<T, Schema>,
   functions: NoInfer<ToolFunctions<T, z.output<Schema>>> | ToolSource,
-  { reconcile = {}, ...options }: NoInfer<ToolsetOptions<T, z.output<Schema>>> = {},
+  options: NoInfer<ToolsetOptions<T, z.output<Schema>>> = {},
 ): Toolset {
+  checkOptions('defineTools', options, ['onApprovalRequest', 'onUnknown', 'reconcile']);
+  const { reconcile = {}, ...callbacks } = options;
   const given = new Map<string, unknown>(
     typeof functions === 'function'
       ? Object.keys(agent.tools).map((name) => [name, functions(name)])
@@ -90,5 +93,5 @@ export function defineTools<T extends Tools, Schema extends z.ZodType>(
   }
   // A function only ever gets what its tool's schema accepted, so its types can be erased here.
   type Erased = Map<string, ToolFunction<unknown, unknown>>;
-  return { ...options, agent, functions: given as Erased, reconcilers: reconcilers as Erased };
+  return { ...callbacks, agent, functions: given as Erased, reconcilers: reconcilers as Erased };
 }

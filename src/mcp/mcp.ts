@@ -1,6 +1,7 @@
 import type { JsonSchemaType } from '@modelcontextprotocol/sdk/validation';
 import { type ToolContext, ToolError, type ToolSource } from '../activities/toolset.js';
 import { messageOf, UsageError } from '../basics/errors.js';
+import { checkOptions } from '../basics/options.js';
 import { Secrets } from '../models/secrets.js';
 import { McpConnection } from './connection.js';
 import { textOf } from './result-text.js';
@@ -28,6 +29,7 @@ const BAD_ARGUMENTS = /^(MCP error -32602: )?(Input validation error|Invalid arg
  * @example defineTools(agent, mcp({ command: 'mcp-server-filesystem', args: ['./notes'] }))
  */
 export function mcp(options: McpOptions): ToolSource {
+  checkTarget(options);
   const connection = new McpConnection(options);
   const secrets = new Secrets(
     'url' in options
@@ -69,6 +71,15 @@ export function mcp(options: McpOptions): ToolSource {
       open: () => check(name),
       close: () => connection.close(),
     });
+}
+
+function checkTarget(options: McpOptions): void {
+  const overStdio = ['command', 'args', 'env', 'cwd', 'nothingHappened'] as const;
+  const overHttp = ['url', 'headers', 'nothingHappened'] as const;
+  checkOptions<Record<string, unknown>>('mcp', options, [...overStdio, ...overHttp]);
+  if (options && 'url' in options) checkOptions('mcp with a `url`', options, overHttp);
+  else if (options?.command) checkOptions('mcp with a `command`', options, overStdio);
+  else throw new UsageError('mcp needs the `command` that starts a server, or the `url` of one.');
 }
 
 /** A schema that cannot be fetched or compiled proves nothing. */

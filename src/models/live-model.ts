@@ -2,11 +2,20 @@ import { z } from 'zod';
 import { parseOrRefuse } from '../api/schema.js';
 import { UsageError } from '../basics/errors.js';
 import type { JsonObject } from '../basics/json.js';
+import { checkOptions } from '../basics/options.js';
 import { head } from '../format/limits.js';
 import { NO_USAGE } from '../format/messages.js';
 import { RESPONSE_TOO_LARGE } from './assembly.js';
 import { conclude } from './conclude.js';
-import { badReply, type Model, ModelFailure, type ModelSettings, settingsSchema, timeoutOf } from './model.js';
+import {
+  badReply,
+  type Model,
+  ModelFailure,
+  type ModelSettings,
+  SETTING_NAMES,
+  settingsSchema,
+  timeoutOf,
+} from './model.js';
 import { originOf } from './native.js';
 import { type EndpointOptions, endpointOf } from './openai/endpoint.js';
 import { exchange } from './openai/exchange.js';
@@ -35,6 +44,7 @@ const optionsSchema = settingsSchema.extend({
  * @example liveModel({ api: 'responses', model: 'gpt-5-mini' })
  */
 export function liveModel(options: LiveModelOptions = {}): Model {
+  checkOptions('liveModel', options, ['model', 'api', 'baseUrl', 'apiKey', 'headers', 'body', ...SETTING_NAMES]);
   const endpoint = endpointOf(options);
   const { api, temperature, maxTokens, attempts, stream, body } = parseOrRefuse(
     'A model setting',

@@ -60,6 +60,8 @@ export interface ModelSettings {
   stream?: boolean | undefined;
 }
 
+export const SETTING_NAMES = ['temperature', 'maxTokens', 'timeout', 'attempts', 'stream'] as const;
+
 export const settingsSchema = z.object({
   stream: z.boolean().default(true),
   temperature: z.number().nonnegative().optional(),

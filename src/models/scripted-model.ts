@@ -4,6 +4,7 @@ import { FINAL_ANSWER } from '../api/define-agent.js';
 import { parseOrRefuse } from '../api/schema.js';
 import { type Duration, toMs } from '../basics/duration.js';
 import { isObject } from '../basics/json.js';
+import { checkOptions } from '../basics/options.js';
 import { ANSWER_TOOL } from '../core/question.js';
 import { readJsonFile } from '../files/read-json.js';
 import { NO_USAGE } from '../format/messages.js';
@@ -50,6 +51,7 @@ export interface ScriptedModelOptions {
 
 /** A model that gives the nth reply on turn n, whatever it is sent. `script` is a list, or a JSON file of one. */
 export function scriptedModel(script: readonly ScriptedReply[] | string, options: ScriptedModelOptions = {}): Model {
+  checkOptions('scriptedModel', options, ['wordDelay']);
   const delayMs = options.wordDelay ? toMs(options.wordDelay) : 0;
   const items =
     typeof script === 'string'

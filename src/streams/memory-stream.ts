@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { UsageError } from '../basics/errors.js';
 import type { TextStream } from './text-stream.js';
 
 /** A bundler may give a worker and a route a copy each of this module, so the channels are kept on the global object. */
@@ -9,7 +10,8 @@ const CHANNELS = Symbol.for('loop-veto.memoryStream');
  *
  * @example new AgentClient(client, { stream: memoryStream() })
  */
-export function memoryStream(): TextStream {
+export function memoryStream(...none: never[]): TextStream {
+  if (none.length > 0) throw new UsageError('memoryStream takes no options. Between processes, use redisStream(url).');
   const shared: typeof globalThis & { [CHANNELS]?: EventEmitter } = globalThis;
   shared[CHANNELS] ??= new EventEmitter().setMaxListeners(0);
   const channels = shared[CHANNELS];

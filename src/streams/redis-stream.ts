@@ -40,7 +40,10 @@ function hostOf(url: string): string {
  *
  * @example createWorker({ agents: ['./support'], stream: redisStream('redis://localhost:6379') })
  */
-export function redisStream(url: string): TextStream {
+export function redisStream(url: string, ...none: never[]): TextStream {
+  if (none.length > 0) {
+    throw new UsageError('redisStream takes no options. Put them in its URL, as in rediss://user:password@host:6379.');
+  }
   const host = hostOf(url);
   const listeners = new EventEmitter().setMaxListeners(0);
   const connections: { publisher?: Promise<Redis>; subscriber?: Promise<Redis> } = {};

@@ -1,4 +1,5 @@
 import type { TestWorkflowEnvironment } from '@temporalio/testing';
+import { UsageError } from '../basics/errors.js';
 import type { AgentClient } from '../client/agent-client.js';
 import type { AgentWorkerOptions } from '../worker/create-worker.js';
 
@@ -16,6 +17,9 @@ export interface AgentTestEnvironment {
  * `TEMPORAL_TEST_SERVER_PATH` names, or else the one that the SDK downloads.
  */
 export async function createTestEnvironment(existing?: TestWorkflowEnvironment): Promise<AgentTestEnvironment> {
+  if (existing !== undefined && !existing?.nativeConnection) {
+    throw new UsageError("createTestEnvironment takes no options, only a TestWorkflowEnvironment of Temporal's.");
+  }
   // Loaded here, so that a test which only simulates does not wait for Temporal's native module.
   const [testing, { AgentClient }, { createWorker }] = await Promise.all([
     import('@temporalio/testing'),

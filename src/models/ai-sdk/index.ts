@@ -1,10 +1,11 @@
 import { parseOrRefuse } from '../../api/schema.js';
 import { messageOf, UsageError } from '../../basics/errors.js';
 import { asStored, type JsonObject } from '../../basics/json.js';
+import { checkOptions } from '../../basics/options.js';
 import { NO_USAGE } from '../../format/messages.js';
 import { RESPONSE_TOO_LARGE } from '../assembly.js';
 import { conclude } from '../conclude.js';
-import { type Model, ModelFailure, type ModelSettings, settingsSchema, timeoutOf } from '../model.js';
+import { type Model, ModelFailure, type ModelSettings, SETTING_NAMES, settingsSchema, timeoutOf } from '../model.js';
 import { originOf } from '../native.js';
 import { Preview } from '../preview.js';
 import { tooLarge } from '../reply.js';
@@ -40,6 +41,7 @@ function checked(model: AiSdkLanguageModel): AiSdkLanguageModel {
  */
 export function aiSdkModel(model: AiSdkLanguageModel, options: AiSdkModelOptions = {}): Model {
   const { modelId } = checked(model);
+  checkOptions('aiSdkModel', options, ['cache', 'providerOptions', 'provider', ...SETTING_NAMES]);
   const { temperature, maxTokens, attempts, stream } = parseOrRefuse('A model setting', settingsSchema, options);
   const settings = { temperature, maxOutputTokens: maxTokens, providerOptions: options.providerOptions };
 
