@@ -7,15 +7,11 @@ import { messageOf, UsageError } from '../basics/errors.js';
 import { aliases, ownZod, TEXT_FILE } from '../files/load-module.js';
 import packagePaths from '../files/package-paths.cjs';
 import { LEDGER_WORKFLOW } from '../format/protocol.js';
-import { VARIABLE_NAMES } from '../workflows/sandbox/load.js';
 import { type AgentFolder, agentFile } from './agent-folder.js';
 import { type Built, cachedBundle } from './bundle-cache.js';
 import { importMapper } from './tsconfig-paths.js';
 
-export type SandboxOptions = Pick<
-  BundleOptions,
-  'workflowInterceptorModules' | 'payloadConverterPath' | 'failureConverterPath'
->;
+type SandboxOptions = Omit<BundleOptions, 'workflowsPath'>;
 type WebpackConfig = Parameters<NonNullable<BundleOptions['webpackConfigHook']>>[0];
 
 const ESM_BUILD = path.join(packagePaths.root, 'dist', 'esm');
@@ -41,7 +37,14 @@ interface Recipe {
 type Report = Omit<Built, 'code'> & Record<'forbidden' | 'errors', string[]>;
 
 /** The workflows of some agent folders and the ledger, bundled for the sandbox. */
-export async function bundleAgents(folders: readonly AgentFolder[], options: SandboxOptions): Promise<WorkflowBundle> {
+export async function bundleAgents(
+  folders: readonly AgentFolder[],
+  { plugins = [], ...given }: SandboxOptions,
+): Promise<WorkflowBundle> {
+  // Plugins have their say here and not in Temporal's bundler, so that what they add is part of the cache's key.
+  let options: BundleOptions = { ...given, workflowsPath: WORKFLOWS };
+  for (const plugin of plugins) options = plugin.configureBundler?.(options) ?? options;
+
   const files = folders.map(({ dir }) => agentFile(dir));
   // webpack would read a `!` in an imported path as its own syntax, so the files are imported by alias.
   const named = Object.fromEntries(files.map((file, index) => [`loop-veto-agent-${index}`, path.resolve(file)]));
@@ -75,20 +78,21 @@ export async function bundleAgents(folders: readonly AgentFolder[], options: San
     process.env.NODE_ENV,
     packagePaths.folderOf('@temporalio/worker'),
   ]);
-  const code = await cachedBundle(key, mapImport, () => build({ modules, named, mapImport }, options));
-  // This goes on the bundle's first line, so that the source map stays right.
-  return { code: `globalThis.${VARIABLE_NAMES} = ${quote(Object.keys(process.env))};${code}` };
+  const make = () => build({ modules, named, mapImport }, options);
+  // No key can say what a plugin's function does to the build.
+  return { code: options.webpackConfigHook ? (await make()).code : await cachedBundle(key, mapImport, make) };
 }
 
 async function build(recipe: Recipe, options: SandboxOptions): Promise<Built> {
   const report: Report = { files: [], imports: [], forbidden: [], errors: [] };
+  const { webpackConfigHook: theirs = (config) => config } = options;
   try {
     const { code } = await bundleWorkflowCode({
       ...options,
       workflowsPath: WORKFLOWS,
-      preloadModules: ['loop-veto-shared'],
+      preloadModules: [...(options.preloadModules ?? []), 'loop-veto-shared'],
       logger: new DefaultLogger('ERROR', () => {}),
-      webpackConfigHook: (config) => tune(config, recipe, report),
+      webpackConfigHook: (config) => theirs(tune(config, recipe, report)),
     });
     return { code, files: report.files, imports: report.imports };
   } catch (error) {

@@ -1,30 +1,19 @@
-import { Worker, type WorkerOptions } from '@temporalio/worker';
-import type { ModelChoice } from '../activities/index.js';
+import { Worker, type WorkerPlugin } from '@temporalio/worker';
 import { ModelCap } from '../activities/model-cap.js';
 import { UsageError } from '../basics/errors.js';
 import type { Model } from '../models/model.js';
-import type { TextStream } from '../streams/text-stream.js';
-import { type AgentFolder, loadAgentFolder } from './agent-folder.js';
+import { type AgentFolder, agentFile, loadAgentFolder } from './agent-folder.js';
 import { bundleAgents } from './bundle.js';
 import { modelOfFolder } from './folder-models.js';
 import { cappedPlugin, sealFailures } from './plugin.js';
+import { type AgentWorkerOptions, checkWorkerOptions } from './worker-options.js';
 
-export interface AgentWorkerOptions
-  extends Omit<WorkerOptions, 'taskQueue' | 'workflowsPath' | 'workflowBundle' | 'bundlerOptions'> {
-  /** Agent folders, each with its own `tools.ts` or with other tools. */
-  agents: readonly (string | AgentFolder)[];
-  /** Default: the default export of each folder's `model.ts`. */
-  model?: ModelChoice | undefined;
-  /** Default: the agent's name. Several agents in one worker need it. */
-  taskQueue?: string | undefined;
-  /** Where the text of replies is published as it is written. Without one, no provider is asked for a stream. */
-  stream?: TextStream | undefined;
-  /** The most model calls at once, for a provider's rate limit. Others wait, and hold up no tool. Default: no cap. */
-  maxConcurrentModelCalls?: number | undefined;
-}
+export type { AgentWorkerOptions };
 
 /** A Temporal worker for agent folders. Every other option goes to `Worker.create`. */
-export async function createWorker({ maxConcurrentModelCalls, ...options }: AgentWorkerOptions): Promise<Worker> {
+export async function createWorker(given: AgentWorkerOptions): Promise<Worker> {
+  checkWorkerOptions(given);
+  const { maxConcurrentModelCalls, ...options } = given;
   return createCappedWorker(options, new ModelCap(maxConcurrentModelCalls));
 }
 
@@ -45,19 +34,32 @@ export async function createCappedWorker(
     models.set(name, await modelOfFolder(dir, typeof model === 'function' ? model(name) : model));
   }
 
-  const { workflowModules, ...interceptors } = options.interceptors ?? {};
-  const { payloadConverterPath, failureConverterPath } = sealFailures(options.dataConverter) ?? {};
-  const sandbox = { workflowInterceptorModules: workflowModules, payloadConverterPath, failureConverterPath };
+  const files = folders.map(({ dir }) => agentFile(dir)).join(' or ');
   return Worker.create({
     // A cancellation reaches an activity only in the answer to a heartbeat.
     maxHeartbeatThrottleInterval: '2s',
     ...options,
     taskQueue,
-    interceptors,
-    workflowBundle: await bundleAgents(folders, sandbox),
     plugins: [
       ...(options.plugins ?? []),
-      cappedPlugin({ tools, stream, model: (name) => models.get(name) as Model }, cap),
+      bundlePlugin(folders),
+      cappedPlugin({ tools, stream, model: (name) => models.get(name) as Model }, cap, files),
     ],
   });
 }
+
+/** A plugin builds the bundle, so that it has the interceptors and converters which the plugins before it added. */
+const bundlePlugin = (folders: readonly AgentFolder[]): WorkerPlugin => ({
+  name: 'loop-veto-bundle',
+  async configureWorker(options) {
+    const { workflowModules, ...interceptors } = options.interceptors ?? {};
+    const { payloadConverterPath, failureConverterPath } = sealFailures(options.dataConverter) ?? {};
+    const workflowBundle = await bundleAgents(folders, {
+      workflowInterceptorModules: workflowModules,
+      payloadConverterPath,
+      failureConverterPath,
+      plugins: options.plugins,
+    });
+    return { ...options, interceptors, workflowBundle };
+  },
+});

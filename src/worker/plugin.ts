@@ -6,8 +6,11 @@ import { createActivities, type ModelChoice } from '../activities/index.js';
 import { ModelCap } from '../activities/model-cap.js';
 import type { Toolset } from '../activities/toolset.js';
 import { planOf } from '../api/define-agent.js';
+import { UsageError } from '../basics/errors.js';
+import { checkOptions } from '../basics/options.js';
 import packagePaths from '../files/package-paths.cjs';
 import type { TextStream } from '../streams/text-stream.js';
+import { withPreparedBundle } from './prepare-bundle.js';
 
 export interface AgentsPluginOptions {
   /** What each agent's `tools.ts` exports. */
@@ -19,12 +22,16 @@ export interface AgentsPluginOptions {
   maxConcurrentModelCalls?: number | undefined;
 }
 
-/** For `bundleWorkflowCode`, when a prebuilt bundle is used with a payload codec. */
+/** The failure converter that lets a payload codec cover failures' messages. A worker that has a codec gets it by default. */
 export const failureConverterPath = path.join(packagePaths.root, 'dist', 'cjs', 'worker', 'failure-converter.js');
 
 /** A failure's message can quote a prompt or an argument, and Temporal leaves it outside the codec by default. */
 export const sealFailures = (converter: DataConverter | undefined): DataConverter | undefined =>
   converter?.payloadCodecs?.length ? { failureConverterPath, ...converter } : converter;
+
+const LATE_CODEC =
+  "A plugin added a payload codec after loop-veto had set the worker up, so failures' messages would be stored in the clear. " +
+  "List that plugin before agentsPlugin, or give the worker `dataConverter: { failureConverterPath }` with that path from 'loop-veto/worker'.";
 
 const GRACE_MARGIN_MS = 5000;
 
@@ -60,15 +67,23 @@ function boundBacktracking(): void {
  * @example Worker.create({ taskQueue, workflowBundle, activities, plugins: [agentsPlugin({ tools: [tools], model })] })
  */
 export function agentsPlugin(options: AgentsPluginOptions): WorkerPlugin {
+  checkOptions('agentsPlugin', options, ['tools', 'model', 'stream', 'maxConcurrentModelCalls']);
   return cappedPlugin(options, new ModelCap(options.maxConcurrentModelCalls));
 }
 
-export function cappedPlugin({ tools, model, stream }: AgentsPluginOptions, cap: ModelCap): WorkerPlugin {
+/** `files` names the agents' files, if the bundle is one that `bundleAgents` built. */
+export function cappedPlugin(
+  { tools, model, stream }: AgentsPluginOptions,
+  cap: ModelCap,
+  files?: string,
+): WorkerPlugin {
   const functions = tools.flatMap((toolset) => [...toolset.functions.values()]);
   const close = () => Promise.allSettled(functions.map((each) => each.close?.()));
   return {
     name: 'loop-veto',
-    async configureWorker(options) {
+    async configureWorker(given) {
+      const agents = tools.map(({ agent }) => agent.name);
+      const options = withPreparedBundle({ ...given, dataConverter: sealFailures(given.dataConverter) }, agents, files);
       const activities = createActivities(tools, model, cap, options.activities, stream);
       await stream?.open?.();
       try {
@@ -78,10 +93,14 @@ export function cappedPlugin({ tools, model, stream }: AgentsPluginOptions, cap:
         throw error;
       }
       const shutdownGraceTime = options.shutdownGraceTime ?? graceFor(tools);
-      const dataConverter = sealFailures(options.dataConverter);
-      return { ...options, ...slotsFor(options), activities, shutdownGraceTime, dataConverter };
+      return { ...options, ...slotsFor(options), activities, shutdownGraceTime };
     },
-    runWorker(worker, next) {
+    async runWorker(worker, next) {
+      const { dataConverter } = worker.options;
+      if (dataConverter?.payloadCodecs?.length && !dataConverter.failureConverterPath) {
+        await close();
+        throw new UsageError(LATE_CODEC);
+      }
       boundBacktracking();
       return next(worker).finally(close);
     },
