@@ -104,7 +104,10 @@ export class AgentClient {
    * so await it before sending the message. It never throws: a missing or broken stream gives no deltas.
    */
   deltas(id: string, signal: AbortSignal): Promise<AsyncIterable<Delta>> {
-    return readDeltas(this.stream, channelOf(this.temporal.options.namespace, id), signal);
+    return readDeltas(this.stream, channelOf(this.temporal.options.namespace, id), signal, {
+      ...this.temporal.options,
+      workflowId: id,
+    });
   }
 
   /** Asks the run to end. It first waits for a write in flight, and records it. */

@@ -127,7 +127,9 @@ export async function startProvider(respond) {
     response.end(answer.raw ?? JSON.stringify(answer.body));
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
-  return { baseUrl: `http://127.0.0.1:${server.address().port}/v1`, requests };
+  // Tests spread this into a model's options, so `requests` is not enumerable.
+  const options = { baseUrl: `http://127.0.0.1:${server.address().port}/v1` };
+  return Object.defineProperty(options, 'requests', { value: requests });
 }
 
 /** Gives these responses in order, and the last for ever. */
