@@ -132,8 +132,8 @@ describe.concurrent('an unknown write', () => {
 describe.concurrent('a pause', () => {
   test('holds writes back with no hold and no growth, and an approval given meanwhile stands', async ({ lab }) => {
     const rule = unique('rule');
-    const pause = await lab.client.pause(lab.name, { by: 'Ann' });
-    expect(await lab.client.pause(lab.name, { by: 'Bob' })).toEqual(pause);
+    const pause = await lab.client.pause(lab.name, { by: 'Ann', force: true });
+    expect(await lab.client.pause(lab.name, { by: 'Bob', force: true })).toEqual(pause);
     expect(await lab.client.pauses({ agent: lab.name })).toEqual([
       { agent: lab.name, tool: null, by: 'Ann', at: pause.at },
     ]);
@@ -279,6 +279,7 @@ sealedTest('the audit has each call, pause and resolution in its period, under a
     { kind: 'pause', tool: 'pay', status: 'resumed', approver: 'Di' },
   ]);
   expect(await audit({ since: '2020-01-01', until: noon.toISOString() })).toMatchObject([
+    { kind: 'gap', time: '2020-01-01T00:00:00.000Z' },
     {
       ...pay(9),
       status: 'vetoed',
@@ -305,7 +306,7 @@ test('runs are found by waiting and by a veto that did not end them, and summari
   const { request } = await lab.event(vetoed.id, 'approval');
   const { currentDetails } = await lab.temporal.workflow.getHandle(vetoed.id).query('__temporal_workflow_metadata');
   const sample = JSON.parse(/`({"id".*)`/.exec(currentDetails)[1]);
-  await expect(lab.client.approve(sample.id, sample)).rejects.toThrow('give your name');
+  await expect(lab.client.approve(sample.id, { by: sample.by })).rejects.toThrow('give your name');
   await lab.client.approve(request.id, { by: 'Ann', args: { quantity: 2 } });
   await vetoed.answer();
 
@@ -336,9 +337,12 @@ test('the commands pause, resolve and export, and a spreadsheet reads each cell 
   await firstUnknown(lab);
   const [{ id }] = (await cli('unknowns', '--agent', lab.name, '--json')).json();
   expect(await cli('resolve', id, '--not-happened', '--by', '=HYPERLINK("x")')).toMatchObject({ status: 0 });
-  const paused = await cli('pause', lab.name, '--tool', 'ordr', '--by', '007');
-  expect(paused.stderr).toContain('has no tool ordr');
-  expect(await cli('resume', lab.name, '--tool', 'ordr', '--by', 'Ann, "A"\nB')).toMatchObject({ status: 0 });
+  expect(await cli('pause', lab.name, '--tool', 'ordr', '--by', '007')).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/no tool ordr\. Did you mean "order".*--force/),
+  });
+  expect(await cli('pause', lab.name, '--tool', 'ship', '--force', '--by', '007')).toMatchObject({ status: 0 });
+  expect(await cli('resume', lab.name, '--tool', 'ship', '--by', 'Ann, "A"\nB')).toMatchObject({ status: 0 });
 
   const period = { agent: lab.name, since: '1h' };
   await until(async () => (await collect(lab.client.audit(period))).length === 4);

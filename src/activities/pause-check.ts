@@ -1,8 +1,7 @@
 import { Context } from '@temporalio/activity';
 import type { Pause } from '../format/operations.js';
-import { describeIfAny } from '../history/describe.js';
-import { pauseId, recordValue } from '../history/records.js';
-import { isOpen } from '../history/status.js';
+import { pauseId, standingPause } from '../history/pause-records.js';
+import { reopenRecord } from '../history/records.js';
 
 /** How long one answer serves for all of a worker's writes. */
 const REUSE_MS = 1000;
@@ -19,14 +18,17 @@ export type PauseCheck = (tool: string) => Promise<PauseAnswer>;
 
 export function pauseCheck(): PauseCheck {
   const latest = new Map<string, { askedAt: number; pause: Promise<Pause | undefined> }>();
+  const resumed = new Map<string, string>();
 
   function ask(id: string) {
     const known = latest.get(id);
     if (known && performance.now() - known.askedAt < REUSE_MS) return known;
     const { client } = Context.current();
     const read = async () => {
-      const info = (await describeIfAny(client, id))?.workflowExecutionInfo;
-      return isOpen(info) ? recordValue<Pause>(client, info) : undefined;
+      const standing = await standingPause(client, id, resumed);
+      // Retention would delete a record that was terminated. If reopening it fails, the next check tries again.
+      if (standing && !standing.isOpen) await reopenRecord(client, standing).catch(() => {});
+      return standing?.pause;
     };
     const askedAt = performance.now();
     // Other activities share the answer, so the cancellation of this one must not abort the request.

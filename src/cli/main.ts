@@ -18,7 +18,7 @@ const { version } = JSON.parse(readFileSync(new URL('../../../package.json', imp
 const program = new Command('loop-veto')
   .description('Durable LLM agents on Temporal, with hooks that can veto any call.')
   .version(version)
-  .addHelpText('after', '\nExit status: 0 finished, 1 broken, 2 bad usage, 3 any other ending.')
+  .addHelpText('after', '\nExit status: 0 finished, 1 broken, 2 bad usage, 3 any other ending, or an audit with a gap.')
   .exitOverride();
 
 function command(usage: string, description: string, ...groups: ((command: Command) => Command)[]): Command {
@@ -91,6 +91,7 @@ command('resolve <id>', 'record whether an unknown write happened', withServer)
   .requiredOption('--by <name>', 'who checked, for the record');
 command('pause <agent>', "let none of an agent's writes begin; its runs wait", withServer)
   .option('--tool <name>', 'only this tool')
+  .option('--force', 'take the names unchecked, as for an agent that has not run yet')
   .requiredOption('--by <name>', 'who pauses, for the record');
 command('resume <agent>', 'lift a pause', withServer)
   .option('--tool <name>', 'the pause of this tool')

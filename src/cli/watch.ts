@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import type { AgentClient } from '../client/agent-client.js';
+import { hasWorker } from '../client/pollers.js';
 import { TOOL_FAILURE } from '../format/protocol.js';
 import { describe } from '../history/describe.js';
 import { decoderFor } from '../history/fetch.js';
@@ -11,15 +11,6 @@ import { colors, tell } from './output.js';
 
 const LOOK_MS = 2000;
 const GIVE_UP_MS = 30_000;
-/** A worker's poll lasts a minute, so one that is older belongs to a worker that has gone. */
-const POLL_MS = 70_000;
-const WORKFLOW_QUEUE = 1;
-
-export async function hasWorker({ temporal }: AgentClient, name: string): Promise<boolean> {
-  const request = { namespace: temporal.options.namespace, taskQueue: { name }, taskQueueType: WORKFLOW_QUEUE };
-  const { pollers } = await temporal.workflowService.describeTaskQueue(request);
-  return pollers.some((poller) => (optionalTsToMs(poller.lastAccessTime) ?? 0) > Date.now() - POLL_MS);
-}
 
 export const noWorker = (queue: string): string =>
   `No worker is polling the task queue ${oneLine(queue)}. Start one with \`loop-veto worker <dir>\`.`;
@@ -56,7 +47,7 @@ export async function watching<Result>(
       }
       const queue = run.executionConfig?.taskQueue?.name ?? '';
       const needsWorker = run.pendingWorkflowTask || run.pendingActivities.length > 0;
-      alone = needsWorker && !(await hasWorker(client, queue).catch(() => true)) ? alone + LOOK_MS : 0;
+      alone = needsWorker && !(await hasWorker(client.temporal, queue).catch(() => true)) ? alone + LOOK_MS : 0;
       if (alone >= GIVE_UP_MS) throw new Error(`${noWorker(queue)} ${then}`);
       if (alone > 0) sayOnce(noWorker(queue));
     }
@@ -72,7 +63,7 @@ export async function answered<Result>(
 ): Promise<Result> {
   const { workflowExecutionInfo: info, executionConfig } = await describe(client.temporal, id);
   const queue = executionConfig?.taskQueue?.name ?? '';
-  if (isOpen(info) && !(await hasWorker(client, queue))) tell(colors.yellow(noWorker(queue)));
+  if (isOpen(info) && !(await hasWorker(client.temporal, queue))) tell(colors.yellow(noWorker(queue)));
   const late = sleep(GIVE_UP_MS, undefined, { ref: false }).then(() => {
     throw new Error(
       `No worker on ${oneLine(queue)} took this in time. One that starts soon still may, so look at the trace before you repeat it.`,

@@ -3,7 +3,9 @@ import type { z } from 'zod';
 import type { Agent } from '../api/define-agent.js';
 import type { Tools } from '../api/hook.js';
 import { type BacktestReport, backtest, type StoredRun } from '../backtest/backtest.js';
+import { toMs } from '../basics/duration.js';
 import { messageOf } from '../basics/errors.js';
+import { checkOptions } from '../basics/options.js';
 import { type Approval, type Denial, parseRequestId } from '../core/approval.js';
 import type { UserMessage } from '../core/input.js';
 import { type ChatResult, type RunResult, typedResult } from '../core/result.js';
@@ -14,19 +16,22 @@ import { describe } from '../history/describe.js';
 import { fetchRun } from '../history/executions.js';
 import { locate } from '../history/locate.js';
 import { isOpen } from '../history/status.js';
+import { type OnUnreadable, warnOfUnreadable } from '../history/unreadable.js';
 import { channelOf, type Delta, readDeltas } from '../streams/deltas.js';
 import type { TextStream } from '../streams/text-stream.js';
 import type { AuditRow } from '../trace/audit-rows.js';
 import { toTrace } from '../trace/to-trace.js';
 import type { Trace } from '../trace/types.js';
+import { listApprovals } from './approvals.js';
 import { type AuditFilter, audit } from './audit.js';
 import { type BudgetUse, listBudgets } from './budgets.js';
 import { type DetailEvent, isRunEvent, type RunEvent } from './events.js';
 import { converse, post, resultOf } from './exchanges.js';
 import { type FollowOptions, follow, type WithCursor } from './follow.js';
-import { listApprovals, listRuns, type RunFilter, type RunSummary } from './listing.js';
-import { listPauses, type PauseOptions, pause, resume } from './pauses.js';
+import { listMemos, listRuns, type RunFilter, type RunSummary } from './listing.js';
+import { listPauses, type PauseOptions, pause, type ResumeOptions, resume } from './pauses.js';
 import { resultOfRun } from './result.js';
+import { beyondRetention } from './retention.js';
 import { type ChatOptions, chat, type StartOptions, start } from './start.js';
 import { listUnknowns, type ResolveOptions, resolve, withResolutions } from './unknowns.js';
 import { update, whyClosed } from './updates.js';
@@ -41,6 +46,12 @@ export interface RunHandle<T extends Tools = Tools, Answer = unknown> {
 
 export type MessageOptions = Omit<UserMessage, 'text'>;
 
+export interface ListOptions {
+  agent?: string | undefined;
+  /** Told of each workflow that the list leaves out because it cannot be read. Default: a process warning. */
+  onUnreadable?: OnUnreadable | undefined;
+}
+
 /** Starts, answers and inspects runs, over a Temporal client whose data converter and interceptors it keeps. */
 export class AgentClient {
   private readonly stream: TextStream | undefined;
@@ -50,6 +61,7 @@ export class AgentClient {
     readonly temporal: Client,
     options: { stream?: TextStream | undefined } = {},
   ) {
+    checkOptions('AgentClient', options, ['stream']);
     this.stream = options.stream;
   }
 
@@ -95,8 +107,10 @@ export class AgentClient {
     options?: AbortSignal | (FollowOptions & { detailed?: false }),
   ): AsyncGenerator<WithCursor<RunEvent>>;
   follow(id: string, options: FollowOptions): AsyncGenerator<WithCursor<RunEvent | DetailEvent>>;
-  follow(id: string, options?: AbortSignal | FollowOptions) {
-    return follow(this.temporal, id, options instanceof AbortSignal ? { signal: options } : { ...options });
+  async *follow(id: string, given?: AbortSignal | FollowOptions) {
+    const options: FollowOptions = given instanceof AbortSignal ? { signal: given } : (given ?? {});
+    checkOptions('follow', options, ['signal', 'after', 'detailed']);
+    yield* follow(this.temporal, id, options);
   }
 
   /**
@@ -118,11 +132,13 @@ export class AgentClient {
 
   /** Adds a user message to a run that was started with `idle`, and waits for that exchange's result. */
   async send(id: string, message: string, options?: MessageOptions): Promise<RunResult> {
+    checkOptions('send', options, ['messageId', 'attachments']);
     return typedResult(await converse(this.temporal, id, { ...options, text: message }));
   }
 
   /** As `send`, but returns once the run has the message, with the number of its exchange. */
   async post(id: string, message: string, options?: MessageOptions): Promise<number> {
+    checkOptions('post', options, ['messageId', 'attachments']);
     return post(this.temporal, id, { ...options, text: message });
   }
 
@@ -133,17 +149,20 @@ export class AgentClient {
   }
 
   /** The calls that wait for a person. */
-  approvals({ agent }: Pick<RunFilter, 'agent'> = {}): Promise<ApprovalRequest[]> {
-    return listApprovals(this.temporal, agent);
+  async approvals(options: ListOptions = {}): Promise<ApprovalRequest[]> {
+    checkOptions('approvals', options, ['agent', 'onUnreadable']);
+    return listApprovals(this.temporal, options.agent, options.onUnreadable ?? warnOfUnreadable);
   }
 
   /** `request` is the id of a request. One that no longer waits is refused. */
-  approve(request: string, approval: Approval): Promise<void> {
+  async approve(request: string, approval: Approval): Promise<void> {
+    checkOptions('approve', approval, ['by', 'args']);
     const { run, id } = parseRequestId(request);
     return update(this.temporal, run, UPDATE.approve, [{ ...approval, id }]);
   }
 
-  deny(request: string, denial: Denial): Promise<void> {
+  async deny(request: string, denial: Denial): Promise<void> {
+    checkOptions('deny', denial, ['by', 'reason']);
     const { run, id } = parseRequestId(request);
     return update(this.temporal, run, UPDATE.deny, [{ ...denial, id }]);
   }
@@ -154,13 +173,16 @@ export class AgentClient {
     return withResolutions(this.temporal, toTrace(history));
   }
 
-  runs(filter: RunFilter = {}): AsyncGenerator<RunSummary> {
-    return listRuns(this.temporal, filter);
+  /** A run that cannot be read is listed too, and its `unreadable` says why. */
+  async *runs(filter: RunFilter = {}): AsyncGenerator<RunSummary> {
+    checkOptions('runs', filter, ['agent', 'ended', 'since', 'waiting', 'vetoed']);
+    yield* listRuns(this.temporal, filter);
   }
 
   /** The writes whose outcome was lost and that nobody has resolved, oldest first. Needs no worker. */
-  unknowns({ agent }: Pick<RunFilter, 'agent'> = {}): Promise<UnknownWrite[]> {
-    return listUnknowns(this.temporal, agent);
+  async unknowns(options: ListOptions = {}): Promise<UnknownWrite[]> {
+    checkOptions('unknowns', options, ['agent', 'onUnreadable']);
+    return listUnknowns(this.temporal, options.agent, options.onUnreadable ?? warnOfUnreadable);
   }
 
   /**
@@ -171,29 +193,37 @@ export class AgentClient {
     return resolve(this.temporal, id, options);
   }
 
-  /** From 2 seconds after this returns, no write of the agent or tool begins. Gives the pause that then stands. */
-  pause(agent: string, options: PauseOptions): Promise<Pause> {
+  /**
+   * From 2 seconds after this returns, no write of the agent or tool begins. Gives the pause that then stands.
+   * A name is refused unless the agent's latest runs have it or, given the agent itself, its definition does.
+   */
+  pause(agent: Agent | string, options: PauseOptions): Promise<Pause> {
     return pause(this.temporal, agent, options);
   }
 
   /** Lifts the pause with the same agent and tool. If there is none, throws a `UsageError` whose code is `closed`. */
-  resume(agent: string, options: PauseOptions): Promise<void> {
+  resume(agent: Agent | string, options: ResumeOptions): Promise<void> {
     return resume(this.temporal, agent, options);
   }
 
   /** The pauses that stand, oldest first. */
-  pauses({ agent }: Pick<RunFilter, 'agent'> = {}): Promise<Pause[]> {
-    return listPauses(this.temporal, agent);
+  async pauses(options: Pick<ListOptions, 'agent'> = {}): Promise<Pause[]> {
+    checkOptions('pauses', options, ['agent']);
+    return listPauses(this.temporal, options.agent);
   }
 
-  /** One row for each call, pause and resolution that was decided in a period, oldest first. */
+  /**
+   * One row for each call, pause and resolution that was decided in a period, oldest first. A row of kind `gap` stands
+   * for what is past its retention or unreadable.
+   */
   audit(filter: AuditFilter): AsyncGenerator<AuditRow> {
     return audit(this.temporal, filter);
   }
 
   /** The shared budgets that hold anything. */
-  budgets(): Promise<BudgetUse[]> {
-    return listBudgets(this.temporal);
+  async budgets(options: Pick<ListOptions, 'onUnreadable'> = {}): Promise<BudgetUse[]> {
+    checkOptions('budgets', options, ['onUnreadable']);
+    return listBudgets(this.temporal, options.onUnreadable ?? warnOfUnreadable);
   }
 
   /** What the agent's present hooks would have changed in its stored runs. */
@@ -201,11 +231,17 @@ export class AgentClient {
     agent: Agent,
     options: Pick<RunFilter, 'since'> & { onProgress?(done: number, total: number): void } = {},
   ): Promise<BacktestReport> {
+    checkOptions('backtest', options, ['since', 'onProgress']);
+    const { since, onProgress } = options;
     const stored: StoredRun[] = [];
-    for await (const { id, runId, startedAt } of this.runs({ agent: agent.name, since: options.since })) {
+    for await (const { run } of listMemos(this.temporal, { agent: agent.name, since })) {
+      const { id, runId, startedAt } = run;
       if (Date.parse(startedAt) > Date.now()) continue;
       stored.push({ startedAt: Date.parse(startedAt), load: () => fetchRun(this.temporal, id, runId) });
     }
-    return backtest(agent, stored, options.onProgress);
+    const now = Date.now();
+    const gap = since !== undefined && (await beyondRetention(this.temporal, now - toMs(since), now));
+    const report = await backtest(agent, stored, onProgress);
+    return gap ? { ...report, caveat: `${report.caveat} ${gap}` } : report;
   }
 }

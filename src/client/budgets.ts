@@ -7,6 +7,7 @@ import { fetchHistory } from '../history/fetch.js';
 import { howLost, isOverdue, whyStuck } from '../history/ledger-health.js';
 import { ledgerIn } from '../history/ledger-history.js';
 import { isOpen } from '../history/status.js';
+import { leaveOut, type OnUnreadable } from '../history/unreadable.js';
 import { executions } from './listing.js';
 
 export interface BudgetUse {
@@ -36,7 +37,7 @@ async function budgetOf(client: Client, id: string): Promise<BudgetUse | undefin
   return { rule, key, used, max, left: leftOf(max, used), windowMs, ...broken };
 }
 
-export async function listBudgets(client: Client): Promise<BudgetUse[]> {
+export async function listBudgets(client: Client, onUnreadable: OnUnreadable): Promise<BudgetUse[]> {
   const ids = new Set<string>();
   for await (const { execution } of executions(client, [
     `WorkflowType = '${LEDGER_WORKFLOW}'`,
@@ -47,7 +48,7 @@ export async function listBudgets(client: Client): Promise<BudgetUse[]> {
   }
   const budgets: BudgetUse[] = [];
   for (const id of ids) {
-    const budget = await budgetOf(client, id);
+    const budget = await budgetOf(client, id).catch(leaveOut(id, onUnreadable));
     if (budget) budgets.push(budget);
   }
   return budgets.sort((a, b) => a.rule.localeCompare(b.rule) || a.key.localeCompare(b.key));

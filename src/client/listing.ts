@@ -3,12 +3,13 @@ import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import { type Duration, toMs } from '../basics/duration.js';
 import { LABELS_MEMO, type Labels, MEMO, ROLLOVER_MEMO, type RunMemo } from '../format/protocol.js';
 import type { ApprovalRequest } from '../format/terms.js';
-import { describeIfAny } from '../history/describe.js';
+import type { WorkflowInfo } from '../history/describe.js';
 import { memoField } from '../history/fetch.js';
 import { takesLargePages } from '../history/pages.js';
+import { requestIn } from '../history/requests.js';
 import { isOpen, STATUS } from '../history/status.js';
+import { whyUnreadable } from '../history/unreadable.js';
 import type { RunState } from '../trace/types.js';
-import { readAll } from './read-all.js';
 
 export interface RunFilter {
   agent?: string | undefined;
@@ -26,12 +27,15 @@ export interface RunSummary {
   /** Tells apart the firings of a cron schedule, which share their `id`. After a rollover, the latest execution. */
   runId: string;
   agent: string;
-  ended: RunState;
+  /** It is `unreadable` for a completed run whose memo, which says how it ended, cannot be decoded. */
+  ended: RunState | 'unreadable';
   /** ISO 8601, as is `closedAt`. For a cron firing or a delayed start, the time at which it is due. */
   startedAt: string;
   closedAt: string | null;
   /** The approval that the run waits for. */
   waiting: ApprovalRequest | null;
+  /** Why the run could not be read. It is then listed under every filter that it might match. */
+  unreadable?: string;
 }
 
 /** The states that Temporal's status alone gives. A completed run's memo says how it ended. */
@@ -55,7 +59,7 @@ export const quoted = (text: string) => `'${text.replace(/['\\]/g, '\\$&')}'`;
 
 /**
  * Temporal limits the pages a second, so the first size is the most that it gives. The memo of a run that waits for
- * approval holds the whole request, and the last size is as many of the largest as fit in 4 MB.
+ * approval may hold a request of 512 KB if an earlier release wrote it, and the last size is as many as fit in 4 MB.
  */
 const PAGE_SIZES = [1000, 100, 4];
 /** The SDK retries a page that is too large for the connection for most of a minute, unless a deadline stops it. */
@@ -82,11 +86,33 @@ export async function* executions(client: Client, conditions: readonly (string |
   } while (nextPageToken?.length);
 }
 
+interface Memos {
+  memo?: RunMemo | undefined;
+  labels?: Labels | undefined;
+  rollover?: { startedAt: number } | undefined;
+  unreadable?: string;
+}
+
+async function memosOf(client: Client, info: WorkflowInfo, withLabels: boolean | undefined): Promise<Memos> {
+  try {
+    return {
+      memo: await memoField(client, info, MEMO),
+      labels: withLabels ? await memoField(client, info, LABELS_MEMO) : undefined,
+      rollover: await memoField(client, info, ROLLOVER_MEMO),
+    };
+  } catch (error) {
+    return { unreadable: whyUnreadable(error) };
+  }
+}
+
 /**
- * One item for each run, which for a run that has rolled over is from its latest execution. Uses only built-in search
- * attributes, so it works on a namespace where nothing was registered.
+ * One item for each run, which for a run that has rolled over is from its latest execution. It reads no history, and
+ * uses only built-in search attributes, so it works on a namespace where nothing was registered.
  */
-export async function* listRuns(client: Client, filter: RunFilter): AsyncGenerator<RunSummary> {
+export async function* listMemos(
+  client: Client,
+  filter: RunFilter,
+): AsyncGenerator<{ run: Omit<RunSummary, 'waiting'>; memo: RunMemo }> {
   const { agent, since, waiting, vetoed, ended = waiting ? 'open' : undefined } = filter;
   const from = since === undefined ? undefined : Date.now() - toMs(since);
   const rolledOver = new Set<string>();
@@ -96,47 +122,42 @@ export async function* listRuns(client: Client, filter: RunFilter): AsyncGenerat
     from !== undefined && `ExecutionTime >= '${new Date(from).toISOString()}'`,
   ])) {
     const id = info.execution?.workflowId ?? '';
-    const rollover = await memoField<{ startedAt: number }>(client, info, ROLLOVER_MEMO);
+    const { [MEMO]: isRun, [ROLLOVER_MEMO]: isRollover } = info.memo?.fields ?? {};
     // A list that lags still has the execution before the latest as open, further down.
-    if ((rollover && info.status === STATUS.ContinuedAsNew) || (rolledOver.has(id) && isOpen(info))) continue;
-    if (rollover) rolledOver.add(id);
+    if (!isRun || (isRollover && info.status === STATUS.ContinuedAsNew) || (rolledOver.has(id) && isOpen(info)))
+      continue;
+    if (isRollover) rolledOver.add(id);
+    const { memo = {}, labels, rollover, unreadable } = await memosOf(client, info, vetoed);
     if (rollover && rollover.startedAt < (from ?? 0)) continue;
-    const memo = await memoField<RunMemo>(client, info, MEMO);
-    const state = memo && (STATES.find(([name]) => STATUS[name] === info.status)?.[1] ?? memo.ended);
-    if (!state || (ended && state !== ended)) continue;
-    if (waiting && !(state === 'open' && memo.waiting)) continue;
+    const isRead = unreadable === undefined;
+    const state = STATES.find(([name]) => STATUS[name] === info.status)?.[1] ?? (isRead ? memo.ended : 'unreadable');
+    if (!state || (ended && state !== ended && state !== 'unreadable')) continue;
+    if (waiting && (state !== 'open' || (isRead && !memo.waiting))) continue;
     // Release 0.1 set no labels, so of its runs only those that a veto ended are found.
-    if (vetoed && state !== 'vetoed' && !(await memoField<Labels>(client, info, LABELS_MEMO))?.vetoed) continue;
+    if (vetoed && isRead && state !== 'vetoed' && !labels?.vetoed) continue;
     const closedAt = isOpen(info) ? undefined : optionalTsToMs(info.closeTime);
+    const startedAt = rollover?.startedAt ?? optionalTsToMs(info.executionTime ?? info.startTime) ?? 0;
     yield {
-      id,
-      runId: info.execution?.runId ?? '',
-      agent: info.type?.name ?? '',
-      ended: state,
-      startedAt: new Date(
-        rollover?.startedAt ?? optionalTsToMs(info.executionTime ?? info.startTime) ?? 0,
-      ).toISOString(),
-      closedAt: closedAt ? new Date(closedAt).toISOString() : null,
-      waiting: state === 'open' ? (memo.waiting ?? null) : null,
+      memo,
+      run: {
+        id,
+        runId: info.execution?.runId ?? '',
+        agent: info.type?.name ?? '',
+        ended: state,
+        startedAt: new Date(startedAt).toISOString(),
+        closedAt: closedAt ? new Date(closedAt).toISOString() : null,
+        ...(!isRead && { unreadable }),
+      },
     };
   }
 }
 
-/** Asking a run costs far more than listing it, and people answer the most urgent requests first. */
-const CONFIRMED = 100;
-
-const byDeadline = (a: ApprovalRequest, b: ApprovalRequest) => a.deadline.localeCompare(b.deadline);
-
-/** Soonest deadline first. A list can lag, so the runs at its head are asked what they wait for now. */
-export async function listApprovals(client: Client, agent: string | undefined): Promise<ApprovalRequest[]> {
-  const byRun = new Map<string, ApprovalRequest>();
-  for await (const { id, waiting } of listRuns(client, { agent, waiting: true })) {
-    if (waiting && !byRun.has(id)) byRun.set(id, waiting);
+/** As `listMemos`, with the whole request that each run waits for. */
+export async function* listRuns(client: Client, filter: RunFilter): AsyncGenerator<RunSummary> {
+  for await (const { run, memo } of listMemos(client, filter)) {
+    yield await requestIn(client, run, run.ended === 'open' ? memo : {}).then(
+      (waiting) => ({ ...run, waiting: waiting ?? null }),
+      (error: unknown) => ({ ...run, waiting: null, unreadable: whyUnreadable(error) }),
+    );
   }
-  const listed = [...byRun].sort(([, a], [, b]) => byDeadline(a, b));
-  const confirmed = await readAll(listed.slice(0, CONFIRMED), async ([id]) => {
-    const info = (await describeIfAny(client, id))?.workflowExecutionInfo;
-    return isOpen(info) ? (await memoField<RunMemo>(client, info, MEMO))?.waiting : undefined;
-  });
-  return [...confirmed, ...listed.slice(CONFIRMED).map(([, waiting]) => waiting)].sort(byDeadline);
 }

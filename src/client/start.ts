@@ -4,6 +4,7 @@ import { addAbortListener, setMaxListeners } from 'node:events';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { Agent } from '../api/define-agent.js';
 import { UsageError } from '../basics/errors.js';
+import { checkOptions } from '../basics/options.js';
 import { checkContext, checkInput, type RunInput } from '../core/input.js';
 import type { ChatResult } from '../core/result.js';
 import { byteLength } from '../format/limits.js';
@@ -40,12 +41,24 @@ export type ChatOptions<Context = unknown> = Omit<RunInput, 'prompt' | 'context'
     signal?: AbortSignal | undefined;
   };
 
+const RUN_OPTIONS = [
+  'id',
+  'attachments',
+  'context',
+  'model',
+  'onVeto',
+  'maxTurns',
+  'idle',
+  'rollover',
+  'taskQueue',
+  'eager',
+] as const;
 const ID_BYTES = 200;
 const CHAT_IDLE = '30d';
 const NEEDS_WORKER =
   "If this run does not move, check that a worker polls its task queue. `loop-veto worker <agent's folder>` starts one.";
 
-const nameOf = (agent: Agent | string): string => (typeof agent === 'string' ? agent : agent.name);
+export const nameOf = (agent: Agent | string): string => (typeof agent === 'string' ? agent : agent.name);
 
 function checkId(id: string): void {
   if (typeof id === 'string' && id && byteLength(id) <= ID_BYTES) return;
@@ -79,12 +92,14 @@ async function begin(client: Client, agent: Agent | string, id: string, options:
 
 /** Starts a run, and returns its id. */
 export async function start(client: Client, agent: Agent | string, options: StartOptions): Promise<string> {
+  checkOptions('start', options, ['prompt', ...RUN_OPTIONS]);
   const { id = `${nameOf(agent)}-${randomBytes(5).toString('hex')}`, ...rest } = options;
   if (await begin(client, agent, id, rest)) return id;
   throw new UsageError(`The id ${id} has been used. Choose another, or look at that run's trace.`);
 }
 
 export async function chat(client: Client, agent: Agent | string, options: ChatOptions): Promise<ChatResult> {
+  checkOptions('chat', options, ['message', 'messageId', 'history', 'signal', ...RUN_OPTIONS]);
   const { signal } = options;
   if (!signal) return exchange(client, agent, options);
   signal.throwIfAborted();

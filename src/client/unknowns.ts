@@ -17,10 +17,12 @@ import { RELEASE_SIGNAL } from '../format/protocol.js';
 import { unlessGone } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
 import { holdId, ledgerId } from '../history/keys.js';
-import { closeRecord, openRecord, RECORD_TYPE, recordValue } from '../history/records.js';
-import { stateOfUnknown, unknownId, unknownsIn } from '../history/unknown-writes.js';
+import { closeRecord, isClosedByUs, openRecord, RECORD_TYPE, recordValue } from '../history/records.js';
+import { isOpen } from '../history/status.js';
+import { stateOfUnknown, unknownId, unknownRecordId, unknownsIn } from '../history/unknown-writes.js';
+import { leaveOut, type OnUnreadable } from '../history/unreadable.js';
 import type { Trace } from '../trace/types.js';
-import { executions, listRuns, quoted } from './listing.js';
+import { executions, listMemos } from './listing.js';
 import { readAll } from './read-all.js';
 
 export type ResolveOptions = Omit<Resolution, 'at'>;
@@ -30,22 +32,39 @@ const findingSchema = z.strictObject({ happened: z.boolean(), by: personName });
 /** The keys of resolved writes, and the run ids of closed runs with no unknown write. Neither can change. */
 const settled = new LRUCache<string, true>({ maxSize: 100_000, sizeCalculation: () => 1 });
 
-export async function listUnknowns(client: Client, agent: string | undefined): Promise<UnknownWrite[]> {
-  // A run that was terminated or timed out had no chance to put its writes on record.
-  const inRuns = (ended: 'terminated' | 'timed_out') =>
-    readAll(listRuns(client, { agent, ended }), async ({ id, runId }) => {
-      const found = settled.has(runId) ? [] : await inRun(client, id, runId);
-      if (found.length === 0) settled.set(runId, true);
-      return found;
-    });
-  const records = executions(client, [`WorkflowType = '${RECORD_TYPE.unknown}'`]);
-  const onRecord = readAll(records, (info) => recordValue<StoredUnknown>(client, info));
-  const found = await Promise.all([inRuns('terminated'), inRuns('timed_out'), onRecord]);
+/** A run that was terminated or timed out had no chance to put its writes on record. */
+async function* runsCutOff(client: Client, agent?: string) {
+  for (const ended of ['terminated', 'timed_out'] as const) {
+    for await (const { run } of listMemos(client, { agent, ended })) yield run;
+  }
+}
+
+export async function listUnknowns(
+  client: Client,
+  agent: string | undefined,
+  onUnreadable: OnUnreadable,
+): Promise<UnknownWrite[]> {
+  const inRuns = readAll(runsCutOff(client, agent), async ({ id, runId }) => {
+    const found = settled.has(runId) ? [] : await inRun(client, id, runId).catch(leaveOut(id, onUnreadable));
+    if (found?.length === 0) settled.set(runId, true);
+    return found;
+  });
+  const onRecord = readAll(executions(client, [`WorkflowType = '${RECORD_TYPE.unknown}'`]), (info) => {
+    const [id, runId] = [info.execution?.workflowId ?? '', info.execution?.runId ?? ''];
+    const unlessResolved = async (error: unknown) =>
+      !isOpen(info) && (await isClosedByUs(client, id, runId)) ? undefined : Promise.reject(error);
+    return recordValue<StoredUnknown>(client, info)
+      .catch(unlessResolved)
+      .catch(unlessGone)
+      .catch(leaveOut(id, onUnreadable));
+  });
+  const found = await Promise.all([inRuns, onRecord]);
 
   const writes = new Map(found.flat(2).map(({ write }) => [write.id, write]));
   const unresolved = await readAll(writes.values(), async (write) => {
     if (settled.has(write.idempotencyKey) || (agent !== undefined && write.agent !== agent)) return undefined;
-    if (!(await stateOfUnknown(client, write.id)).resolution) return write;
+    const state = await stateOfUnknown(client, write.id).catch(leaveOut(unknownRecordId(write.id), onUnreadable));
+    if (!state?.resolution) return state && write;
     settled.set(write.idempotencyKey, true);
     return undefined;
   });
@@ -88,18 +107,26 @@ export async function withResolutions(client: Client, trace: Trace): Promise<Tra
 const noSuchWrite = (id: string) =>
   new UsageError(`There is no unknown write ${id}. Give an id that \`unknowns\` lists.`, { code: 'not_found' });
 
-async function inRun(client: Client, run: string, runId?: string): Promise<StoredUnknown[]> {
+async function inRun(client: Client, run: string, runId: string): Promise<StoredUnknown[]> {
   return (await fetchHistory(client, run, runId).then(unknownsIn).catch(unlessGone)) ?? [];
 }
 
-/** Looks in the run's latest execution, and then in those before it. */
+/**
+ * Looks in the run's latest execution and those before it, and then in any that a reset or a reuse of the id has cut
+ * off from them. Lists are not asked for the id, since SQLite finds none that holds a double quote or a backslash.
+ */
 async function findInRun(client: Client, run: string, id: string): Promise<StoredUnknown> {
-  const find = async (runId?: string) => (await inRun(client, run, runId)).find(({ write }) => write.id === id);
-  const latest = await find();
-  if (latest) return latest;
-  for await (const { execution } of executions(client, [`WorkflowId = ${quoted(run)}`])) {
-    const earlier = await find(execution?.runId ?? undefined);
-    if (earlier) return earlier;
+  const isWanted = ({ write }: StoredUnknown) => write.id === id;
+  const historyOf = (runId?: string) => fetchHistory(client, run, runId).catch(unlessGone);
+  for (let history = await historyOf(); history; ) {
+    const found = unknownsIn(history).find(isWanted);
+    if (found) return found;
+    const earlier = history.events?.[0]?.workflowExecutionStartedEventAttributes?.continuedExecutionRunId;
+    history = earlier ? await historyOf(earlier) : undefined;
+  }
+  for await (const other of runsCutOff(client)) {
+    const found = other.id === run && (await inRun(client, run, other.runId)).find(isWanted);
+    if (found) return found;
   }
   throw noSuchWrite(id);
 }

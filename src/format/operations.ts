@@ -35,6 +35,8 @@ export interface Pause {
   by: string;
   /** ISO 8601. */
   at: string;
+  /** Set if the pause's record cannot be decoded, to the reason. It holds all the same, but `by` is not known. */
+  unreadable?: string;
 }
 
 /** All that is needed to report an unknown call, and to free its holds once its run is gone. */

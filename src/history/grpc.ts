@@ -1,6 +1,13 @@
 import { isGrpcServiceError } from '@temporalio/client';
 
-const CODES = { CANCELLED: 1, DEADLINE_EXCEEDED: 4, NOT_FOUND: 5, RESOURCE_EXHAUSTED: 8, FAILED_PRECONDITION: 9 };
+const CODES = {
+  CANCELLED: 1,
+  DEADLINE_EXCEEDED: 4,
+  NOT_FOUND: 5,
+  ALREADY_EXISTS: 6,
+  RESOURCE_EXHAUSTED: 8,
+  FAILED_PRECONDITION: 9,
+};
 type Status = keyof typeof CODES;
 
 /** Whether a raw request to `workflowService` failed with one of these gRPC statuses. */

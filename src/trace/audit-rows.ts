@@ -3,16 +3,20 @@ import type { Pause, StoredUnknown } from '../format/operations.js';
 import type { StoredRecord } from '../history/records.js';
 import type { CallTrace, Trace } from './types.js';
 
-/** One decision. A field that does not apply to it is null. */
+/**
+ * One decision, or a `gap`: a part of the period that the audit cannot cover, with the `reason`.
+ * A field that does not apply to it is null.
+ */
 export interface AuditRow {
   /** When it was decided, in ISO 8601. For a call, that is the last time it was judged before it ran or was refused. */
   time: string;
-  kind: 'call' | 'pause' | 'resolution';
+  kind: 'call' | 'pause' | 'resolution' | 'gap';
   run: string | null;
-  agent: string;
+  /** Null only for a gap that is not known to be one agent's. */
+  agent: string | null;
   tool: string | null;
   args: Json;
-  status: CallTrace['status'] | 'paused' | 'resumed' | 'happened' | 'not_happened';
+  status: CallTrace['status'] | 'paused' | 'resumed' | 'happened' | 'not_happened' | 'missing' | 'unreadable';
   /** The hooks that vetoed the call, or else those that asked for its approval, joined by "; ". So is `reason`. */
   rule: string | null;
   reason: string | null;
@@ -43,25 +47,25 @@ export function callRows(trace: Trace): AuditRow[] {
     });
 }
 
-export function pauseRows(record: StoredRecord<Pause, { by: string }> | undefined): AuditRow[] {
-  if (!record) return [];
-  const { value, closed } = record;
+/** A record that was terminated from outside has no second row, since its pause still stands. */
+export function pauseRows({ value, closed }: StoredRecord<Pause, { by: string }>): AuditRow[] {
   const paused: AuditRow = {
     ...{ time: value.at, kind: 'pause', run: null, agent: value.agent, tool: value.tool, args: null, status: 'paused' },
     ...{ rule: null, reason: null, approver: value.by, idempotencyKey: null },
   };
-  if (!closed) return [paused];
-  const reason = closed.closing ? null : "the pause's workflow was terminated in Temporal";
-  return [
-    paused,
-    { ...paused, time: closed.at, status: 'resumed', reason, approver: closed.closing?.by ?? closed.identity },
-  ];
+  if (!closed?.closing) return [paused];
+  return [paused, { ...paused, time: closed.at, status: 'resumed', approver: closed.closing.by }];
 }
 
-export function resolutionRows(
-  record: StoredRecord<StoredUnknown, { by: string; happened: boolean }> | undefined,
-): AuditRow[] {
-  if (!record?.closed?.closing) return [];
+export type Gap = Pick<AuditRow, 'run' | 'agent'> & { status: 'missing' | 'unreadable'; reason: string };
+
+export const gapRow = (at: number, { run, agent, status, reason }: Gap): AuditRow => ({
+  ...{ time: new Date(at).toISOString(), kind: 'gap', run, agent, tool: null, args: null, status },
+  ...{ rule: null, reason, approver: null, idempotencyKey: null },
+});
+
+export function resolutionRows(record: StoredRecord<StoredUnknown, { by: string; happened: boolean }>): AuditRow[] {
+  if (!record.closed?.closing) return [];
   const { run, agent, tool, args, idempotencyKey } = record.value.write;
   const { happened, by } = record.closed.closing;
   return [

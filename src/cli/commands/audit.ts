@@ -2,8 +2,9 @@ import { once } from 'node:events';
 import { UsageError } from '../../basics/errors.js';
 import type { AuditFilter } from '../../client/audit.js';
 import type { AuditRow } from '../../trace/audit-rows.js';
-import { plain } from '../../trace/terminal.js';
+import { oneLine, plain } from '../../trace/terminal.js';
 import type { JsonFlag, ServerFlags } from '../options.js';
+import { colors, EXIT, tell } from '../output.js';
 import { withClient } from '../server.js';
 
 const COLUMNS = [
@@ -32,15 +33,20 @@ async function write(text: string): Promise<void> {
 }
 
 export default function audit(flags: ServerFlags & JsonFlag & AuditFilter & { csv?: boolean }) {
-  const { csv, json } = flags;
+  const { csv, json, since, until, agent } = flags;
   if (!csv === !json) throw new UsageError('Give either --csv or --json.');
   return withClient(flags, async (client) => {
     // The start is held back until the filter has been accepted, so that an error leaves nothing on stdout.
     let start = csv ? `${COLUMNS.join(',')}\r\n` : '[';
-    for await (const row of client.audit(flags)) {
+    let status: number = EXIT.finished;
+    for await (const row of client.audit({ since, until, agent })) {
       await write(csv ? start + csvLine(row) : `${start || ','}\n${plain(JSON.stringify(row))}`);
       start = '';
+      if (row.kind !== 'gap') continue;
+      tell(colors.yellow(`This audit may be incomplete. ${oneLine(row.reason ?? '', Infinity)}`));
+      status = EXIT.otherEnding;
     }
     await write(csv ? start : `${start}\n]\n`);
+    return status;
   });
 }

@@ -3,10 +3,11 @@ import { oneLine } from '../../trace/terminal.js';
 import type { JsonFlag, ServerFlags } from '../options.js';
 import { printJson, printTable } from '../output.js';
 import { withClient } from '../server.js';
+import { onUnreadable } from '../unreadable.js';
 
 export default (flags: ServerFlags & JsonFlag) =>
   withClient(flags, async (client) => {
-    const budgets = await client.budgets();
+    const budgets = await client.budgets({ onUnreadable });
     if (flags.json) return printJson(budgets);
     const rows = budgets.map(({ rule, key, used, max, left, windowMs }) =>
       [rule, key, used, max, left, formatDuration(windowMs)].map((cell) => oneLine(String(cell))),

@@ -3,6 +3,7 @@ import { oneLine } from '../../trace/terminal.js';
 import type { JsonFlag, ServerFlags } from '../options.js';
 import { printJson, printTable, tell } from '../output.js';
 import { withTemporal } from '../server.js';
+import { onUnreadable } from '../unreadable.js';
 
 export default (flags: ServerFlags & JsonFlag & RunFilter & { limit: number }) =>
   withTemporal(flags, async (temporal) => {
@@ -13,6 +14,7 @@ export default (flags: ServerFlags & JsonFlag & RunFilter & { limit: number }) =
         break;
       }
       runs.push(run);
+      if (run.unreadable !== undefined) onUnreadable({ id: run.id, reason: run.unreadable });
     }
     if (flags.json) return printJson(runs);
     // The firings of a cron schedule share an id, and `trace --run-id` tells them apart.

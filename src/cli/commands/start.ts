@@ -1,10 +1,11 @@
+import { hasWorker } from '../../client/pollers.js';
 import { checkInput } from '../../core/input.js';
 import { plain } from '../../trace/terminal.js';
 import type { RunFlags, ServerFlags } from '../options.js';
 import { colors, EXIT, print, printJson, tell } from '../output.js';
 import { announce, report, showExchange, startOptions } from '../progress.js';
 import { linkTo, withClient } from '../server.js';
-import { hasWorker, noWorker } from '../watch.js';
+import { noWorker } from '../watch.js';
 
 export default function start(agent: string, prompt: string, flags: RunFlags & ServerFlags & { wait?: boolean }) {
   const { id: wanted, taskQueue = agent, ...input } = startOptions(prompt, flags);
@@ -16,7 +17,8 @@ export default function start(agent: string, prompt: string, flags: RunFlags & S
 
     if (flags.json) printJson({ id, url: linkTo(server, id) ?? null });
     else print(plain(id));
-    if (!(await hasWorker(client, taskQueue))) tell(colors.yellow(`${noWorker(taskQueue)} The run waits for it.`));
+    if (!(await hasWorker(client.temporal, taskQueue)))
+      tell(colors.yellow(`${noWorker(taskQueue)} The run waits for it.`));
     return EXIT.finished;
   });
 }

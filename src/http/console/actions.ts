@@ -40,7 +40,8 @@ export async function act(agents: AgentClient, by: string, action: Action, form:
     case 'not-happened':
       return agents.resolve(required('id'), { by, happened: action === 'happened' });
     case 'pause':
+      return agents.pause(required('agent').trim(), { by, tool: optional('tool'), force: form.has('force') });
     case 'resume':
-      return agents[action](required('agent').trim(), { by, tool: optional('tool') });
+      return agents.resume(required('agent').trim(), { by, tool: optional('tool') });
   }
 }

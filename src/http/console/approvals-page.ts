@@ -2,6 +2,7 @@ import ms from 'ms';
 import { messageOf } from '../../basics/errors.js';
 import type { RunSummary } from '../../client/listing.js';
 import type { ApprovalRequest } from '../../format/terms.js';
+import type { Unreadable } from '../../history/unreadable.js';
 import { dateOf, type Html, html } from '../../trace/html.js';
 import { plain } from '../../trace/terminal.js';
 import type { Trace } from '../../trace/types.js';
@@ -13,11 +14,13 @@ type Waiting = RunSummary & { waiting: ApprovalRequest };
 
 const LATEST_MESSAGES = 4;
 
-/** The list of runs holds each request. A history is read only for the runs on this page. */
+/** The list of runs holds each request. A history is read only for a large one, and for the runs on this page. */
 export async function approvalsPage(visit: Visit): Promise<Listing> {
   const all: Waiting[] = [];
+  const unreadable: Unreadable[] = [];
   for await (const { waiting, ...run } of visit.agents.runs({ waiting: true })) {
     if (waiting) all.push({ ...run, waiting });
+    if (run.unreadable !== undefined) unreadable.push({ id: run.id, reason: run.unreadable });
   }
   all.sort((a, b) => Date.parse(a.waiting.deadline) - Date.parse(b.waiting.deadline));
   const { items, pager } = paged(visit, all);
@@ -25,7 +28,11 @@ export async function approvalsPage(visit: Visit): Promise<Listing> {
   const total = all.length - (items.length - cards.length);
   const summary =
     total === 0 ? 'Nothing is waiting for approval.' : `${count(total, 'call')} waiting, most urgent first.`;
-  return { content: html`<p class="soft">${summary}</p>${cards}${pager}`, agents: all.map(({ agent }) => agent) };
+  return {
+    content: html`<p class="soft">${summary}</p>${cards}${pager}`,
+    agents: all.map(({ agent }) => agent),
+    unreadable,
+  };
 }
 
 /** Temporal's list can lag, so the run's history decides whether the request is still open. */

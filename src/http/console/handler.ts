@@ -1,12 +1,13 @@
 import { setTimeout } from 'node:timers/promises';
 import { messageOf, UsageError } from '../../basics/errors.js';
+import { checkOptions } from '../../basics/options.js';
 import type { AgentClient } from '../../client/agent-client.js';
 import { type Html, html } from '../../trace/html.js';
 import { tracePage } from '../../trace/html-view.js';
 import { readBody } from '../body.js';
 import { act, DONE, isAction } from './actions.js';
 import { approvalsPage } from './approvals-page.js';
-import { href, VIEWS, type Visit, webUiLink } from './layout.js';
+import { href, unreadableNotice, VIEWS, type Visit, webUiLink } from './layout.js';
 import { pausePanel, recentAgents, standingPauses } from './pause-panel.js';
 import { documentResponse, pageResponse, problem, redirect, refuseForeign } from './responses.js';
 import { unknownsPage } from './unknowns-page.js';
@@ -33,7 +34,9 @@ const LATE = Symbol('late');
  *
  * @example app.all('/console', (c) => handler(c.req.raw))
  */
-export function consoleHandler({ agents, authorize, ui }: ConsoleOptions): (request: Request) => Promise<Response> {
+export function consoleHandler(options: ConsoleOptions): (request: Request) => Promise<Response> {
+  checkOptions('consoleHandler', options, ['agents', 'authorize', 'ui']);
+  const { agents, authorize, ui } = options;
   if (typeof authorize !== 'function') {
     throw new UsageError('consoleHandler needs `authorize`, a function that gives `{ name }` or null for a request.');
   }
@@ -73,7 +76,7 @@ async function show(visit: Visit, notice: Html, status: number, justPaused: stri
       html`<a href="${href({ view })}" ${view === visit.view && html`aria-current="page"`}>${title}</a>`,
   );
   const body = html`<header><nav aria-label="Console">${tabs}</nav><span class="soft">Signed in as ${visit.name}</span></header>
-<main>${notice}${pausePanel(visit, [...recent, ...listing.agents], pauses)}<h1>${VIEWS[visit.view]}</h1>${listing.content}</main>`;
+<main>${notice}${pausePanel(visit, [...recent, ...listing.agents], pauses)}<h1>${VIEWS[visit.view]}</h1>${unreadableNotice(listing.unreadable)}${listing.content}</main>`;
   return pageResponse(VIEWS[visit.view], body, status);
 }
 
@@ -104,7 +107,11 @@ async function answer(visit: Visit, request: Request): Promise<Response> {
       );
     }
   } catch (error) {
-    if (error instanceof UsageError) return alert(409, `Your answer was not recorded. ${error.message}`);
+    if (error instanceof UsageError)
+      return alert(
+        409,
+        `${action === 'pause' ? 'Nothing was paused' : 'Your answer was not recorded'}. ${error.message}`,
+      );
     throw error;
   }
   return redirect(href({ view, page, done: action, ...(action === 'pause' && { agent: draft.get('agent') ?? '' }) }));

@@ -1,8 +1,10 @@
 // What the console's pages share. Every link and form is a bare query string, so the pages work under any path.
 import { asText, isObject, type Json } from '../../basics/json.js';
 import type { AgentClient } from '../../client/agent-client.js';
+import type { Unreadable } from '../../history/unreadable.js';
 import { type Html, html } from '../../trace/html.js';
 import { plain } from '../../trace/terminal.js';
+import { count } from '../../trace/wording.js';
 
 export const VIEWS = { approvals: 'Approvals', unknowns: 'Unknown writes' } as const;
 export type View = keyof typeof VIEWS;
@@ -19,10 +21,11 @@ export interface Visit {
   draft?: URLSearchParams | undefined;
 }
 
-/** A page's own part, and the agents that it mentions. */
+/** A page's own part, the agents that it mentions, and what it had to leave out. */
 export interface Listing {
   content: Html;
   agents: string[];
+  unreadable: Unreadable[];
 }
 
 const PAGE_SIZE = 10;
@@ -51,6 +54,12 @@ export function form({ view, page }: Visit, hidden: Record<string, string>, cont
 /** Characters that reorder text are written out, so that a person reads a value as the tool will get it. */
 export const terms = (entries: readonly (readonly [string, Json])[]): Html =>
   html`<dl>${entries.map(([name, value]) => html`<dt>${plain(name)}</dt><dd>${plain(asText(value))}</dd>`)}</dl>`;
+
+export function unreadableNotice(all: readonly Unreadable[]): Html {
+  if (all.length === 0) return html``;
+  const shown = all.slice(0, PAGE_SIZE).map(({ id, reason }) => [id, reason] as const);
+  return html`<details class="card"><summary>This list may be incomplete: ${count(all.length, 'item')} could not be read.</summary>${terms(shown)}</details>`;
+}
 
 export const values = (value: Json): Html => terms(isObject(value) ? Object.entries(value) : [['value', value]]);
 

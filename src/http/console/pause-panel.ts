@@ -30,8 +30,10 @@ ${form(visit, { action: 'resume', agent, tool: tool ?? '' }, button)}</div>`;
     return html`<div class="line"><span><b>${agent}</b> is not paused</span>${form(visit, { action: 'pause', agent }, button)}</div>`;
   };
   const others = [...new Set(names)].filter((name) => !pauses.some(({ agent, tool }) => agent === name && !tool));
-  const byName = html`<label>Agent <input name="agent" required autocapitalize="none"></label>
-<label>Tool <span class="soft">Leave it empty to pause them all.</span><input name="tool" autocapitalize="none"></label><button>Pause by name</button>`;
+  const draft = visit.draft?.get('action') === 'pause' ? visit.draft : undefined;
+  const byName = html`<label>Agent <input name="agent" value="${draft?.get('agent')}" required autocapitalize="none"></label>
+<label>Tool <span class="soft">Leave it empty to pause them all.</span><input name="tool" value="${draft?.get('tool')}" autocapitalize="none"></label>
+<label><input type="checkbox" name="force"> Pause it even if the name is not found</label><button>Pause by name</button>`;
   return html`<section class="card agents" aria-label="Agents">${pauses.map(paused)}${others.sort().map(active)}
-<details><summary class="soft">Pause another agent, or one tool</summary>${form(visit, { action: 'pause' }, byName)}</details></section>`;
+<details ${draft && 'open'}><summary class="soft">Pause another agent, or one tool</summary>${form(visit, { action: 'pause' }, byName)}</details></section>`;
 }

@@ -1,17 +1,19 @@
 import type { UnknownWrite } from '../../format/operations.js';
+import type { Unreadable } from '../../history/unreadable.js';
 import { dateOf, type Html, html } from '../../trace/html.js';
 import { count } from '../../trace/wording.js';
 import { form, type Listing, paged, runLinks, terms, type Visit, values } from './layout.js';
 
 export async function unknownsPage(visit: Visit): Promise<Listing> {
-  const all = await visit.agents.unknowns();
+  const unreadable: Unreadable[] = [];
+  const all = await visit.agents.unknowns({ onUnreadable: (each) => unreadable.push(each) });
   const { items, pager } = paged(visit, all);
   const summary =
     all.length === 0
       ? 'Nothing needs checking.'
       : `${count(all.length, 'write')} began and gave no answer. Look for each in the system that the tool writes to, and record what you find. A finding cannot be changed.`;
   const content = html`<p class="soft">${summary}</p>${items.map((write) => card(visit, write))}${pager}`;
-  return { content, agents: all.map(({ agent }) => agent) };
+  return { content, agents: all.map(({ agent }) => agent), unreadable };
 }
 
 function card(visit: Visit, { id, run, agent, tool, args, idempotencyKey, at, error }: UnknownWrite): Html {
