@@ -44,9 +44,8 @@ describe.concurrent('the audit has a gap', () => {
 
   test('for a run whose first execution is gone', async ({ lab }) => {
     const { id } = await lab.run({ replies: turns(...upTo(4).map(order)) }, { rollover });
-    await expect
-      .poll(async () => (await auditOf(lab)).map(({ kind }) => kind), patiently)
-      .toEqual(Array(4).fill('call'));
+    await until(async () => (await auditOf(lab)).length >= 4);
+    expect((await auditOf(lab)).map(({ kind }) => kind)).toEqual(Array(4).fill('call'));
     await expire(lab, id, (await executionsOf(lab, id)).slice(0, 1));
     expect(await auditOf(lab)).toContainEqual(
       expect.objectContaining({ kind: 'gap', run: id, reason: expect.stringContaining('did before') }),

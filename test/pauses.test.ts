@@ -92,7 +92,8 @@ describe.concurrent('only resume lifts a pause', () => {
     await until(async () => lab.ran.length > 0 || (await checksOf(lab, run.id)) > 1);
     expect(lab.ran).toEqual([]);
     expect((await recordOf(lab).describe()).status.name).toBe('RUNNING');
-    await expect.poll(() => pauseRows(lab), { timeout: 60_000 }).toEqual(['paused by Ann']);
+    await until(async () => (await pauseRows(lab)).length > 0);
+    expect(await pauseRows(lab)).toEqual(['paused by Ann']);
 
     await expire(lab, workflowId, [{ runId }]);
     expect(await lab.client.pauses({ agent: lab.name })).toEqual([pause]);
