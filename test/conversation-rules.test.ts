@@ -54,7 +54,7 @@ test('run.messages holds what was said as hooks left it, and no vetoed reply or 
   const run = await play([noCards, strict, seen], ['Bad.', `Is it ${CARD}?`, ...turns(order(1))], {
     followUps: ['Yes.'],
   });
-  expect(run.calls[0].hooks[0].note).toBe('user: Go on.|assistant: Is it [redacted]?|user: Yes.');
+  expect(run.calls[0].hooks.at(-1).note).toBe('user: Go on.|assistant: Is it [redacted]?|user: Yes.');
 });
 
 describe('grounded', () => {

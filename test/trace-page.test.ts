@@ -1,9 +1,10 @@
 // What the trace page holds. test/browser has how it looks.
-import { traceToHtml, traceToText } from 'loop-veto/client';
+import { toTrace, traceToHtml, traceToText } from 'loop-veto/client';
 import { liveModel, ToolError } from 'loop-veto/worker';
 import { expect } from 'vitest';
 import { test } from './support/lab.js';
-import { says, startProvider, turnOf } from './support/provider.js';
+import { executionsOf } from './support/long-runs.js';
+import { providerOf, reply, says, startProvider, turnOf } from './support/provider.js';
 import { look, order, turns } from './support/shop.js';
 
 const secretsIn = (page) => [...new Set(page.match(/SECRET-\w+/g))].sort();
@@ -66,6 +67,59 @@ test('leaves out each typed answer that was not delivered as the model wrote it'
   });
   expect([trace.output, secretsIn(traceToHtml([trace]))]).toEqual(['{"card":"[redacted]"}', []]);
   expect(secretsIn(traceToHtml([trace], { originals: true }))).toEqual(['SECRET-card', 'SECRET-invalid']);
+});
+
+const maskAll = (lv) => [lv.redact({ name: 'mask', pattern: /SECRET-\w+/ })];
+
+test('leaves out an invalid typed answer also when no answer ever reached the hooks', async ({ lab }) => {
+  const extra = (lv, definition) => ({ ...definition, maxTurns: 1, output: lv.z.object({ card: lv.z.string() }) });
+  const replies = [{ calls: [{ tool: 'final_answer', args: { 'SECRET-key': 'SECRET-invalid' } }] }];
+  const { trace } = await lab.run({ hooks: maskAll, extra, replies });
+  expect([trace.ended, secretsIn(traceToHtml([trace]))]).toEqual(['turns_exhausted', []]);
+});
+
+test.for([
+  ['refusal', { content: null, refusal: 'Not for SECRET-words.' }],
+  ['reasoning', { content: 'Fine.', reasoning_content: 'It is SECRET-words.' }],
+  ['thoughts', { content: '<think>It is SECRET-words.</think>Fine.' }],
+])("leaves out a provider's %s, which no hook sees", async ([_what, message], { lab }) => {
+  const provider = await providerOf({ body: { ...reply(message, 'stop').body, usage: undefined } });
+  const { trace } = await lab.run({ hooks: maskAll, model: liveModel({ ...provider, model: 'm' }) });
+  expect(secretsIn(traceToHtml([trace]))).toEqual([]);
+  expect(secretsIn(traceToHtml([trace], { originals: true }))).toEqual(['SECRET-words']);
+});
+
+test("leaves out a note about a masked original, and a look-up's error", async ({ lab }) => {
+  const hooks = (lv) => [
+    { name: 'echo', prompt: ({ text }) => lv.note(text), pre: (_call, run) => void run.read('look', { quantity: 1 }) },
+    lv.redact({ name: 'mask', pattern: /SECRET-\w+/ }),
+  ];
+  const tools = { look: () => Promise.reject(new ToolError('no SECRET-lookup')) };
+  const { trace } = await lab.run({ hooks, tools, replies: turns(order(1)) }, { prompt: 'SECRET-prompt' });
+  expect(secretsIn(traceToHtml([trace]))).toEqual([]);
+  expect(secretsIn(traceToHtml([trace], { originals: true }))).toEqual(['SECRET-lookup', 'SECRET-prompt']);
+});
+
+test('names an attachment, and does not embed it', async ({ lab }) => {
+  const attachments = [{ url: 'data:image/png;base64,UEFTU1BPUlQ=', mediaType: 'image/png' }];
+  const { trace } = await lab.run({ replies: ['Done.'] }, { attachments });
+  for (const page of [traceToHtml([trace]), traceToHtml([trace], { originals: true })]) {
+    expect(page).not.toContain('UEFTU1BPUlQ');
+    expect(page).toContain('attached: image/png');
+  }
+});
+
+test('counts the vetoes of a missing start, and leaves out its arguments', async ({ lab }) => {
+  const hooks = (lv) => [
+    lv.redact({ name: 'mask', pattern: /4242/ }),
+    { name: 'few', pre: ({ args }) => (args.quantity > 9 ? lv.veto(`not ${args.quantity}`) : undefined) },
+  ];
+  const replies = turns(order(42424242), order(1), order(2), order(3));
+  const { id } = await lab.run({ hooks, replies }, { rollover: { afterEvents: 20 } });
+  const rest = toTrace((await executionsOf(lab, id)).at(-1).history);
+  expect(traceToHtml([rest])).toMatch(/>1 veto · .*at least \d+ messages/);
+  expect(traceToHtml([rest])).not.toContain('42424242');
+  expect(traceToText(rest)).toMatch(/turns?, 1 veto\) is past its retention/);
 });
 
 test('both views give hooks, the approval and the hold in the order in which they happened', async ({ lab }) => {

@@ -1,4 +1,4 @@
-import { approval, budget, defineAgent, oneAtATime, onlyAfter, redact, stopLoops, veto } from 'loop-veto';
+import { approval, budget, cardNumbers, defineAgent, oneAtATime, onlyAfter, redact, stopLoops, veto } from 'loop-veto';
 import { z } from 'zod';
 
 /** The part of a look-up's result that the rules rely on. */
@@ -64,6 +64,7 @@ export default defineAgent({
       per: (context) => context.customerId,
       window: '1d',
     }),
-    redact({ name: 'no_card_numbers', pattern: /\b(?:\d[ -]?){12,18}\d\b/ }),
+    // The model never reads a card, so it cannot say one. Leaving replies out lets their text be streamed.
+    redact({ name: 'no_card_numbers', pattern: cardNumbers, covers: ['results', 'prompts'] }),
   ],
 });

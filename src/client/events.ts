@@ -3,12 +3,15 @@ import type { CallStatus, VetoRecord } from '../api/hook.js';
 import type { Json } from '../basics/json.js';
 import { requestOf } from '../core/approval.js';
 import { fold } from '../core/record/fold.js';
-import { callAt, latestCalls, type RunRecord, toldOf } from '../core/record/record.js';
+import { type CallRecord, callAt, latestCalls, type RunRecord, toldOf } from '../core/record/record.js';
 import { type ChatResult, exchangeOutcome, progressOf, RunError, type RunResult, resultOf } from '../core/result.js';
 import type { Entry, Fact } from '../format/facts.js';
 import type { Attachment } from '../format/messages.js';
 import type { ApprovalRequest } from '../format/terms.js';
 import type { TimelineItem } from '../history/timeline.js';
+
+/** Set if `mask` hooks change a call's `args`: the form to show a user. */
+type Masked = { masked?: Json };
 
 /** Something that has just happened in a run. */
 export type RunEvent =
@@ -16,7 +19,7 @@ export type RunEvent =
   | { type: 'turn'; turn: number; tools: string[]; subagent?: string }
   | ({ type: 'veto' } & VetoRecord)
   /** A call is over. `id` is the call's own within its run, and `result` is what the model reads. */
-  | { type: 'call'; id: string; tool: string; args: Json; status: CallStatus; result: string }
+  | ({ type: 'call'; id: string; tool: string; args: Json; status: CallStatus; result: string } & Masked)
   /** `call` is the id of the call that waits. */
   | { type: 'approval'; call: string; request: ApprovalRequest }
   /** The model answered the nth user message, and the run waits for another. */
@@ -37,7 +40,7 @@ export type DetailEvent =
   /** The `reply` hooks have judged a turn. If they accepted its text, `said` follows. */
   | { type: 'reviewed'; turn: number; accepted: boolean }
   /** The model has asked for a call, with `args` null if its reply was not accepted. A `call` event with this id ends it. */
-  | { type: 'call_started'; id: string; tool: string; args: Json }
+  | ({ type: 'call_started'; id: string; tool: string; args: Json } & Masked)
   /** The run waits for a message. After an approval that came late, this comes again with the same number. */
   | { type: 'exchange'; exchange: number; outcome: ChatResult | RunError };
 
@@ -63,6 +66,8 @@ export function eventsIn(
   return [{ type: 'end', exchange: after.exchange.number, outcome: outcomeOf(id, after, item) }];
 }
 
+const argsOf = ({ args, masked }: CallRecord) => ({ args, ...(masked !== undefined && { masked }) });
+
 function* eventsOfFacts(first: RunRecord, facts: readonly Fact[]): Generator<RunEvent | DetailEvent> {
   let record = first;
   for (const fact of facts) {
@@ -77,9 +82,9 @@ function* eventsOfFacts(first: RunRecord, facts: readonly Fact[]): Generator<Run
     for (const { role, text } of record.conversation.slice(before.conversation.length)) {
       yield { type: 'said', role, text, attachments: heard?.attachments ?? [], recalled };
     }
-    for (const { publicId: id, tool, args, kind } of fact.type === 'reviewed' ? latestCalls(record) : []) {
-      if (kind !== 'answer')
-        yield { type: 'call_started', id, tool, args: 'accepted' in fact && fact.accepted ? args : null };
+    for (const call of fact.type === 'reviewed' ? latestCalls(record) : []) {
+      const written = 'accepted' in fact && fact.accepted ? argsOf(call) : { args: null };
+      if (call.kind !== 'answer') yield { type: 'call_started', id: call.publicId, tool: call.tool, ...written };
     }
     const call =
       fact.type === 'refused' || fact.type === 'settled' || fact.type === 'handedBack'
@@ -87,8 +92,8 @@ function* eventsOfFacts(first: RunRecord, facts: readonly Fact[]): Generator<Run
         : undefined;
     // A refused retry leaves its call `unknown`, and that call is settled later.
     if (!call || call.kind === 'answer' || call.toolMessage === undefined) continue;
-    const { publicId: id, tool, args } = call;
-    yield { type: 'call', id, tool, args, status: call.status as CallStatus, result: toldOf(call) ?? '' };
+    const { publicId: id, tool } = call;
+    yield { type: 'call', id, tool, ...argsOf(call), status: call.status as CallStatus, result: toldOf(call) ?? '' };
   }
 }
 

@@ -1,9 +1,10 @@
 import { type Args, ask, type Duration, type Guard, type Run, type ToolName, type Tools, toMs } from '../api/index.js';
+import { checkGuard, DURATION, FUNCTION, NAMES, ON_VETO, optional, TEXT } from './options.js';
 import { type GuardOptions, type Selection, select } from './select.js';
 
 export interface ApprovalOptions<T extends Tools, Context, Name extends ToolName<T>> extends GuardOptions {
   tool: Selection<Name>;
-  /** Default: every call needs approval. */
+  /** Only `false` lets a call through without approval. Default: every call needs it. */
   when?: (args: Readonly<Args<T, Name>>, run: Run<T, Context>) => boolean;
   /** What the approver reads beside the call. */
   reason?: string;
@@ -19,6 +20,13 @@ export interface ApprovalOptions<T extends Tools, Context, Name extends ToolName
 export function approval<T extends Tools, Context, const Name extends ToolName<T>>(
   options: ApprovalOptions<T, Context, Name>,
 ): Guard<T, Context> {
+  checkGuard('approval', options, {
+    tool: NAMES,
+    when: optional(FUNCTION),
+    reason: optional(TEXT),
+    timeout: optional(DURATION),
+    onVeto: ON_VETO,
+  });
   const { name, tool, when = () => true, reason, onVeto } = options;
   const timeout = options.timeout === undefined ? undefined : toMs(options.timeout);
   return (tools) => {
@@ -26,7 +34,7 @@ export function approval<T extends Tools, Context, const Name extends ToolName<T
     return {
       name,
       pre(call, run) {
-        if (!guarded(call) || !when(call.args, run)) return;
+        if (!guarded(call) || when(call.args, run) === false) return;
         return ask(reason ?? `the rule ${name} applies to this call`, { timeout, onVeto });
       },
     };

@@ -9,6 +9,7 @@ import {
   type Tools,
   veto,
 } from '../api/index.js';
+import { checkGuard, DURATION, FUNCTION, LIMIT, NAMES, ON_VETO, optional } from './options.js';
 import { type GuardOptions, type Limit, limitOf, type Selection, select, sharedWindow } from './select.js';
 
 // Read once, since a global is slow to reach in Temporal's sandbox.
@@ -33,6 +34,14 @@ export interface BudgetOptions<T extends Tools, Context, Name extends ToolName<T
 export function budget<T extends Tools, Context, const Name extends ToolName<T>>(
   options: BudgetOptions<T, Context, Name, Limit<Context>>,
 ): Guard<T, Context> {
+  checkGuard('budget', options, {
+    tool: NAMES,
+    amount: FUNCTION,
+    max: LIMIT,
+    per: optional(FUNCTION),
+    window: optional(DURATION),
+    onVeto: ON_VETO,
+  });
   const { name, tool, amount, per, window, onVeto } = options;
   const maxOf = limitOf(name, options.max);
   const windowMs = sharedWindow(name, per, window);

@@ -1,4 +1,5 @@
 import { type Duration, formatDuration, type Guard, type Run, type Tools, toMs, veto } from '../api/index.js';
+import { checkGuard, DURATION } from './options.js';
 
 export interface DeadlineOptions {
   name: string;
@@ -11,7 +12,9 @@ export interface DeadlineOptions {
  *
  * @example deadline({ name: 'ten_minutes', after: '10m' })
  */
-export function deadline<T extends Tools, Context>({ name, after }: DeadlineOptions): Guard<T, Context> {
+export function deadline<T extends Tools, Context>(options: DeadlineOptions): Guard<T, Context> {
+  checkGuard('deadline', options, { after: DURATION });
+  const { name, after } = options;
   const allowed = toMs(after);
   const check = (_subject: unknown, run: Run<T, Context>) =>
     run.now - run.startedAt > allowed

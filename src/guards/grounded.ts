@@ -1,13 +1,14 @@
-import { type Args, type Guard, type Run, type ToolName, type Tools, UsageError, veto } from '../api/index.js';
-import { unescapedStrings } from './json-text.js';
-import { type GuardOptions, type Selection, select } from './select.js';
+import { type Args, type Guard, type Run, type ToolName, type Tools, veto } from '../api/index.js';
+import { leavesOf } from './json-text.js';
+import { checkGuard, FUNCTION, NAMES, ON_VETO } from './options.js';
+import { type GuardOptions, isValue, type Selection, select } from './select.js';
 
 type Value = string | number;
 
 export interface GroundedOptions<T extends Tools, Name extends ToolName<T>> extends GuardOptions {
   tool: Selection<Name>;
-  /** What must not be made up. Each value of a list is checked, and undefined needs no source. */
-  value: (args: Readonly<Args<T, Name>>) => Value | readonly Value[] | undefined;
+  /** What must not be made up. Each value of a list is checked, so an empty list needs no source. Undefined is a veto. */
+  value: (args: Readonly<Args<T, Name>>) => Value | readonly Value[];
   /** Where the value may come from: the user's messages, the run's context, or the results of a tool. */
   from: Selection<'user' | 'context' | ToolName<T>>;
 }
@@ -22,9 +23,9 @@ export interface GroundedOptions<T extends Tools, Name extends ToolName<T>> exte
 export function grounded<T extends Tools, Context, const Name extends ToolName<T>>(
   options: GroundedOptions<T, Name>,
 ): Guard<T, Context> {
+  checkGuard('grounded', options, { tool: NAMES, value: FUNCTION, from: NAMES, onVeto: ON_VETO });
   const { name, tool, value, onVeto } = options;
   const sources: readonly string[] = [options.from].flat();
-  if (sources.length === 0) throw new UsageError(`Guard "${name}" needs at least one source in \`from\`.`);
   const described = sources.map((source) => SOURCES.get(source) ?? `a result of ${source}`).join(' or ');
 
   return (tools) => {
@@ -47,9 +48,11 @@ export function grounded<T extends Tools, Context, const Name extends ToolName<T
       name,
       pre(call, run) {
         if (!guarded(call)) return;
+        const wanted = [value(call.args)].flat();
+        if (!wanted.every(isValue))
+          return veto(`its arguments lack a value that must come from ${described}`, { onVeto });
         const texts = textsIn(run);
-        const wanted = [value(call.args) ?? []].flat().map(String);
-        const invented = wanted.find((each) => !texts.some((text) => standsWhole(each, text)));
+        const invented = wanted.map(String).find((each) => !texts.some((text) => standsWhole(each, text)));
         return invented === undefined
           ? undefined
           : veto(`${JSON.stringify(invented)} is not in ${described}`, { onVeto });
@@ -62,14 +65,6 @@ const SOURCES = new Map([
   ['user', "the user's messages"],
   ['context', "the run's context"],
 ]);
-
-/** Every key, string and number in a value. In JSON that is held as text, escapes would hide where a value begins. */
-function leavesOf(value: unknown): string[] {
-  if (typeof value === 'number') return [String(value)];
-  if (typeof value === 'string') return [value, ...unescapedStrings(value)];
-  if (Array.isArray(value)) return value.flatMap(leavesOf);
-  return Object.entries(value ?? {}).flatMap(([key, inner]) => [key, ...leavesOf(inner)]);
-}
 
 /** A letter or digit, but not of a script that puts no spaces between words. */
 const PART = String.raw`(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{M}\p{N}_]`;

@@ -12,8 +12,16 @@ function unescaped(inner: string): string | undefined {
 }
 
 /** What each JSON string with an escape in it holds. */
-export const unescapedStrings = (text: string): string[] =>
+const unescapedStrings = (text: string): string[] =>
   [...text.matchAll(QUOTED)].flatMap(([, inner = '']) => unescaped(inner) ?? []);
+
+/** Every key, string and number in a value. In JSON that is held as text, escapes would hide where a value begins. */
+export function leavesOf(value: unknown): string[] {
+  if (typeof value === 'number') return [String(value)];
+  if (typeof value === 'string') return [value, ...unescapedStrings(value)];
+  if (Array.isArray(value)) return value.flatMap(leavesOf);
+  return Object.entries(value ?? {}).flatMap(([key, inner]) => [key, ...leavesOf(inner)]);
+}
 
 /** Changes what each JSON string with an escape in it holds, and leaves the rest of the text as it is. */
 export const mapEscapedStrings = (text: string, change: (held: string) => string): string =>

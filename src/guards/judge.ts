@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Guard, type ToolName, type Tools, type Utterance, veto } from '../api/index.js';
+import { checkGuard, NAMES, ON_VETO, optional, TEXT } from './options.js';
 import { type GuardOptions, type Selection, select } from './select.js';
 
 export interface JudgeOptions<Name> extends GuardOptions {
@@ -35,6 +36,7 @@ function endOf(messages: readonly Utterance[]): Utterance[] {
  * @example judge({ name: 'confirmed', tool: 'cancel', rule: 'The customer has clearly asked for this cancellation.' })
  */
 export function judge<T extends Tools, Context>(options: JudgeOptions<ToolName<T>>): Guard<T, Context> {
+  checkGuard('judge', options, { tool: optional(NAMES), rule: TEXT, model: optional(TEXT), onVeto: ON_VETO });
   const { name, tool, rule, model, onVeto } = options;
   return (tools) => {
     const guarded = select(name, tools, tool);

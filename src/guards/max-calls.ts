@@ -1,4 +1,5 @@
 import { type Guard, type ToolName, type Tools, veto } from '../api/index.js';
+import { checkGuard, LIMIT, NAMES, ON_VETO, optional } from './options.js';
 import { type GuardOptions, type Limit, limitOf, type Selection, select } from './select.js';
 
 export interface MaxCallsOptions<Name, Max = number> extends GuardOptions {
@@ -15,6 +16,7 @@ export interface MaxCallsOptions<Name, Max = number> extends GuardOptions {
 export function maxCalls<T extends Tools, Context>(
   options: MaxCallsOptions<ToolName<T>, Limit<Context>>,
 ): Guard<T, Context> {
+  checkGuard('maxCalls', options, { tool: optional(NAMES), max: LIMIT, onVeto: ON_VETO });
   const { name, tool, onVeto } = options;
   const maxOf = limitOf(name, options.max);
   return (tools) => {

@@ -1,4 +1,5 @@
 import { type Args, type Duration, type Guard, lock, type ToolName, type Tools, toMs } from '../api/index.js';
+import { checkGuard, DURATION, FUNCTION, NAMES, ON_VETO, optional } from './options.js';
 import { type GuardOptions, type Selection, select } from './select.js';
 
 export interface OneAtATimeOptions<T extends Tools, Context, Name extends ToolName<T>> extends GuardOptions {
@@ -18,6 +19,7 @@ export interface OneAtATimeOptions<T extends Tools, Context, Name extends ToolNa
 export function oneAtATime<T extends Tools, Context, const Name extends ToolName<T>>(
   options: OneAtATimeOptions<T, Context, Name>,
 ): Guard<T, Context> {
+  checkGuard('oneAtATime', options, { tool: NAMES, key: FUNCTION, timeout: optional(DURATION), onVeto: ON_VETO });
   const { name, tool, key, onVeto } = options;
   const timeout = options.timeout === undefined ? undefined : toMs(options.timeout);
   return (tools) => {

@@ -1,5 +1,6 @@
 import { type Args, type Guard, type ToolName, type Tools, veto } from '../api/index.js';
-import { type GuardOptions, type Selection, select } from './select.js';
+import { checkGuard, FUNCTION, NAMES, ON_VETO, optional } from './options.js';
+import { type GuardOptions, isValue, type Selection, select } from './select.js';
 
 export interface OnlyAfterOptions<T extends Tools, Name extends ToolName<T>, First extends ToolName<T>>
   extends GuardOptions {
@@ -18,6 +19,7 @@ export interface OnlyAfterOptions<T extends Tools, Name extends ToolName<T>, Fir
 export function onlyAfter<T extends Tools, Context, const Name extends ToolName<T>, const First extends ToolName<T>>(
   options: OnlyAfterOptions<T, Name, First>,
 ): Guard<T, Context> {
+  checkGuard('onlyAfter', options, { tool: NAMES, after: NAMES, key: optional(FUNCTION), onVeto: ON_VETO });
   const { name, tool, after, key, onVeto } = options;
   return (tools) => {
     const guarded = select(name, tools, tool);
@@ -27,6 +29,8 @@ export function onlyAfter<T extends Tools, Context, const Name extends ToolName<
       pre(call, run) {
         if (!guarded(call)) return;
         const wanted = key?.(call.args);
+        // Two keys that are missing would be equal, and so any earlier call would do.
+        if (key && !isValue(wanted)) return veto(`its arguments do not say what ${after} must succeed for`, { onVeto });
         const met = run.effects
           .filter(prerequisite)
           .some((earlier) => earlier.status === 'done' && !earlier.withheld && key?.(earlier.args) === wanted);

@@ -28,6 +28,9 @@ export function select<T extends Tools, Name extends ToolName<T>>(
   return <C extends { tool: string }>(call: C): call is C & Call<T, Name> => names.includes(call.tool);
 }
 
+/** Whether what a guard's function took from the arguments can be compared. A misspelt field gives undefined. */
+export const isValue = (value: unknown): boolean => (typeof value === 'string' ? value !== '' : Number.isFinite(value));
+
 export function checkLimit(rule: string, option: string, limit: number): void {
   if (Number.isFinite(limit) && limit >= 0) return;
   throw new UsageError(`Guard "${rule}" needs \`${option}\` to be a finite number, 0 or more, not ${limit}.`);

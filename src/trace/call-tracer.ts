@@ -1,3 +1,4 @@
+import { same } from '../basics/json.js';
 import { type CallRecord, toldOf } from '../core/record/record.js';
 import { mayHaveActed } from '../core/unknown.js';
 import type { Claim, Fact } from '../format/facts.js';
@@ -26,11 +27,20 @@ export class CallTracer {
       ...{ idempotencyKey: null, reconciled: false, resolution: null },
       ...{ dispatched: null, error: null, attempt: 0, lastFailure: null },
     };
+    this.keepMask(call);
+  }
+
+  /** The record has only the mask of the latest arguments, and the trace has the earlier ones too. */
+  keepMask({ args, masked }: CallRecord): void {
+    const known = this.trace.masked ?? [];
+    if (masked === undefined || known.some((each) => same(each.args, args))) return;
+    this.trace.masked = [...known, { args, shown: masked }];
   }
 
   /** `after` is the call's record once the fact is folded in. */
   add(fact: Fact, after: CallRecord, at: number, build: string | null): void {
     const call = this.trace;
+    this.keepMask(after);
     // A summary takes the result out of the record, so it is kept as soon as it is there.
     if (!after.summarised) call.result = toldOf(after);
     if (fact.type === 'resolved') call.resolution = { happened: false, by: fact.by, at: iso(at) };

@@ -1,7 +1,7 @@
 // The small parts of the trace page.
 import type { HookRecord } from '../format/facts.js';
 import { dateOf, type Html, html } from './html.js';
-import { masks } from './html-originals.js';
+import { masks } from './html-calls.js';
 import type { CallPart, Part } from './outline.js';
 import type { CallTrace, Span, Trace } from './types.js';
 import * as say from './wording.js';

@@ -1,8 +1,11 @@
 import { same } from '../basics/json.js';
+import { checkOptions } from '../basics/options.js';
+import type { Message } from '../format/messages.js';
 import { type CallStep, callSteps } from './call-steps.js';
 import { dateOf, type Html, html, page, raw } from './html.js';
 import { SCRIPT, STYLE } from './html-assets.js';
-import { masks, withoutOriginals } from './html-originals.js';
+import { masks } from './html-calls.js';
+import { withoutOriginals } from './html-originals.js';
 import { badge, bar, findVetoes, fold, hookRow, judgement, marksOf, pretty, type RunPage, row } from './html-rows.js';
 import { type CallPart, everythingIn, outlineOf, type Part, type TurnPart } from './outline.js';
 import { BUILT_BY_PROVIDER, sentUnmapped } from './request-body.js';
@@ -10,7 +13,7 @@ import type { PromptTrace, SummaryTrace, Trace, TurnTrace } from './types.js';
 import * as say from './wording.js';
 
 export interface HtmlOptions {
-  /** Puts in the page the messages, replies and results that hooks masked, withheld or vetoed. Default: false. */
+  /** Puts in the page the messages, replies, arguments and results that hooks masked, withheld or vetoed. Default: false. */
   originals?: boolean | undefined;
 }
 
@@ -21,8 +24,17 @@ const GROUP_TURNS = 100;
 const UNGROUPED_TURNS = 500;
 
 /** One page that needs no network. Each turn's context and request are rebuilt from one transcript on demand. */
-export const traceToHtml = (traces: readonly Trace[], { originals = false }: HtmlOptions = {}): string =>
-  tracePage(traces, { originals });
+export function traceToHtml(traces: readonly Trace[], options: HtmlOptions = {}): string {
+  checkOptions('traceToHtml', options, ['originals']);
+  return tracePage(traces, { originals: options.originals === true });
+}
+
+/** No hook reads an attachment, and its URL may give access to it. So the page has only its type. */
+function withoutFiles(message: Message): Message {
+  if (message.role !== 'user' || !message.attachments) return message;
+  const files = message.attachments.map(({ mediaType }) => `[attached: ${mediaType}, left out of this page]`);
+  return { role: 'user', content: [message.content, ...files].join('\n') };
+}
 
 /** `links` stands above the heading. */
 export function tracePage(given: readonly Trace[], { originals, links }: HtmlOptions & { links?: Html }): string {
@@ -30,7 +42,7 @@ export function tracePage(given: readonly Trace[], { originals, links }: HtmlOpt
   const kinds = [...new Set(traces.flatMap((trace) => trace.kind ?? []))];
   const data = JSON.stringify(
     traces.map(({ messages, tools, delegations }) => ({
-      messages,
+      messages: messages.map(withoutFiles),
       tools,
       tasks: delegations.map((task) => ({ messages: task.messages, tools: task.tools })),
     })),
@@ -58,13 +70,12 @@ function runHtml(trace: Trace, index: number): Html {
   const run = { trace, vetoes: findVetoes(outline, trace.turns.length, index) };
   const missing = say.missingText(trace);
   const { size } = run.vetoes;
-  const vetoes = `${size} ${size === 1 ? 'veto' : 'vetoes'}`;
   const jumps = [...run.vetoes.values()].map(({ id, label }) => html`<li><a href="#${id}">${label}</a></li>`);
   const tools = trace.tools.map(
     ({ function: tool }) => html`${row(tool.name, tool.description)}${pretty(tool.parameters)}`,
   );
   return html`<details class="run" data-kind="${trace.kind}" data-run="${index}" open>
-<summary><h2>${trace.id}</h2>${badge(trace.ended)}<span class="gist">${say.joined(vetoes, say.runFacts(trace))}</span></summary>
+<summary><h2>${trace.id}</h2>${badge(trace.ended)}<span class="gist">${say.joined(say.vetoCount(trace.vetoes.length), say.runFacts(trace))}</span></summary>
 ${row('started', dateOf(trace.startedAt))}${missing && row('missing', missing)}
 ${size > 0 && html`<details class="more" ${trace.turns.length > OPEN_TURNS && 'open'}><summary>jump to a veto (${size})</summary><ol class="jumps">${jumps}</ol></details>`}
 ${trace.messages[0] && row('system', trace.messages[0].content ?? '')}

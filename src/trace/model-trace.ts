@@ -18,11 +18,13 @@ export function replyOf({
   model,
   kind = 'scripted',
   passedOver = [],
+  unusable,
 }: Replied): Partial<ModelTrace> {
   const asked = wire?.request.params.model;
   const name = model ?? (typeof asked === 'string' ? asked : null);
   const libraryMs = Math.max(0, Math.round((ms - (wire?.providerMs ?? 0)) * 10) / 10);
-  return { kind, name, passedOver, reply: message, libraryMs, ...(wire && wireOf(wire)) };
+  const refused = unusable?.ended === 'model_refused' && { refusal: unusable.reason };
+  return { kind, name, passedOver, reply: message, libraryMs, ...refused, ...(wire && wireOf(wire)) };
 }
 
 export function wireOf({ request, response, providerMs }: Wire): Partial<ModelTrace> {

@@ -1,5 +1,6 @@
 import colors from 'picocolors';
 import { asText, same } from '../basics/json.js';
+import { checkOptions } from '../basics/options.js';
 import type { HookRecord } from '../format/facts.js';
 import { type CallStep, callSteps } from './call-steps.js';
 import { type CallPart, outlineOf, type Part } from './outline.js';
@@ -30,7 +31,9 @@ export interface TextOptions {
 type Node = { line: string; children?: Node[] };
 
 /** A trace as a tree for a terminal. */
-export function traceToText(trace: Trace, { full = false, color = false }: TextOptions = {}): string {
+export function traceToText(trace: Trace, options: TextOptions = {}): string {
+  checkOptions('traceToText', options, ['full', 'color']);
+  const { full = false, color = false } = options;
   const { bold, dim, green, red, yellow } = colors.createColors(color);
   const show = (text: string) => oneLine(text, full ? Infinity : 200);
   const labelled = (label: string, text: string): Node => ({ line: `${dim(label)} ${show(text)}` });

@@ -204,6 +204,8 @@ class Tracer {
     }
     if (fact.type === 'reviewed' || fact.type === 'metered') turn?.hooks.push(...fact.hooks);
     if (turn && fact.type === 'reviewed') Object.assign(turn, { build, accepted: fact.accepted });
+    for (const call of fact.type === 'reviewed' ? latestCalls(this.record) : [])
+      this.calls.get(call.position)?.keepMask(call);
     if (fact.type === 'wanted') {
       const { call: position, ...lookup } = fact.lookup;
       const call = this.calls.get(position ?? -1)?.trace;

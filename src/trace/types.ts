@@ -148,6 +148,8 @@ export interface ModelTrace extends Span, Attempts {
   replyAt: number | null;
   /** As the model gave it, before any hook. Null if there was none. */
   reply: AssistantMessage | null;
+  /** Set if the provider refused: its words, which no hook sees. */
+  refusal?: string;
   /** The last attempt's time on the wire, and the time that the activity spent besides. */
   providerMs: number | null;
   libraryMs: number | null;
@@ -162,6 +164,8 @@ export interface CallTrace extends Span, Attempts {
   asked: Json;
   /** As last judged, which is what a tool gets. */
   args: Json;
+  /** Set if `mask` hooks changed the arguments: each form that they changed, with what a shared page shows of it. */
+  masked?: { args: Json; shown: Json }[];
   status: CallStatus | 'pending' | 'waiting' | 'running';
   hooks: HookRecord[];
   lookups: LookupTrace[];

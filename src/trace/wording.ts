@@ -10,6 +10,8 @@ import type { CallTrace, LookupTrace, ModelTrace, SummaryTrace, Trace } from './
 
 export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;
 
+export const vetoCount = (number: number): string => `${number} ${number === 1 ? 'veto' : 'vetoes'}`;
+
 export const joined = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' · ');
 
 export function time(ms: number): string {
@@ -25,6 +27,12 @@ export function tokens({ input, output, cached, reasoning }: Usage): string {
 
 const turnsOf = ({ turns, missing }: Trace): number => Math.max(turns.at(-1)?.turn ?? 0, missing?.turns ?? 0);
 
+/** A summary in a missing execution may have replaced any number of messages. */
+function messageCount(traces: readonly Trace[]): string {
+  const known = traces.reduce((all, { messages }) => all + messages.length, 0);
+  return `${traces.some(({ missing }) => missing) ? 'at least ' : ''}${count(known, 'message')}`;
+}
+
 export const runFacts = (trace: Trace): string =>
   joined(
     trace.agent,
@@ -32,7 +40,7 @@ export const runFacts = (trace: Trace): string =>
     time(trace.durationMs),
     count(turnsOf(trace), 'turn'),
     trace.executions > 1 && count(trace.executions, 'execution'),
-    count(trace.messages.length, 'message'),
+    messageCount([trace]),
     tokens(trace.usage),
   );
 
@@ -78,10 +86,13 @@ export function summaryFacts({ text, error, replaced, model, usage, durationMs }
   return joined(outcome, model, time(durationMs), tokens(usage));
 }
 
-export function missingText({ missing }: Trace): string | null {
-  if (!missing) return null;
-  const { executions, turns } = missing;
-  return `the run's start (${count(executions, 'execution')}, ${count(turns, 'turn')}) is past its retention, or its history was not given`;
+export function missingText(trace: Trace): string | null {
+  if (!trace.missing) return null;
+  const { executions, turns } = trace.missing;
+  const judged = [...trace.prompts, ...trace.delegations, ...trace.turns.flatMap((turn) => [turn, ...turn.calls])];
+  const shown = judged.flatMap(({ hooks }) => hooks).filter(({ veto }) => veto !== null);
+  const vetoes = vetoCount(trace.vetoes.length - shown.length);
+  return `the run's start (${count(executions, 'execution')}, ${count(turns, 'turn')}, ${vetoes}) is past its retention, or its history was not given`;
 }
 
 export const isVetoed = ({ hooks }: { hooks: readonly HookRecord[] }): boolean =>
@@ -123,14 +134,10 @@ export const buildsOf = (call: CallTrace): string =>
 
 /** One line for each kind of model, such as "scripted: 2 runs, 6 turns, 15 messages". */
 export function totalsByKind(traces: readonly Trace[]): string[] {
-  return [...new Set(traces.map((trace) => trace.kind))].map((kind) => {
-    const runs = traces.filter((trace) => trace.kind === kind);
-    const total = (size: (trace: Trace) => number) => runs.reduce((all, trace) => all + size(trace), 0);
-    const turns = count(total(turnsOf), 'turn');
-    const messages = count(
-      total((trace) => trace.messages.length),
-      'message',
-    );
-    return `${kind ?? 'no reply'}: ${joined(count(runs.length, 'run'), turns, messages)}`;
+  const kindOf = ({ kind, missing }: Trace) => kind ?? (missing ? 'unknown model' : 'no reply');
+  return [...new Set(traces.map(kindOf))].map((kind) => {
+    const runs = traces.filter((trace) => kindOf(trace) === kind);
+    const turns = runs.reduce((all, trace) => all + turnsOf(trace), 0);
+    return `${kind}: ${joined(count(runs.length, 'run'), count(turns, 'turn'), messageCount(runs))}`;
   });
 }

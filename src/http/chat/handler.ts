@@ -3,6 +3,7 @@ import type { z } from 'zod';
 import type { Agent } from '../../api/define-agent.js';
 import type { Tools } from '../../api/hook.js';
 import { UsageError } from '../../basics/errors.js';
+import { checkOptions } from '../../basics/options.js';
 import type { AgentClient } from '../../client/agent-client.js';
 import type { ChatOptions } from '../../client/start.js';
 import { checkInput } from '../../core/input.js';
@@ -80,6 +81,14 @@ export function chatHandler<
   Schema extends z.ZodType = z.ZodType,
   Output extends z.ZodType = z.ZodType,
 >(options: ChatHandlerOptions<T, Schema, Output>): (request: Request) => Promise<Response> {
+  checkOptions('chatHandler', options, [
+    ...(['agents', 'agent', 'authorize', 'reveal', 'maxBodyBytes', 'allowFileUrl', 'onError'] as const),
+    ...(['taskQueue', 'eager', 'idle', 'maxTurns', 'model', 'onVeto', 'rollover'] as const),
+  ]);
+  checkOptions("chatHandler's `reveal`", options.reveal, ['reasons', 'results']);
+  if (Object.values(options.reveal ?? {}).some((value) => value !== undefined && typeof value !== 'boolean')) {
+    throw new UsageError('Each field of `reveal` must be true or false.');
+  }
   const {
     agents,
     agent,

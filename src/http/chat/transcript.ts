@@ -1,7 +1,9 @@
 // What a browser is shown of a run. Nothing reaches it that is not copied here by name.
 import type { VetoRecord } from '../../api/hook.js';
+import { isObject, type Json, same } from '../../basics/json.js';
 import type { DetailEvent, RunEvent } from '../../client/events.js';
-import type { RunRecord } from '../../core/record/record.js';
+import { type CallRecord, latestCalls, type RunRecord, shownArgs } from '../../core/record/record.js';
+import { MaskedWords } from '../../trace/masked-words.js';
 import {
   type CallPart,
   type ChatMessage,
@@ -13,7 +15,7 @@ import {
 
 /** What a browser is sent only if it is asked for here. */
 export interface Reveal {
-  /** The reason of each veto, beside its rule. */
+  /** The reason of each veto, beside its rule. What is masked in a call's arguments is taken out of it. */
   reasons?: boolean | undefined;
   /** The result of each call that was done and not withheld, as the text that the model reads. */
   results?: boolean | undefined;
@@ -43,6 +45,13 @@ const ERRORS = {
 /** The result of a task is a sub-agent's text, which is for the main agent alone. */
 const isTask = (tool: string, { settings }: RunRecord) => settings.subagents?.includes(tool);
 
+/** What the model wrote of a call that was handed over. Only the fields that no hook changed have a known mask. */
+function inputOf(call: CallRecord): Json {
+  const [{ proposed, args }, shown] = [call, shownArgs(call)];
+  if (!isObject(proposed) || !isObject(args) || !isObject(shown)) return null;
+  return Object.fromEntries(Object.entries(shown).filter(([key]) => key in proposed && same(proposed[key], args[key])));
+}
+
 export class Transcript {
   readonly exchanges: Exchange[] = [];
   isClosed = false;
@@ -51,6 +60,7 @@ export class Transcript {
   private readonly open = new Map<string, { exchange: Exchange; part: CallPart; waits: boolean }>();
   /** The vetoes of the call whose event comes next. */
   private vetoes: VetoRecord[] = [];
+  private readonly masked = new MaskedWords();
   private isAccepted = false;
   private isPartial = false;
 
@@ -58,6 +68,7 @@ export class Transcript {
 
   /** `record` is the run's, once the history event that gave `event` is folded in. */
   add(event: RunEvent | DetailEvent, record: RunRecord): void {
+    if (this.reveal.reasons) this.learnMasks(event, record);
     if (event.type === 'message') {
       const messageId = event.messageId ?? `message-${event.exchange}`;
       this.exchanges.push({ number: event.exchange, messageId, parts: [] });
@@ -82,11 +93,17 @@ export class Transcript {
     const present: Exchange = { number: exchange.number, messageId: `message-${exchange.number}`, parts: [] };
     if (waiting || (output === null && !halt)) this.exchanges.push(present);
     if (!waiting) return;
-    const call = { toolCallId: waiting.publicId, input: waiting.proposed, providerExecuted: true } as const;
+    const call = { toolCallId: waiting.publicId, input: inputOf(waiting), providerExecuted: true } as const;
     const part: CallPart = { type: `tool-${waiting.tool}`, ...call, state: 'input-available' };
     this.open.set(waiting.publicId, { exchange: present, part, waits: true });
     present.parts.push(part, { ...part, state: 'approval-requested', approval: { id: waiting.publicId } });
     present.ended = 'waiting';
+  }
+
+  /** A veto's reason may quote the arguments as the model wrote them, or as a hook or an approver left them. */
+  private learnMasks(event: RunEvent | DetailEvent, record: RunRecord): void {
+    const calls = event.type === 'veto' ? latestCalls(record) : 'masked' in event ? [event] : [];
+    for (const { args, masked } of calls) if (masked !== undefined) this.masked.add(args, masked);
   }
 
   private addTo(exchange: Exchange, event: RunEvent | DetailEvent, record: RunRecord): void {
@@ -110,7 +127,8 @@ export class Transcript {
         // The calls of a reply that the hooks did not pass are as much a part of it as its text.
         if (!this.isAccepted) break;
         // A hook may put something of the context into the arguments, so the model's own are the ones shown.
-        const call = { toolCallId: event.id, input: event.args, providerExecuted: true } as const;
+        const { args, masked: input = args } = event;
+        const call = { toolCallId: event.id, input, providerExecuted: true } as const;
         const part: CallPart = { type: `tool-${event.tool}`, ...call, state: 'input-available' };
         this.open.set(event.id, { exchange, part, waits: false });
         exchange.parts.push(part);
@@ -128,10 +146,14 @@ export class Transcript {
         if (event.tool === null || event.tool === record.settings.answerTool) this.addVeto(exchange, event, null);
         else this.vetoes.push(event);
         break;
-      case 'call':
+      case 'call': {
         exchange.ended = undefined;
-        this.endCall(event.id, event.status, isTask(event.tool, record) ? null : event.result);
+        // The model is also told of an approver's edit, with the real arguments, which is no part of the result.
+        const told = record.calls.findLast(({ publicId }) => publicId === event.id)?.postscript;
+        const result = told && event.result.endsWith(told) ? event.result.slice(0, -told.length) : event.result;
+        this.endCall(event.id, event.status, isTask(event.tool, record) ? null : result);
         break;
+      }
       case 'exchange':
         exchange.previewing = undefined;
         exchange.ended = record.halt?.ended ?? 'no_tool_calls';
@@ -164,7 +186,8 @@ export class Transcript {
   }
 
   private addVeto({ parts }: Exchange, { by, when, reason }: VetoRecord, toolCallId: string | null): void {
-    parts.push({ type: 'data-veto', data: { rule: by, when, toolCallId, ...(this.reveal.reasons && { reason }) } });
+    const revealed = this.reveal.reasons && { reason: this.masked.hide(reason) };
+    parts.push({ type: 'data-veto', data: { rule: by, when, toolCallId, ...revealed } });
   }
 
   get status(): ChatSnapshot['status'] {
