@@ -97,7 +97,11 @@ test('results become values, and failures and broken arguments are no effects', 
     result('no', { status: 'error' }),
   ];
   const broken = asks({ id: 'c', function: { name: 'order', arguments: '{"quantity":' } });
-  const { calls } = await seenAfter([...results.flatMap((each) => [asks(call('look', 1)), each]), broken, result('?')]);
+  const { calls } = await seenAfter([
+    ...results.flatMap((each) => [asks(call('look', 1)), each]),
+    broken,
+    result('Error: bad JSON'),
+  ]);
   expect(calls.map(([, ...outcome]) => outcome)).toEqual([
     ['done', { a: [1] }],
     ['done', { a: 2 }],
@@ -168,6 +172,64 @@ test.each([
 ])('the bad line %s is named by its number', async (line, error) => {
   const file = fileOf(Buffer.from(`\xef\xbb\xbf{"messages":[]}\r\n\r\n${line}\r\n`, 'latin1'));
   await expect(backtestChatLog(agentOf({}), file)).rejects.toThrow(error);
+});
+
+const written = { name: 'order', arguments: '{"quantity":99}' };
+const replies = (more) => ({ messages: [user('Go.'), { role: 'assistant', content: 'Done.', ...more }] });
+
+test.each([
+  ['messages.1.parts', replies({ parts: [{ type: 'tool-order', input: { quantity: 99 } }] })],
+  ['messages.0.parts', { messages: [{ role: 'user', parts: [{ type: 'text', text: 'Go.' }] }] }],
+  ['messages.1.toolInvocations', replies({ toolInvocations: [{ toolName: 'order', args: { quantity: 99 } }] })],
+  ['messages.1.toolCalls', replies({ toolCalls: [{ id: 'c', function: written }] })],
+  ['messages.1.additional_kwargs', replies({ additional_kwargs: { function_call: written } })],
+  ['messages.1.metadata', replies({ metadata: { steps: [written] } })],
+  ['messages.1.audio', replies({ audio: { id: 'a', transcript: 'I promise.' } })],
+  ['messages.1.text', replies({ content: null, text: 'I promise.' })],
+  ['messages.1.type', replies({ type: 'function_call', name: 'order', content: written.arguments })],
+  ['messages.1.content.0.type', replies({ content: [{ type: 'mcp_call', ...written }] })],
+  ['messages.1.content.0.text', replies({ content: [{ type: 'text', content: 'I promise.' }] })],
+  ['messages.1.tool_calls.0.function.args', replies(asks({ function: { name: 'order', args: { quantity: 99 } } }))],
+  ['messages.1.tool_calls.0.result', replies(asks({ function: written, result: 'ok' }))],
+  ['messages.0.tool_calls', { messages: [{ ...user('Go.'), tool_calls: [{ function: written }] }] }],
+  ['messages.0.role', { messages: [{ type: 'function_call', call_id: 'c', ...written }] }],
+  ['messages.0.content.0.file.file_data', { messages: [user([{ type: 'file', file: { file_id: 'f' } }])] }],
+  ['messages.1.output', { messages: [asks(call('order', 1)), result(null, { output: 'ok' })] }],
+  ['messages.1.toolCallId', { messages: [asks(call('order', 1)), { role: 'tool', toolCallId: 'other' }] }],
+  ['response', { messages: [user('Go.')], response: { choices: [{ message: asks({ function: written }) }] } }],
+  ['completion', { messages: [user('Go.')], completion: 'I promise.' }],
+  ['Turn 1 has a call written as text', replies({ content: `<tool_call>${JSON.stringify(written)}</tool_call>` })],
+  ['are not JSON', { messages: [asks({ function: { ...written, arguments: "{'quantity': 99}" } }), result('ok')] }],
+  ['messages.1 is a result', { messages: [user('Go.'), result('ordered 99')] }],
+  ['messages.1 is a result', { messages: [asks(call('look', 1, null)), result('ok', { name: 'order' })] }],
+])('a log with a call or a text that is not read is refused: %s', async (cause, line) => {
+  const error = await backtestChatLog(agentOf({ hooks: limit }), logOf({ messages: [] }, line)).catch((error) => error);
+  expect(error.message).toContain('line 2: ');
+  expect(error.message).toContain(cause);
+});
+
+test('labels, reasoning and empty fields do not stop a log from being judged', async () => {
+  const labels = { id: 'm', createdAt: '2026-01-01', request_id: 'r', weight: 1, metadata: { source: 'web' } };
+  const empty = { audio: null, parts: [], additional_kwargs: { refusal: null } };
+  const reply = { ...asks(call('order', 13)), ...labels, ...empty, reasoning_content: 'Hm.', usage: { tokens: 1 } };
+  const line = { messages: [reply], tools: [{ function: { name: 'order' } }], team: 'north', ...labels };
+  expect(gist(await backtestChatLog(agentOf({ hooks: limit }), logOf(line)))).toEqual(['m, turn 1: vetoed by limit']);
+});
+
+test('a `function_call` beside `tool_calls` is judged, unless it repeats one of them', async () => {
+  const both = (quantity) => [{ ...asks(call('order', 8)), function_call: call('order', quantity).function }];
+  expect(gist(await over({ hooks: limit }, both(8), both(9)))).toEqual(['line 2, turn 1: vetoed by limit']);
+});
+
+test('a `prompt` hook sees files and audio as attachments', async () => {
+  const hooks = () => [
+    { name: 'no_files', prompt: ({ attachments }) => lv.veto(attachments.map(({ mediaType }) => mediaType).join()) },
+  ];
+  const parts = [
+    { type: 'file', file: { filename: 'a.pdf', file_data: 'data:application/pdf;base64,AA==' } },
+    { type: 'input_audio', input_audio: { data: 'AA==', format: 'mp3' } },
+  ];
+  expect((await over({ hooks }, [user(parts)])).changes).toMatchObject([{ reason: 'application/pdf,audio/mpeg' }]);
 });
 
 test('an empty or missing log is an error, and not a clean report', async () => {

@@ -1,57 +1,15 @@
 // A conversation in Chat Completions form, as other frameworks export it.
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { parseOrRefuse } from '../api/schema.js';
 import { UsageError } from '../basics/errors.js';
-import { asText, type Json } from '../basics/json.js';
+import { asText } from '../basics/json.js';
 import type { Attachment } from '../format/messages.js';
+import { type ChatMessage, lineSchema, type Part } from './chat-schema.js';
 
-const id = z.union([z.string(), z.number().transform(String)]).nullish();
-const name = z.string().nullish();
-
-const part = z
-  .object({
-    type: z.string(),
-    text: z.string().optional(),
-    refusal: z.string().optional(),
-    image_url: z.union([z.string(), z.object({ url: z.string() }).transform(({ url }) => url)]).optional(),
-  })
-  // To pass over such a part would be to report that no rule objects to its call.
-  .refine(
-    ({ type }) => !/tool|function/i.test(type),
-    'calls and results must be in Chat Completions form, not in parts',
-  );
-const parts = z.array(z.union([z.string().transform((text) => part.parse({ type: 'text', text })), part]));
-const content = z.preprocess((given) => (typeof given === 'string' ? [given] : (given ?? [])), parts);
 const textParts = z.array(z.object({ type: z.literal('text'), text: z.string() })).min(1);
-const written = z.object({ name: z.string(), arguments: z.unknown().optional() });
 
-const lineSchema = z.object({
-  id,
-  context: z.unknown().optional(),
-  messages: z.array(
-    z.discriminatedUnion('role', [
-      z.object({ role: z.enum(['system', 'developer']) }),
-      z.object({ role: z.literal('user'), content }),
-      z.object({
-        role: z.literal('assistant'),
-        content,
-        refusal: z.string().nullish(),
-        tool_calls: z.array(z.object({ id, function: written })).nullish(),
-        function_call: written.nullish(),
-      }),
-      z.object({
-        role: z.enum(['tool', 'function']),
-        content: z.custom<Json>().optional(),
-        tool_call_id: id,
-        name,
-        status: z.unknown().optional(),
-        is_error: z.unknown().optional(),
-      }),
-    ]),
-  ),
-});
-
-type ToolMessage = Extract<z.output<typeof lineSchema>['messages'][number], { role: 'tool' | 'function' }>;
+type ToolMessage = Extract<ChatMessage, { role: 'tool' | 'function' }>;
 
 export interface LoggedCall {
   id: string | undefined;
@@ -64,13 +22,42 @@ export interface LoggedCall {
 export type LoggedMessage =
   { role: 'user'; text: string; attachments: Attachment[] } | { role: 'assistant'; text: string; calls: LoggedCall[] };
 
-const textOf = (all: z.output<typeof parts>): string =>
-  all
-    .flatMap(({ type, text, refusal }) => (/^(\w+put_)?text$|^refusal$/.test(type) && (text ?? refusal)) || [])
-    .join('\n');
+function textIn(part: Part): string {
+  if (part.type === 'refusal') return part.refusal;
+  return part.type === 'text' || part.type === 'input_text' || part.type === 'output_text' ? part.text : '';
+}
 
-const imagesIn = (all: z.output<typeof parts>): Attachment[] =>
-  all.flatMap(({ image_url: url }) => (url ? { url, mediaType: /^data:([^;,]+)/.exec(url)?.[1] ?? 'image/*' } : []));
+const textOf = (parts: readonly Part[]): string => parts.map(textIn).filter(Boolean).join('\n');
+
+function urlIn(part: Part): string | undefined {
+  if (part.type === 'file') return part.file.file_data;
+  if (part.type === 'image_url' || part.type === 'input_image') return part.image_url;
+  if (part.type !== 'input_audio') return undefined;
+  const { format, data } = part.input_audio;
+  return `data:audio/${format === 'mp3' ? 'mpeg' : format};base64,${data}`;
+}
+
+const attachmentsOf = (parts: readonly Part[]): Attachment[] =>
+  parts.map(urlIn).flatMap((url) => (url ? { url, mediaType: /^data:([^;,]+)/.exec(url)?.[1] ?? 'image/*' } : []));
+
+function replyIn(message: Extract<ChatMessage, { role: 'assistant' }>): { text: string; calls: LoggedCall[] } {
+  const { content, refusal, function_call: legacy } = message;
+  const listed = message.tool_calls ?? [];
+  // Some gateways give one call in both forms.
+  const isOwn =
+    legacy &&
+    !listed.some(
+      ({ function: { name, arguments: args } }) => name === legacy.name && isDeepStrictEqual(args, legacy.arguments),
+    );
+  const calls = [...listed, ...(isOwn ? [{ id: null, function: legacy }] : [])].map(
+    ({ id, function: written }): LoggedCall => ({
+      id: id || undefined,
+      name: written.name,
+      arguments: written.arguments,
+    }),
+  );
+  return { text: [...new Set([textOf(content), refusal])].filter(Boolean).join('\n'), calls };
+}
 
 /** Checks one line of a log, and puts each result with its call. System messages are left out. */
 export function parseChat(line: unknown) {
@@ -81,20 +68,18 @@ export function parseChat(line: unknown) {
 
   for (const [index, message] of given.entries()) {
     if (message.role === 'user') {
-      messages.push({ role: 'user', text: textOf(message.content), attachments: imagesIn(message.content) });
+      messages.push({ role: 'user', text: textOf(message.content), attachments: attachmentsOf(message.content) });
     } else if (message.role === 'assistant') {
-      const { tool_calls, function_call } = message;
-      const listed =
-        tool_calls?.length || !function_call ? (tool_calls ?? []) : [{ id: null, function: function_call }];
-      const calls = listed.map((call): LoggedCall => ({ id: call.id || undefined, ...call.function }));
-      messages.push({ role: 'assistant', text: textOf(message.content) || (message.refusal ?? ''), calls });
+      const { text, calls } = replyIn(message);
+      messages.push({ role: 'assistant', text, calls });
       if (given[index - 1]?.role !== 'assistant') rounds.unshift([]);
       rounds[0]?.push(...calls);
     } else if (message.role === 'tool' || message.role === 'function') {
       const call = callAnsweredBy(message, rounds);
       if (call) call.result = resultIn(message);
       // A log that keeps only the end of a conversation may begin with the result of a call that it has dropped.
-      else if (rounds.length > 0) throw new UsageError(`messages.${index} is a result, but no call is waiting for it.`);
+      else if (messages.length > 0)
+        throw new UsageError(`messages.${index} is a result, but no call is waiting for it.`);
     }
   }
   return { id: id || undefined, context: context ?? undefined, messages };
@@ -110,7 +95,7 @@ function callAnsweredBy({ tool_call_id: id, name }: ToolMessage, rounds: readonl
     const call = first(calls, (each) => each.id === id);
     if (call) return call;
   }
-  return first(rounds[0], (call) => !id || !call.id);
+  return first(rounds[0], (call) => (!id || !call.id) && (!name || call.name === name));
 }
 
 /** Chat Completions has no field for a failure. These are the ways in which frameworks mark one. */

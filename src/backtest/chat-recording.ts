@@ -6,6 +6,7 @@ import type { Fact, Plan } from '../format/facts.js';
 import { fitResult } from '../format/limits.js';
 import { NO_USAGE } from '../format/messages.js';
 import { inexactNumber } from '../models/arguments.js';
+import { holdsCall } from '../models/markup.js';
 import { toCompletion } from '../models/reply.js';
 import { type LoggedCall, parseChat } from './chat-messages.js';
 import type { Recording } from './recording.js';
@@ -31,6 +32,9 @@ export function recordingOfChat(agent: Agent, line: unknown, defaultId: string, 
       continue;
     }
     const reply = toCompletion({ ...message, usage: NO_USAGE }, { turn: ++turn, earlier: [] });
+    if (message.calls.length === 0 && holdsCall(message.text, started.settings.tools)) {
+      throw new UsageError(`Turn ${turn} has a call written as text, which is not read. Put it in \`tool_calls\`.`);
+    }
     if (reply.unusable) throw new UsageError(`Turn ${turn} cannot be played: ${reply.unusable.reason}.`);
     facts.push({ type: 'replied', ms: 0, ...reply }, { type: 'reviewed', hooks: [], accepted: true });
     for (const [index, call] of message.calls.entries()) {
@@ -42,9 +46,14 @@ export function recordingOfChat(agent: Agent, line: unknown, defaultId: string, 
   return { id, startedAt: now, facts: facts.map((fact) => ({ fact, at: now })), fromLog: true };
 }
 
-function factsOfCall({ arguments: written, result }: LoggedCall, call: number, args: Json, at: number): Fact[] {
-  // No framework can have run a call whose arguments are not JSON.
+function factsOfCall({ name, arguments: written, result }: LoggedCall, call: number, args: Json, at: number): Fact[] {
   if (typeof args === 'string' && typeof written === 'string' && parseJson(written) === undefined) {
+    // A log may hold the arguments of a call that ran in another notation, such as Python's.
+    if (result && !result.failed) {
+      throw new UsageError(
+        `A call of ${name} has a result, but its arguments are not JSON. Write them as JSON, or give the result \`"is_error": true\` if the call did not run.`,
+      );
+    }
     return [{ type: 'refused', call, hooks: [], status: 'invalid', answer: result?.text ?? '' }];
   }
   if (!result) return [{ type: 'cleared', call, hooks: [], args, at, plan: ANY_PLAN }];
