@@ -1,4 +1,4 @@
-import { statSync, writeFileSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { UsageError } from '../../basics/errors.js';
 import { chainOf } from '../../history/chain.js';
 import type { History } from '../../history/history.js';
@@ -11,6 +11,7 @@ import type { Trace } from '../../trace/types.js';
 import { historyLoader } from '../histories.js';
 import type { JsonFlag, ServerFlags } from '../options.js';
 import { hasColor, print, printJson, tell } from '../output.js';
+import { pageWriter } from '../page-file.js';
 import { withClient } from '../server.js';
 
 type Flags = ServerFlags &
@@ -42,10 +43,11 @@ async function tracesOf(sources: string[], flags: Flags): Promise<Trace[]> {
 export default async function trace(sources: string[], flags: Flags): Promise<void> {
   if (flags.originals && !flags.html)
     throw new UsageError('--originals goes with --html. The other views hide nothing.');
-  const traces = await tracesOf(sources, flags);
   const { html, request, full, originals } = flags;
-  if (html) {
-    writeFileSync(html, traceToHtml(traces, { originals }));
+  const writePage = html && (await pageWriter(html));
+  const traces = await tracesOf(sources, flags);
+  if (writePage) {
+    writePage(traceToHtml(traces, { originals }));
     tell(`Wrote ${html}`);
   } else if (request) {
     for (const body of traces.map((each) => requestBody(each, request)))
