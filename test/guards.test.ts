@@ -106,14 +106,15 @@ test('redact masks every match, in keys, numbers and error messages too', async 
 });
 
 test.each([
-  ['tokens', { max: 250 }],
-  ['cost', { max: 0.3, cost: (usage) => usage.input * 0.0015 }],
-])('tokenBudget of %s stops at the reply that passes it', async (_what, options) => {
-  const replies = [1, 2, 3].map((quantity) => ({ calls: [order(quantity)], usage: { input: 100, output: 20 } }));
-  expect(await play([tokenBudget({ name: 'spend', ...options })], replies)).toMatchObject({
-    ended: 'vetoed',
-    ran: [1, 2],
-  });
+  ['tokens', { max: 2100 }],
+  ['cost', { max: 2.1, cost: (usage) => (usage.input + usage.output) * 0.001 }],
+])('tokenBudget of %s stops at the reply that passes it, or before a request that would', async (_what, options) => {
+  const under = (usage) => {
+    const replies = [1, 2, 3].map((quantity) => ({ calls: [order(quantity)], usage }));
+    return play([tokenBudget({ name: 'spend', ...options })], replies);
+  };
+  expect(await under({ input: 200, output: 600 })).toMatchObject({ ended: 'vetoed', turns: 3, ran: [1, 2] });
+  expect(await under({ input: 900, output: 20 })).toMatchObject({ ended: 'vetoed', turns: 2, ran: [1, 2] });
 });
 
 test('deadline stops the first call after it', async () => {
@@ -143,7 +144,7 @@ describe('approval', () => {
 
   test('an approval is for the arguments after replacement, and each rule needs its own', async () => {
     const asked = [];
-    const plusOne = { name: 'plus_one', pre: ({ args }) => replace({ quantity: args.quantity + 1 }) };
+    const plusOne = { name: 'plus_one', pre: ({ args }) => replace({ quantity: args.quantity + 1 }, { once: true }) };
     const hooks = [large, plusOne, approval({ name: 'all', tool: 'order' })];
     const { ran } = await play(hooks, turns(order(6)), { answer: approver(asked, undefined, { quantity: 9 }) });
     expect({ asked, ran }).toEqual({ asked: ['large 7', 'all 7', 'large 10', 'all 10'], ran: [10] });

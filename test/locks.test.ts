@@ -39,7 +39,7 @@ test('a call whose retry is paused keeps its lock', async ({ lab }) => {
   await lab.worker({ hooks, params: { key: lab.name, timeout: '3s' }, tools, replies: turns(pay(4)) });
   const first = await lab.start();
   await until(() => lab.ran.length > 0);
-  await lab.client.pause(lab.name, { tool: 'pay', by: 'Ada' });
+  await lab.client.pause(lab.name, { tool: 'pay', by: 'Ada', force: true });
   await new Promise((resolve) => setTimeout(resolve, 2000));
   paused.open();
   await until(async () => (await lab.client.trace(first.id)).turns[0].calls[0].lapses.length > 0);

@@ -1,5 +1,5 @@
 // A call runs only with arguments that no hook would replace, and an approval answers only what was asked.
-import { approval, ask, lock, replace, reserve, veto } from 'loop-veto';
+import { approval, ask, lock, redact, replace, reserve, veto } from 'loop-veto';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { look, order, statuses, turns } from './support/shop.js';
@@ -151,4 +151,11 @@ test.each([
   ['simulate', () => play([], [], { followups: [] }), 'followUps'],
 ])('%s refuses an option that it does not know', async (_name, use, meant) => {
   await expect((async () => use())()).rejects.toThrow(`Did you mean "${meant}"?`);
+});
+
+test('the reason of a veto is masked before the model reads it', async () => {
+  const quoting = { name: 'owner', pre: (_call, run) => veto(`it is for ${run.read('look', { quantity: 0 })}`) };
+  const hooks = [quoting, redact({ name: 'cards', pattern: /\d{16}/ })];
+  const { calls } = await play(hooks, turns(order(1)), { tools: { look: () => '4111111111111111' } });
+  expect(calls[0].result).toBe("['order'] blocked before it ran: it is for [redacted]");
 });

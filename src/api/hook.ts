@@ -146,9 +146,9 @@ export interface Hook<T extends Tools = Tools, Context = unknown> {
   reply?(reply: Reply, run: Run<T, Context>): Note | Replace<string> | Veto | Allow;
   /**
    * A call's arguments as a chat page and a shared trace page may show them. The tool, the approvers and the audit
-   * get the real ones. The arguments may fit no schema. If this throws, none of them are shown.
+   * get the real ones. It is also given the reason of each veto, before the model reads it. If it throws, nothing is shown.
    */
-  mask?(args: Json): Json;
+  mask?(value: Json): Json;
   /**
    * Prices tokens, for a budget shared between runs. Before each request to a model it is given an estimate, whose
    * price is held. Afterwards it is given what was used, which is booked in its place even if that passes `max`.

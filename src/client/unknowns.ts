@@ -1,4 +1,5 @@
 // Finds and resolves the writes whose outcome was lost.
+
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
@@ -6,6 +7,7 @@ import { parseOrRefuse } from '../api/schema.js';
 import { UsageError } from '../basics/errors.js';
 import type { HoldRequest } from '../budgets/ledger.js';
 import { personName } from '../core/approval.js';
+import type { Claim } from '../format/facts.js';
 import {
   RESOLVED_SIGNAL,
   type Resolution,
@@ -84,7 +86,7 @@ export async function resolve(client: Client, id: string, options: ResolveOption
   if (!resolution) throw new UsageError(`The record of ${id} was closed in Temporal. Try again.`, { code: 'busy' });
   const { happened, by, at } = resolution;
   // This is done for a caller who came second too, in case the first was cut off here. Doing it twice changes nothing.
-  if (!happened) await undo(client, stored, by);
+  await tellOf(client, stored, resolution);
   if (isFirst) return;
   const refusal = `${id} was already resolved as ${happened ? 'happened' : 'not happened'}, by ${by} at ${at}.`;
   throw new UsageError(refusal, { code: 'closed' });
@@ -131,8 +133,12 @@ async function findInRun(client: Client, run: string, id: string): Promise<Store
   throw noSuchWrite(id);
 }
 
-/** Frees a call's holds and tells its run. A signal is stored at once, so neither waits for a worker. */
-async function undo(client: Client, { write, claims, ...holder }: StoredUnknown, by: string): Promise<void> {
+/**
+ * Frees a call's locks. If it did not happen, this also frees its holds and tells its run. A signal is stored at once,
+ * so none of that waits for a worker.
+ */
+async function tellOf(client: Client, stored: StoredUnknown, { happened, by }: Resolution): Promise<void> {
+  const { write, claims, locks = { claims: [], clearing: 0 }, ...holder } = stored;
   const signal = (id: string, name: string, value: HoldRequest[] | ResolvedSignal) =>
     client.workflow
       .getHandle(id)
@@ -140,7 +146,10 @@ async function undo(client: Client, { write, claims, ...holder }: StoredUnknown,
       .catch((error: unknown) => {
         if (!(error instanceof WorkflowNotFoundError)) throw error;
       });
-  const id = holdId({ ...holder, args: write.args });
-  for (const claim of claims) await signal(ledgerId(claim), RELEASE_SIGNAL, [{ action: 'release', id, claim }]);
+  const release = (id: string, claim: Claim) =>
+    signal(ledgerId(claim), RELEASE_SIGNAL, [{ action: 'release', id, claim }]);
+  for (const claim of locks.claims) await release(holdId({ ...holder, args: null, clearing: locks.clearing }), claim);
+  if (happened) return;
+  for (const claim of claims) await release(holdId({ ...holder, args: write.args }), claim);
   await signal(write.run, RESOLVED_SIGNAL, { firstRunId: holder.firstRunId, call: holder.call, by });
 }

@@ -1,7 +1,9 @@
+import { setTimeout } from 'node:timers/promises';
 import { type Client, WorkflowNotFoundError, WorkflowUpdateFailedError } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
 import { messageOf, type UsageCode, UsageError } from '../basics/errors.js';
-import { REFUSAL } from '../format/protocol.js';
+import { LIMITS, storedSize } from '../format/limits.js';
+import { REFUSAL, UPDATE } from '../format/protocol.js';
 import { describe } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
 import { causedByStatus } from '../history/grpc.js';
@@ -11,11 +13,31 @@ import { PAUSED } from '../history/timeline.js';
 import { toTrace } from '../trace/to-trace.js';
 import { isRefusal, sendUpdate } from './send-update.js';
 
+/** About half a minute's worth. */
+const ROOM_TRIES = 40;
+
 /** An update that the run's worker has no handler for, because that worker is of an earlier release. */
 export class UnknownUpdateError extends UsageError {}
 
 /** Sends an update to a run, and throws a `UsageError` that says why if the run does not take it. */
 export async function update<Result>(client: Client, id: string, name: string, args: unknown[], updateId?: string) {
+  if (storedSize(args) > LIMITS.smallUpdateBytes) await makeRoom(client, id);
+  return send<Result>(client, id, name, args, updateId);
+}
+
+/** Waits until the run has room for a large update. Many at once would make the server terminate it. */
+async function makeRoom(client: Client, id: string): Promise<void> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await send(client, id, UPDATE.makeRoom, []);
+    } catch (error) {
+      if (tries === ROOM_TRIES || !(error instanceof UsageError && error.code === 'busy')) throw error;
+      await setTimeout(Math.min(1000, 50 * tries));
+    }
+  }
+}
+
+async function send<Result>(client: Client, id: string, name: string, args: unknown[], updateId?: string) {
   try {
     return await sendUpdate<Result>(client, id, name, args, updateId);
   } catch (error) {

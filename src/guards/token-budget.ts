@@ -1,13 +1,5 @@
-import {
-  addAmounts,
-  checkOptions,
-  type Duration,
-  type Guard,
-  reserve,
-  type Tools,
-  type Usage,
-  veto,
-} from '../api/index.js';
+import { addAmounts, type Duration, type Guard, reserve, type Tools, type Usage, veto } from '../api/index.js';
+import { checkGuard, DURATION, FUNCTION, LIMIT, optional } from './options.js';
 import { type Limit, limitOf, sharedWindow } from './select.js';
 
 export interface TokenBudgetOptions<Context = unknown, Max = number> {
@@ -30,7 +22,12 @@ export interface TokenBudgetOptions<Context = unknown, Max = number> {
 export function tokenBudget<T extends Tools, Context>(
   options: TokenBudgetOptions<Context, Limit<Context>>,
 ): Guard<T, Context> {
-  checkOptions('tokenBudget', options, ['name', 'max', 'cost', 'per', 'window']);
+  checkGuard('tokenBudget', options, {
+    max: LIMIT,
+    cost: optional(FUNCTION),
+    per: optional(FUNCTION),
+    window: optional(DURATION),
+  });
   const { name, per, cost = (usage) => usage.input + usage.output } = options;
   const maxOf = limitOf(name, options.max);
   const window = sharedWindow(name, per, options.window);

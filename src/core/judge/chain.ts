@@ -7,6 +7,7 @@ import type { HookPoint, OnVeto } from '../../format/terms.js';
 import * as notices from '../notices.js';
 import type { RunRecord } from '../record/record.js';
 import { Lookups } from './lookups.js';
+import { maskOf } from './mask.js';
 import { runView } from './run-view.js';
 
 /** What every decision is made from. */
@@ -78,7 +79,10 @@ export class Chain {
 
   /** The reason as the model may read it. The text of an exception or a failed look-up is for the trace alone. */
   get reason(): string {
-    return this.block?.verdict === 'veto' ? this.block.reason : notices.UNCHECKED;
+    if (this.block?.verdict !== 'veto') return notices.UNCHECKED;
+    // A reason may quote a look-up, which no `post` hook has seen.
+    const masked = maskOf(this.input.agent, this.block.reason);
+    return masked === undefined ? this.block.reason : typeof masked === 'string' ? masked : notices.UNCHECKED;
   }
 
   /** The end of the run, if that is what the block means. `forced` wins over every setting. */

@@ -7,7 +7,7 @@ import { LIMITS, oversized } from '../../format/limits.js';
 import { latestCalls, type RunRecord } from '../record/record.js';
 
 /** Undefined if no hook changes the arguments, and null if one cannot say what may be shown. */
-function maskOf({ hooks }: Agent, args: Json): Json | undefined {
+export function maskOf({ hooks }: Agent, args: Json): Json | undefined {
   try {
     const masked = hooks.reduce((shown, hook) => (hook.mask ? asStored(hook.mask(deepFreeze(shown))) : shown), args);
     if (same(masked, args)) return undefined;
