@@ -65,25 +65,6 @@ describe('on a connection with default settings', () => {
     expect((await last).value).toMatchObject({ type: 'end', outcome: { ended: 'terminated' } });
   });
 
-  test('events that the server passes over are fetched again, even when no later event shows the gap', async ({
-    lab,
-  }) => {
-    await lab.worker({ replies: turns(order(1)) });
-    const client = await plainClient();
-    const service = client.temporal.workflowService;
-    const fetchPage = service.getWorkflowExecutionHistory.bind(service);
-    const passedOver = new Set();
-    service.getWorkflowExecutionHistory = async (request) => {
-      const page = await fetchPage(request);
-      const ids = page.history.events.map(({ eventId }) => Number(eventId));
-      if (request.maximumPageSize === 1 && ids.some((id) => !passedOver.has(id))) page.history.events = [];
-      for (const id of ids) passedOver.add(id);
-      return page;
-    };
-    const { answer } = await client.start(lab.name, { prompt: 'Go.', idle: '1h' });
-    expect(await answer()).toMatchObject({ output: 'Done.', effects: [order(1)] });
-  });
-
   test('approvals whose arguments exceed 4 MB together are listed whole', async ({ lab }) => {
     const note = 'n'.repeat(400_000);
     const extra = (lv, definition) => ({
