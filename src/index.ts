@@ -1,7 +1,7 @@
 // Everything here is safe to import in the workflow sandbox.
 
 export * from './api/index.js';
-export type { Approval, Denial } from './core/approval.js';
+export type { Approval, Denial } from './core/calls/approval.js';
 export type { RunInput } from './core/input.js';
 export type { ChatResult, Progress, RunResult } from './core/result.js';
 export type { Ended, FailureType, HookRecord, Rollover } from './format/facts.js';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { emptyAt, emptyLedger, type Granting, type HoldRequest, keptFor } from '../budgets/ledger.js';
-import type { Claim } from '../format/facts.js';
+import type { Terms } from '../format/facts.js';
 import type { StoredUnknown } from '../format/operations.js';
 import type { LockOwner } from '../format/protocol.js';
 import { ACTIVITY, type ClaimInput, LEDGER_WORKFLOW, LOCK_TAKEN, RELEASE_SIGNAL, UPDATE } from '../format/protocol.js';
@@ -117,7 +117,7 @@ export async function keepLocks({ write, firstRunId, call, locks }: StoredUnknow
 }
 
 /** Sends something to a claim's ledger, which is started if it is not open. */
-async function deliver<T>(claim: Claim, send: (client: Client, id: string, signal: AbortSignal) => Promise<T>) {
+async function deliver<T>(claim: Terms, send: (client: Client, id: string, signal: AbortSignal) => Promise<T>) {
   const { client, info } = Context.current();
   const id = ledgerId(claim);
   const controller = new AbortController();
@@ -139,7 +139,7 @@ async function deliver<T>(claim: Claim, send: (client: Client, id: string, signa
 }
 
 /** Starts a ledger that keeps the locks and the longest window of the one before it. */
-async function startLedger(client: Client, claim: Claim, taskQueue: string): Promise<void> {
+async function startLedger(client: Client, claim: Terms, taskQueue: string): Promise<void> {
   const id = ledgerId(claim);
   const last = await describeIfAny(client, id);
   const past = last && !isOpen(last.workflowExecutionInfo) ? ledgerIn(await fetchHistory(client, id)) : undefined;

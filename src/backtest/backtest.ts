@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Agent } from '../api/define-agent.js';
 import type { RunHistory } from '../history/chain.js';
+import { timelineOfRun } from '../history/chain.js';
 import type { Change } from './changes.js';
 import { readChatLog } from './chat-log.js';
 import { playBack } from './playback.js';
@@ -50,7 +51,7 @@ export async function backtest(
     for (let from = 0; from < runs.length; from += LOADED_AHEAD) {
       const histories = await Promise.all(runs.slice(from, from + LOADED_AHEAD).map((run) => run.load()));
       for (const history of histories) {
-        const recording = recordingOf(agent, history);
+        const recording = recordingOf(agent, timelineOfRun(history));
         if (recording.handed) partial.push(`${recording.id} (from turn ${recording.handed.turn + 1})`);
         yield recording;
       }
@@ -74,7 +75,10 @@ export async function backtestChatLog(agent: Agent, files: string | readonly str
 }
 
 /** `recordings` must come in the order in which they started. */
-async function playAll(agent: Agent, recordings: AsyncIterable<Recording>): Promise<Omit<BacktestReport, 'caveat'>> {
+export async function playAll(
+  agent: Agent,
+  recordings: AsyncIterable<Recording>,
+): Promise<Omit<BacktestReport, 'caveat'>> {
   const budgets = new SimulatedBudgets();
   const changes: Change[] = [];
   const rules = new Map<string | null, BacktestReport['rules'][number]>();

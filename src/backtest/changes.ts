@@ -1,9 +1,8 @@
 import { asText, isObject, type Json, same } from '../basics/json.js';
-import type { RunLog } from '../core/in-memory.js';
-import type { CallRecord } from '../core/record/record.js';
 import type { HookRecord } from '../format/facts.js';
 import { cut } from '../format/limits.js';
 import { type Recording, wasCutShort } from './recording.js';
+import type { CallLog, RunLog } from './run-log.js';
 
 /**
  * `asked` is allowed after an approval, and `replaced` allowed with other arguments, result or text.
@@ -32,34 +31,34 @@ export interface Change {
 
 type Cause = Pick<Change, 'rule' | 'reason'>;
 
-function outcomeOf({ status, withheld, approvals }: CallRecord): Outcome {
+function outcomeOf({ status, withheld, trial }: CallLog): Outcome {
   if (status === 'vetoed' || status === 'invalid' || status === 'skipped') return status;
-  return withheld ? 'withheld' : approvals.length > 0 ? 'asked' : 'allowed';
+  return withheld ? 'withheld' : trial?.approvals.length ? 'asked' : 'allowed';
 }
 
 const REFUSED: readonly Outcome[] = ['vetoed', 'invalid', 'skipped', 'withheld'];
 
 const isUndecided = (hooks: readonly HookRecord[] = []) => hooks.some(({ verdict }) => verdict === 'undecided');
 
-function causeIn(hooks: readonly HookRecord[], call?: CallRecord): Cause | undefined {
+function causeIn(hooks: readonly HookRecord[], call?: CallLog): Cause | undefined {
   const veto = hooks.find((hook) => hook.veto !== null);
   if (veto) return { rule: veto.by, reason: veto.veto ?? '' };
-  if (call?.status === 'invalid') return { rule: null, reason: call.toolMessage ?? '' };
+  if (call?.status === 'invalid') return { rule: null, reason: call.told };
   const undecided = hooks.find((hook) => hook.verdict === 'undecided');
   if (undecided) return { rule: undecided.by, reason: undecided.note ?? '' };
-  const question = call?.approvals[0]?.question;
+  const question = call?.trial?.approvals[0]?.question;
   if (question) return { rule: question.rule, reason: `needs approval: ${question.reason}` };
   const replacing = hooks.findLast((hook) => hook.verdict === 'replace');
   return replacing && { rule: replacing.by, reason: cut(`replaces with ${asText(replacing.replacement)}`, 300) };
 }
 
 function causeOf(version: RunLog, position: number): Cause | undefined {
-  const call = version.record.calls[position];
+  const call = version.calls[position];
   const stop = version.record.vetoes.at(-1);
   if (!call || call.status === 'skipped')
     return stop && { rule: stop.by, reason: `the run stops first: ${stop.reason}` };
   const review = call.status === 'vetoed' ? version.reviews.get(call.turn) : undefined;
-  return causeIn([...(version.hooks.get(position) ?? []), ...(review?.accepted ? [] : (review?.hooks ?? []))], call);
+  return causeIn([...call.hooks, ...(review?.accepted ? [] : (review?.hooks ?? []))], call);
 }
 
 /** A change toward refusal is the new rule's doing, and one toward allowing is the old rule's absence. */
@@ -70,7 +69,8 @@ function blame(before: Outcome, after: Outcome, now: Cause | undefined, then: Ca
 }
 
 /** The arguments that the schema filled in with a value of which the model was not told. They differ each time. */
-function computedDefaults({ record }: RunLog, { tool, proposed, pinned }: CallRecord): string[] {
+function computedDefaults({ record }: RunLog, { tool, trial }: CallLog): string[] {
+  const { proposed, pinned } = trial ?? {};
   const { properties } = record.settings.tools.find((each) => each.function.name === tool)?.function.parameters ?? {};
   const isComputed = (key: string) => !(key in Object(proposed)) && !('default' in Object(Object(properties)[key]));
   return Object.keys(pinned ?? {}).filter(isComputed);
@@ -83,7 +83,7 @@ function sameApartFrom(keys: readonly string[], a: Json, b: Json): boolean {
 
 /** Why a sub-agent would not have come to a turn: its task is refused, or it ends first. */
 function whyUnreached(was: RunLog, would: RunLog, task: number): Cause {
-  const call = would.record.calls[task];
+  const call = would.calls[task];
   const refusal = call && REFUSED.includes(outcomeOf(call)) ? causeOf(would, task) : undefined;
   if (refusal) return { rule: refusal.rule, reason: `the sub-agent is not given its task: ${refusal.reason}` };
   const last = [...would.reviews.keys()].findLast((turn) => was.tasks.get(turn) === task) ?? 0;
@@ -100,26 +100,23 @@ export function changesBetween(
 ): Change[] {
   const changes: Change[] = [];
   const placeOf = (turn: number) => {
-    const subagent = was.record.calls[was.tasks.get(turn) ?? -1]?.tool;
+    const subagent = was.calls[was.tasks.get(turn) ?? -1]?.tool;
     return { id, turn, ...(subagent && { subagent }) };
   };
-  for (const real of was.record.calls) {
+  for (const real of was.calls) {
     if (wasCutShort(was.record, real)) continue;
     // A run that would have stopped has no record of its later turns.
     const task = unreached.get(real.turn);
-    const call = (task === undefined && would.record.calls[real.position]) || { ...real, status: 'skipped' };
+    const call: CallLog = (task === undefined && would.calls[real.position]) || { ...real, status: 'skipped' };
     const before = outcomeOf(real);
     let after = outcomeOf(call);
-    if (!REFUSED.includes(after) && isUndecided(would.hooks.get(real.position))) after = 'undecided';
+    if (!REFUSED.includes(after) && isUndecided(call.hooks)) after = 'undecided';
     if (before === after) {
       // A delegation's result differs only if one of its turns does, which is a change of its own.
       const ran = real.kind !== 'delegation' && (before === 'allowed' || before === 'asked');
       // A default that the schema gives to a logged call is no change.
-      const args = (fromLog && call.pinned) || real.args;
-      if (
-        !ran ||
-        (sameApartFrom(computedDefaults(was, real), args, call.args) && same(was.resultOf(real), would.resultOf(call)))
-      )
+      const args = (fromLog && call.trial?.pinned) || real.args;
+      if (!ran || (sameApartFrom(computedDefaults(was, real), args, call.args) && same(real.result, call.result)))
         continue;
       after = 'replaced';
     }
@@ -128,7 +125,7 @@ export function changesBetween(
     changes.push({ ...placeOf(real.turn), tool: real.tool, args: real.args, before, after, ...cause });
   }
 
-  const turnsWithCalls = new Set(was.record.calls.map((call) => call.turn));
+  const turnsWithCalls = new Set(was.calls.map((call) => call.turn));
   for (const [turn, real] of was.reviews) {
     const change = turnsWithCalls.has(turn) ? undefined : textChange(real, would.reviews.get(turn));
     if (change) changes.push({ ...placeOf(turn), ...change });

@@ -2,9 +2,11 @@ import type { Agent } from '../api/define-agent.js';
 import { UsageError } from '../basics/errors.js';
 import { type Json, parseJson } from '../basics/json.js';
 import { opening } from '../core/input.js';
-import type { Fact, Plan } from '../format/facts.js';
+import { callsInHand } from '../core/record/record.js';
+import type { Fact, Plan, Step } from '../format/facts.js';
 import { fitResult } from '../format/limits.js';
 import { NO_USAGE } from '../format/messages.js';
+import { Story } from '../history/story.js';
 import { inexactNumber } from '../models/arguments.js';
 import { holdsCall } from '../models/markup.js';
 import { toCompletion } from '../models/reply.js';
@@ -21,14 +23,19 @@ export function recordingOfChat(agent: Agent, line: unknown, defaultId: string, 
   const [started] = opening(agent, { prompt: '-', context: agent.context && context }, now);
   if (started?.type !== 'started') throw new UsageError(started?.type === 'closing' ? started.ending.reason : '');
   // Another framework gives a typed answer in its own way, so a reply in plain text is no fault here.
-  const facts: Fact[] = [{ ...started, settings: { ...started.settings, answerTool: undefined } }];
+  const story = new Story();
+  const facts: Recording['facts'] = [];
+  const take = (taken: Fact[], next: Step = { step: 'yield' }) =>
+    [...story.read({ kind: 'entry', at: now, entry: { at: now, facts: taken, next }, build: null })].filter(
+      (item) => item.kind === 'fact',
+    );
+  facts.push(...take([{ ...started, settings: { ...started.settings, answerTool: undefined } }]));
 
   let turn = 0;
-  let position = 0;
   for (const message of messages) {
     if (message.role === 'user') {
       const { text, attachments } = message;
-      facts.push({ type: 'said', text, ...(attachments.length > 0 && { attachments }) });
+      facts.push(...take([{ type: 'said', text, ...(attachments.length > 0 && { attachments }) }]));
       continue;
     }
     const reply = toCompletion({ ...message, usage: NO_USAGE }, { turn: ++turn, earlier: [] });
@@ -36,30 +43,48 @@ export function recordingOfChat(agent: Agent, line: unknown, defaultId: string, 
       throw new UsageError(`Turn ${turn} has a call written as text, which is not read. Put it in \`tool_calls\`.`);
     }
     if (reply.unusable) throw new UsageError(`Turn ${turn} cannot be played: ${reply.unusable.reason}.`);
-    facts.push({ type: 'replied', ms: 0, ...reply }, { type: 'reviewed', hooks: [], accepted: true });
-    for (const [index, call] of message.calls.entries()) {
-      const args =
-        reply.malformed?.[index]?.args ?? JSON.parse(reply.message.tool_calls?.[index]?.function.arguments ?? '');
-      facts.push(...factsOfCall(call, position++, args, now));
+    facts.push(
+      ...take([
+        { type: 'replied', ms: 0, ...reply },
+        { type: 'reviewed', hooks: [], accepted: true },
+      ]),
+    );
+    const made = callsInHand(story.record);
+    for (const [index, logged] of message.calls.entries()) {
+      const { position: call = 0, args = null } = made[index] ?? {};
+      if (isUnreadable(logged, args)) {
+        facts.push(
+          ...take([{ type: 'refused', call, hooks: [], status: 'invalid', answer: logged.result?.text ?? '' }]),
+        );
+        continue;
+      }
+      facts.push(
+        ...take([{ type: 'cleared', call, hooks: [], args, at: now, plan: ANY_PLAN }], {
+          step: 'dispatch',
+          calls: [call],
+        }),
+      );
+      const outcome = take([outcomeOf(call, logged), { type: 'settled', call, hooks: [] }]);
+      // The transcript needs a result for every call, but one that the log lacks is not played to the hooks.
+      if (logged.result) facts.push(...outcome);
     }
   }
-  return { id, startedAt: now, facts: facts.map((fact) => ({ fact, at: now })), fromLog: true };
+  return { id, startedAt: now, facts, fromLog: true };
 }
 
-function factsOfCall({ name, arguments: written, result }: LoggedCall, call: number, args: Json, at: number): Fact[] {
-  if (typeof args === 'string' && typeof written === 'string' && parseJson(written) === undefined) {
-    // A log may hold the arguments of a call that ran in another notation, such as Python's.
-    if (result && !result.failed) {
-      throw new UsageError(
-        `A call of ${name} has a result, but its arguments are not JSON. Write them as JSON, or give the result \`"is_error": true\` if the call did not run.`,
-      );
-    }
-    return [{ type: 'refused', call, hooks: [], status: 'invalid', answer: result?.text ?? '' }];
-  }
-  if (!result) return [{ type: 'cleared', call, hooks: [], args, at, plan: ANY_PLAN }];
-  const { text, failed } = result;
-  if (failed) return [{ type: 'threw', call, status: 'failed', message: text, error: text }];
-  return [{ type: 'returned', call, result: fitResult(valueIn(text)) }];
+/** No framework can have run a call whose arguments are not JSON. */
+function isUnreadable({ name, arguments: written, result }: LoggedCall, args: Json): boolean {
+  if (typeof args !== 'string' || typeof written !== 'string' || parseJson(written) !== undefined) return false;
+  if (!result || result.failed) return true;
+  // A log may hold the arguments of a call that ran in another notation, such as Python's.
+  throw new UsageError(
+    `A call of ${name} has a result, but its arguments are not JSON. Write them as JSON, or give the result \`"is_error": true\` if the call did not run.`,
+  );
+}
+
+function outcomeOf(call: number, { result }: LoggedCall): Fact {
+  if (result?.failed) return { type: 'threw', call, status: 'failed', message: result.text, error: result.text };
+  return { type: 'returned', call, result: result ? fitResult(valueIn(result.text)) : null };
 }
 
 /** JSON text becomes its value, unless that would round a long number such as an id. */

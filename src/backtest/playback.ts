@@ -1,17 +1,29 @@
 import type { Agent } from '../api/define-agent.js';
-import { InMemoryRun, type InMemorySteps, RunLog } from '../core/in-memory.js';
+import { unhandled } from '../basics/errors.js';
+import { deferredCall } from '../core/calls/later.js';
 import { drive } from '../core/loop.js';
-import { fold } from '../core/record/fold.js';
-import { callAt, lookupOf } from '../core/record/record.js';
+import type { Ports, StepPorts } from '../core/ports.js';
+import { perform } from '../core/ports.js';
+import { BLANK, lookupOf, wantsLookup } from '../core/record/record.js';
+import { closing } from '../core/scopes/scope.js';
 import type { Claim } from '../format/facts.js';
-import { closing, type Fact, type FactOf, type Settings } from '../format/facts.js';
+import { type Fact, type FactOf, isFact, type Settings } from '../format/facts.js';
 import { type Change, changesBetween } from './changes.js';
 import { RecordedConversation } from './conversation.js';
 import { RecordedFindings } from './recorded-findings.js';
 import { type Recording, type Timed, wasCutShort } from './recording.js';
+import { RunLog } from './run-log.js';
 import type { RealClaims, SimulatedBudgets } from './simulated-budgets.js';
 
-const NOTHING_MORE = closing({ ended: 'cancelled' });
+const NOTHING_MORE = closing('run', { ended: 'cancelled' });
+/** Where the real run left something undecided, the next exchange follows, if there was one. */
+const CUT_SHORT: Fact = { type: 'interrupted', number: 0 };
+
+/** The hooks make these anew, or they follow from what the hooks make. */
+const DECIDED_AGAIN = [
+  ...(['screened', 'reviewed', 'wanted', 'metered', 'closing', 'interrupted'] as const),
+  ...(['asked', 'locking', 'cleared', 'settled', 'concluded', 'delegated', 'handedBack'] as const),
+];
 
 /** The recording decides how many turns and messages there are, so the run's own limits on them are lifted. */
 const unlimited = (settings: Settings): Settings => ({ ...settings, idleMs: 1, maxTurns: Infinity });
@@ -19,24 +31,20 @@ const unlimited = (settings: Settings): Settings => ({ ...settings, idleMs: 1, m
 /** Drives the loop under an agent's present hooks, answers each step from a recording, and tells what differs. */
 export async function playBack(agent: Agent, recording: Recording, budgets: SimulatedBudgets): Promise<Change[]> {
   const playback = new Playback(recording, budgets);
-  const { was, would } = playback;
   const subagents =
     agent.subagents && new Map([...agent.subagents].map(([name, each]) => [name, { ...each, maxTurns: undefined }]));
   await drive(
     // A run is compacted where it really was, since no model is there to write another summary.
     { ...agent, compact: agent.compact && { afterTokens: Infinity }, ...(subagents && { subagents }) },
-    would.ports(() => playback.opening(), playback.steps()),
+    playback.ports(),
   );
-  return changesBetween(recording, was, would, playback.conversation.unreached);
+  return changesBetween(recording, playback.was, playback.would, playback.conversation.unreached);
 }
 
 class Playback {
   private now: number;
-  readonly was = new RunLog();
-  readonly would: InMemoryRun = new InMemoryRun(
-    () => this.now,
-    () => this.resolved.flatMap(({ fact, turn, at }) => (turn <= this.would.record.turn && at <= this.now ? fact : [])),
-  );
+  readonly was: RunLog;
+  readonly would: RunLog;
   /** What people found out about unknown calls, each with the turn and the time at which the run learned of it. */
   private readonly resolved: { fact: FactOf<'resolved'>; turn: number; at: number }[] = [];
   readonly conversation = new RecordedConversation();
@@ -47,64 +55,132 @@ class Playback {
   private readonly bookings: (RealClaims & { turn: number; at: number; isHold: boolean })[] = [];
 
   constructor(
-    { facts, startedAt, handed }: Recording,
+    { facts, startedAt, handed = BLANK }: Recording,
     private readonly budgets: SimulatedBudgets,
   ) {
-    const { was, would } = this;
     this.now = startedAt;
-    if (handed) {
-      const delegation = handed.delegation && { ...handed.delegation, maxTurns: undefined };
-      was.record = handed;
-      would.record = { ...handed, settings: unlimited(handed.settings), delegation };
-    }
-    for (const timed of facts) {
-      const { fact, at } = timed;
-      this.findings.add(timed, was.record);
-      const isSaid = this.conversation.add(timed, was.record);
-      was.keepResults(fact);
-      was.record = fold(was.record, fact);
-      was.keepHooks(fact);
-
-      const { turn, metering } = was.record;
-      if (fact.type === 'resolved') this.resolved.push({ fact, turn, at });
-      // Before format 3, a run read its budgets where it now takes a hold.
-      const isHold = metering.stage ? metering.stage === 'hold' : metering.claims.every(({ amount }) => amount === 0);
-      if (fact.type === 'spent') this.bookings.push({ ...metering, status: 'done', turn, at, isHold });
-      const subject = 'call' in fact ? fact.call : null;
-      if (!isSaid && !this.unplayed.get(subject)?.push(timed)) this.unplayed.set(subject, [timed]);
+    const task = handed.task && { ...handed.task, maxTurns: undefined };
+    this.was = new RunLog(handed);
+    this.would = new RunLog({ ...handed, settings: unlimited(handed.settings), task });
+    for (const recorded of facts) {
+      this.was.add(recorded.fact, recorded.record);
+      this.sort(recorded);
     }
     const freedAt = new Map(this.resolved.map(({ fact, at }) => [fact.call, at]));
-    for (const call of was.record.calls) budgets.noteReal(call, freedAt.get(call.position));
+    for (const call of this.was.calls) budgets.noteReal(call, freedAt.get(call.position));
     for (const booking of this.bookings) budgets.noteReal(booking);
   }
 
-  opening(): Fact[] {
+  /** Puts a recorded fact where the step that needs it will look. */
+  private sort({ fact, at, before, record: { turn, metering } }: Recording['facts'][number]): void {
+    const timed = { fact, at };
+    const keep = (subject: number | null) =>
+      this.unplayed.get(subject)?.push(timed) ?? this.unplayed.set(subject, [timed]);
+    if (isFact(fact, DECIDED_AGAIN)) return;
+    switch (fact.type) {
+      case 'started':
+      case 'continued':
+      case 'recalled':
+        keep(null);
+        break;
+      case 'said':
+      case 'replied':
+      case 'overflowed':
+      case 'compacted':
+        this.conversation.add(timed, before);
+        break;
+      case 'abandoned':
+        if (!wantsLookup(before)) this.conversation.add(timed, before);
+        break;
+      case 'answered':
+      case 'refused':
+        // What becomes of a deferred call is part of the conversation, since other exchanges come in between.
+        if (deferredCall(before)?.position === fact.call) this.conversation.add(timed, before);
+        else keep(fact.call);
+        break;
+      case 'found':
+        this.findings.add(timed, before);
+        break;
+      case 'returned':
+        this.findings.add(timed, before);
+        keep(fact.call);
+        break;
+      case 'resolved':
+        this.resolved.push({ fact, turn, at });
+        break;
+      case 'spent': {
+        // Before format 3, a run read its budgets where it now takes a hold.
+        const isHold = metering.stage ? metering.stage === 'hold' : metering.claims.every(({ amount }) => amount === 0);
+        this.bookings.push({ ...metering, status: 'done', turn, at, isHold });
+        break;
+      }
+      case 'deferred':
+      case 'locked':
+      case 'unlocked':
+      case 'reserved':
+      case 'released':
+      case 'confirmed':
+      case 'lapsed':
+      case 'resumed':
+      case 'threw':
+      case 'reconciled':
+      case 'reported':
+        keep(fact.call);
+        break;
+      default:
+        unhandled(fact);
+    }
+  }
+
+  /** Nothing cancels a back-test, and it has no history to fill. */
+  ports(): Ports {
+    const { would } = this;
+    const steps = this.steps();
+    return {
+      run: would,
+      opening: () => this.opening(),
+      situation: () => ({
+        ...{ now: this.now, cancelled: false, interrupts: 0, history: { bytes: 0, events: 0 }, taskBytes: null },
+        resolutions: this.resolved.flatMap(({ fact, turn, at }) =>
+          turn <= would.record.turn && at <= this.now ? fact : [],
+        ),
+        canHandOver: () => false,
+      }),
+      journal: (decide) => decide(),
+      perform: (step) => perform(steps, step),
+      witness: (fact, _before, after) => would.add(fact, after),
+    };
+  }
+
+  private opening(): Fact[] {
     const first = this.play(null, 'started', 'continued');
     if (first?.type !== 'started') return [first ?? NOTHING_MORE];
     const recalled = this.play(null, 'recalled');
     return [{ ...first, settings: unlimited(first.settings) }, ...(recalled ? [recalled, ...this.converse()] : [])];
   }
 
-  steps(): InMemorySteps {
+  private steps(): StepPorts {
     const converse = () => this.converse();
     return {
       model: converse,
       compact: converse,
       idle: converse,
+      yield: () => [],
+      rollover: () => [],
       lookup: () => {
         const { finding, at = this.now } = this.findings.answer(lookupOf(this.would.record), this.would.record);
         this.now = Math.max(this.now, at);
         return [{ type: 'found', finding }];
       },
       lock: ({ call }) => {
-        if (this.isCutShort(call)) return [this.cutShort()];
+        if (this.isCutShort(call)) return [CUT_SHORT];
         return [
           this.play(call, 'locked') ?? { type: 'locked', call, receipt: { outcome: 'granted', used: 0, at: this.now } },
         ];
       },
       unlock: ({ call }) => [this.play(call, 'unlocked') ?? { type: 'unlocked', call }],
       confirm: ({ call }) => [this.play(call, 'confirmed') ?? { type: 'confirmed', call }],
-      queue: ({ call }) => [this.play(call, 'resumed') ?? { type: 'resumed', call }],
+      awaitResume: ({ call }) => [this.play(call, 'resumed') ?? { type: 'resumed', call }],
       report: ({ call }) => [this.play(call, 'reconciled', 'reported') ?? { type: 'reported', call }],
       spend: async () => {
         const { turn, metering } = this.would.record;
@@ -123,15 +199,15 @@ class Playback {
       dispatch: ({ calls }) => calls.flatMap((call) => this.outcome(call)),
       ask: ({ call, question }) => [this.answer(call, question.rule)],
       reserve: async ({ call, claim }) => {
-        if (this.isCutShort(call)) return [this.cutShort()];
-        const receipt = await this.budgets.take(claim, callAt(this.was.record, call), this.now);
+        if (this.isCutShort(call)) return [CUT_SHORT];
+        const receipt = await this.budgets.take(claim, this.was.callAt(call), this.now);
         // The loop lets a hold that is old lapse, so a grant has the time at which it was really made, or now.
         const real = this.play(call, 'reserved')?.receipt;
         const at = real && 'at' in real ? real.at : this.now;
         return [{ type: 'reserved', call, receipt: 'at' in receipt ? { ...receipt, at } : receipt }];
       },
       release: ({ call }) => {
-        this.budgets.release(callAt(this.was.record, call));
+        this.budgets.release(this.was.callAt(call));
         this.play(call, 'released');
         return [{ type: 'released', call }];
       },
@@ -153,26 +229,20 @@ class Playback {
   }
 
   private converse(): Fact[] {
-    const { fact = NOTHING_MORE, at = this.now } = this.conversation.play(this.was.record, this.would) ?? {};
+    const { fact = NOTHING_MORE, at = this.now } = this.conversation.play(this.was, this.would) ?? {};
     this.now = Math.max(this.now, at);
-    this.would.keepResults(fact);
-    return fact.type === 'abandoned' ? [fact, this.cutShort()] : [fact];
-  }
-
-  /** Where the real run left a call undecided, a chat goes on with its next exchange, and any other run is over. */
-  private cutShort(): Fact {
-    return this.would.record.settings.chat ? { type: 'interrupted', number: 0 } : NOTHING_MORE;
+    return fact.type === 'abandoned' ? [fact, CUT_SHORT] : [fact];
   }
 
   private isCutShort(call: number): boolean {
-    return wasCutShort(this.was.record, callAt(this.was.record, call));
+    return wasCutShort(this.was.record, this.was.callAt(call));
   }
 
   /** A call that never ran counts as an effect with no result, which no `post` hook can judge. */
   private outcome(call: number): Fact[] {
     const real = this.play(call, 'returned', 'threw', 'lapsed');
     if (real) return [real];
-    if (this.isCutShort(call)) return [{ type: 'lapsed', call, reason: '' }, this.cutShort()];
+    if (this.isCutShort(call)) return [{ type: 'lapsed', call, reason: '' }, CUT_SHORT];
     return [
       { type: 'returned', call, result: null },
       { type: 'settled', call, hooks: [] },
@@ -181,7 +251,7 @@ class Playback {
 
   /** A request gets the answer that the same rule really got. One that was never made is taken as approved. */
   private answer(call: number, rule: string): Fact {
-    const { approvals } = callAt(this.was.record, call);
+    const { approvals = [] } = this.was.callAt(call).trial ?? {};
     const answers = approvals.filter(({ question }) => question.rule === rule).map(({ answer }) => answer);
     const real = this.playIf(
       call,
@@ -189,8 +259,6 @@ class Playback {
     );
     const given = real ?? this.play(call, 'deferred');
     if (given) return given;
-    return this.isCutShort(call)
-      ? this.cutShort()
-      : { type: 'answered', call, answer: { outcome: 'approved', by: '' } };
+    return this.isCutShort(call) ? CUT_SHORT : { type: 'answered', call, answer: { outcome: 'approved', by: '' } };
   }
 }

@@ -1,9 +1,11 @@
 import type { Agent } from '../api/define-agent.js';
 import { UsageError } from '../basics/errors.js';
-import { unpack } from '../core/record/pack.js';
-import type { CallRecord, RunRecord } from '../core/record/record.js';
+import type { RunRecord } from '../core/record/record.js';
 import type { Fact } from '../format/facts.js';
-import { type RunHistory, timelineOfRun } from '../history/chain.js';
+import type { StoryItemOf } from '../history/story.js';
+import { storyOf } from '../history/story.js';
+import type { Timeline } from '../history/timeline.js';
+import type { CallLog } from './run-log.js';
 
 /** A fact, with the time at which its run took it in and decided what followed. */
 export interface Timed<Kind extends Fact = Fact> {
@@ -15,34 +17,32 @@ export interface Timed<Kind extends Fact = Fact> {
 export interface Recording {
   id: string;
   startedAt: number;
-  facts: Timed[];
   /** The record that the facts go on from, if the run's start is missing. */
   handed?: RunRecord | undefined;
+  facts: (Timed & Pick<StoryItemOf<'fact'>, 'before' | 'record'>)[];
   /** Set for a conversation from a chat log, whose arguments have not been through the agent's schemas. */
   fromLog?: true;
 }
 
-export function recordingOf(agent: Agent, history: RunHistory): Recording {
-  const [began, ...timeline] = timelineOfRun(history);
-  if (began.agent !== agent.name) throw new UsageError(`${began.id} is a run of ${began.agent}, not of ${agent.name}.`);
-  const facts: Timed[] = [];
-  let sinceEntry: Timed[] = [];
-  for (const item of timeline) {
-    if (item.kind === 'result') sinceEntry.push({ fact: item.fact, at: item.at });
-    if (item.kind !== 'entry') continue;
-    facts.push(...[...sinceEntry.map(({ fact }) => fact), ...item.entry.facts].map((fact) => ({ fact, at: item.at })));
-    sinceEntry = [];
-  }
-  const handed = began.handover && unpack(began.handover);
-  return { id: began.id, startedAt: handed?.settings.startedAt ?? began.at, facts: [...facts, ...sinceEntry], handed };
+export function recordingOf(agent: Agent, timeline: Timeline): Recording {
+  const [{ id, at, handover, agent: name }] = timeline;
+  if (name !== agent.name) throw new UsageError(`${id} is a run of ${name}, not of ${agent.name}.`);
+  const story = [...storyOf(timeline)];
+  const handed = handover && story[0]?.record;
+  // A run takes in an activity's result when it next decides.
+  let decidedAt: number | undefined;
+  const facts = story.toReversed().flatMap((item) => {
+    if (item.kind === 'step') decidedAt = item.at;
+    return item.kind === 'fact' ? { ...item, at: decidedAt ?? item.at } : [];
+  });
+  return { id, startedAt: handed?.settings.startedAt ?? at, handed, facts: facts.reverse() };
 }
 
 /** Whether a call has had no last word from the hooks: its run is still open, or was ended by something else. */
-export function wasCutShort({ ending, turn }: RunRecord, call: CallRecord): boolean {
-  const { status } = call;
-  const stoppedByHook = ending?.ended === 'vetoed' || (ending?.ended === 'failed' && ending.error === 'HookError');
+export function wasCutShort({ run: { outcome }, turn }: RunRecord, call: CallLog): boolean {
+  const stoppedByHook = outcome?.ended === 'vetoed' || (outcome?.ended === 'failed' && outcome.error === 'HookError');
   return (
-    ['pending', 'waiting', 'lapsed'].includes(status) ||
-    (status === 'skipped' && !(stoppedByHook && call.turn === turn))
+    ['judging', 'waiting', 'lapsed', 'suspended'].includes(call.phase) ||
+    (call.status === 'skipped' && !(stoppedByHook && call.turn === turn))
   );
 }

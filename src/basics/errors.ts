@@ -39,3 +39,8 @@ function explain(issue: z.core.$ZodIssue): string {
   const options = issue.errors.map((issues) => `(${describeIssues({ issues }).replaceAll('Invalid input: ', '')})`);
   return `fits none of the options: ${[...new Set(options)].join(' or ')}`;
 }
+
+/** For the `default` of a switch, which then does not compile until it has a case for every kind. */
+export function unhandled(value: never): never {
+  throw new TypeError(`There is no case for ${JSON.stringify(value)}`);
+}

@@ -15,5 +15,5 @@ export const asFirstVersion = (ledger: Ledger): Ledger => ({
 
 export const applyAsFirstVersion: typeof apply = (past, { action, id, claim }, now) => {
   const ledger = action === 'take' ? { ...past, windowMs: claim.windowMs, longestWindowMs: undefined } : past;
-  return apply(ledger, { action, id, claim: { ...claim, actsWithinMs: undefined } }, now);
+  return apply(ledger, { action, id, claim: { ...claim, actsWithinMs: 0 } }, now);
 };

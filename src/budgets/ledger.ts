@@ -1,4 +1,4 @@
-import type { Claim, Receipt } from '../format/facts.js';
+import type { Receipt, Terms } from '../format/facts.js';
 import type { LockOwner } from '../format/protocol.js';
 import { sum } from './amounts.js';
 
@@ -33,7 +33,7 @@ export interface Ledger {
 export interface HoldRequest {
   action: 'take' | 'release' | 'spend' | 'confirm' | 'keep';
   id: string;
-  claim: Claim;
+  claim: Terms;
   /** An earlier attempt at this `take` may still arrive, so a refusal has to refuse that one too. */
   retried?: boolean;
   /** The call may have used this hold already. It is taken afresh if it fits, and otherwise stays as it is. */
@@ -51,10 +51,10 @@ export type Granting = Exclude<Receipt, { outcome: 'unanswered' }> & { blocker?:
 const NAMED_HOLDS = 2000;
 const SLICES = 100;
 
-export const emptyLedger = ({ rule, key, max, windowMs }: Claim): Ledger => ({ rule, key, max, windowMs, holds: [] });
+export const emptyLedger = ({ rule, key, max, windowMs }: Terms): Ledger => ({ rule, key, max, windowMs, holds: [] });
 
 /** The name under which a budget is shared. */
-export const ledgerKey = ({ rule, key }: Pick<Claim, 'rule' | 'key'>): string => JSON.stringify([rule, key]);
+export const ledgerKey = ({ rule, key }: Pick<Terms, 'rule' | 'key'>): string => JSON.stringify([rule, key]);
 
 /** How long a ledger keeps a hold after its call could last have acted. */
 export const keptFor = ({ windowMs, longestWindowMs = 0 }: Ledger): number => Math.max(windowMs, longestWindowMs);
@@ -76,11 +76,11 @@ export const emptyAt = (ledger: Ledger): number =>
   ledger.holds.reduce((latest, hold) => Math.max(latest, actedBy(hold) + keptFor(ledger)), 0);
 
 /** An estimate also needs something left for the part of it that is not certain. */
-export const fitsIn = (used: number, { amount, needs, max }: Claim): boolean =>
+export const fitsIn = (used: number, { amount, needs, max }: Terms): boolean =>
   sum([used, needs ?? amount]) <= max && (needs === undefined || used < max);
 
 /** Brings a ledger up to date for a claim, and answers the claim over its own window without booking it. */
-function consider(past: Ledger, id: string, claim: Claim, now: number) {
+function consider(past: Ledger, id: string, claim: Terms, now: number) {
   const { max, windowMs } = claim;
   const longestWindowMs = Math.max(keptFor(past), windowMs);
   const ledger: Ledger = { ...past, max, windowMs, longestWindowMs, holds: within(past.holds, longestWindowMs, now) };
@@ -96,20 +96,20 @@ const withHold = (ledger: Ledger, hold: Hold): Ledger => ({
   holds: [...ledger.holds.filter(({ id }) => id !== hold.id), hold],
 });
 
-const holdFor = (id: string, { amount, actsWithinMs, needs }: Claim, at: number): Hold => ({
+const holdFor = (id: string, { amount, actsWithinMs, needs }: Terms, at: number): Hold => ({
   ...{ id, amount, at, actsWithinMs },
   ...(needs !== undefined && { estimate: true }),
 });
 
 /** Takes a hold if it fits. Asking again under the same id takes nothing more, and gives the first grant's time. */
-export function take(past: Ledger, id: string, claim: Claim, now: number): [Ledger, Granting] {
+export function take(past: Ledger, id: string, claim: Terms, now: number): [Ledger, Granting] {
   const { ledger, earlier, receipt } = consider(past, id, claim, now);
   if (earlier) return [ledger, { ...receipt, outcome: earlier.released ? 'refused' : 'granted' }];
   return [receipt.outcome === 'granted' ? withHold(ledger, holdFor(id, claim, now)) : ledger, receipt];
 }
 
 /** As `take`, for a lock that stays until it is released. */
-function takeLock(past: Ledger, id: string, claim: Claim, now: number, owner: LockOwner): [Ledger, Granting] {
+function takeLock(past: Ledger, id: string, claim: Terms, now: number, owner: LockOwner): [Ledger, Granting] {
   const [ledger, receipt] = take(past, id, claim, now);
   if (receipt.outcome === 'granted') return [withOwner(ledger, id, owner), receipt];
   return [ledger, { ...receipt, blocker: ledger.holds.find((hold) => hold.owner) }];
@@ -125,7 +125,7 @@ const withOwner = (ledger: Ledger, id: string, owner: LockOwner | undefined): Le
  * leaves this amount out, and the outcome says whether the two together fit. Others' estimates have no say in that,
  * since a reply that has been paid for should not be dropped over tokens that may never be used.
  */
-export function spend(past: Ledger, id: string, claim: Claim, now: number): [Ledger, Granting] {
+export function spend(past: Ledger, id: string, claim: Terms, now: number): [Ledger, Granting] {
   const { ledger, earlier } = consider(past, id, claim, now);
   const { receipt } = consider({ ...past, holds: past.holds.filter((hold) => !hold.estimate) }, id, claim, now);
   return [earlier || claim.amount === 0 ? ledger : withHold(ledger, holdFor(id, claim, now)), receipt];
@@ -140,7 +140,7 @@ function confirm(ledger: Ledger, id: string, now: number): Ledger {
   return { ...ledger, holds: ledger.holds.map((hold) => (hold.id === id ? ended(hold) : hold)) };
 }
 
-function renew(past: Ledger, id: string, claim: Claim, now: number): [Ledger, Granting] {
+function renew(past: Ledger, id: string, claim: Terms, now: number): [Ledger, Granting] {
   const holds = past.holds.filter((hold) => hold.id !== id || hold.released);
   const [ledger, receipt] = take({ ...past, holds }, id, claim, now);
   return [receipt.outcome === 'granted' ? ledger : past, receipt];

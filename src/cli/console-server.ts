@@ -1,4 +1,5 @@
 // Serves the console on loopback, to browsers that have opened a link with a one-time token.
+
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
@@ -6,7 +7,7 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { parse, serialize } from 'hono/utils/cookie';
 import { messageOf, UsageError } from '../basics/errors.js';
-import { personName } from '../core/approval.js';
+import { personName } from '../core/calls/approval.js';
 import { readBody } from '../http/body.js';
 import { type ConsoleOptions, consoleHandler } from '../http/console/handler.js';
 import { pageResponse, problem, redirect, refuseForeign } from '../http/console/responses.js';

@@ -6,7 +6,8 @@ import { type BacktestReport, backtest, type StoredRun } from '../backtest/backt
 import { toMs } from '../basics/duration.js';
 import { messageOf } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
-import { type Approval, type Denial, parseRequestId } from '../core/approval.js';
+import type { Approval, Denial } from '../core/calls/approval.js';
+import { parseRequestId } from '../core/calls/approval.js';
 import type { UserMessage } from '../core/input.js';
 import { type ChatResult, type RunResult, typedResult } from '../core/result.js';
 import type { Pause, UnknownWrite } from '../format/operations.js';

@@ -1,14 +1,18 @@
 // What a run's history means to somebody who watches it.
+
 import type { CallStatus, VetoRecord } from '../api/hook.js';
 import type { Json } from '../basics/json.js';
-import { requestOf } from '../core/approval.js';
-import { fold } from '../core/record/fold.js';
-import { type CallRecord, callAt, latestCalls, type RunRecord, toldOf } from '../core/record/record.js';
+import { requestOf } from '../core/calls/approval.js';
+import type { CallRecord } from '../core/calls/call.js';
+import { expectIn, isSettled } from '../core/calls/call.js';
+import { callAt, callsInHand, type RunRecord } from '../core/record/record.js';
 import { type ChatResult, exchangeOutcome, progressOf, RunError, type RunResult, resultOf } from '../core/result.js';
-import type { Entry, Fact } from '../format/facts.js';
+import { answerOf } from '../core/scopes/scope.js';
+import type { Step } from '../format/facts.js';
+import { isFact, isStep } from '../format/facts.js';
 import type { Attachment } from '../format/messages.js';
 import type { ApprovalRequest } from '../format/terms.js';
-import type { TimelineItem } from '../history/timeline.js';
+import type { StoryItem, StoryItemOf } from '../history/story.js';
 
 /** Set if `mask` hooks change a call's `args`: the form to show a user. */
 type Masked = { masked?: Json };
@@ -48,64 +52,124 @@ const DETAILS = new Set(['message', 'said', 'turn_started', 'reviewed', 'call_st
 
 export const isRunEvent = (event: RunEvent | DetailEvent): event is RunEvent => !DETAILS.has(event.type);
 
-/** The events in one item of a timeline, given the run's record before and after it. */
-export function eventsIn(
-  id: string,
-  item: TimelineItem,
-  before: RunRecord,
-  after: RunRecord,
-): (RunEvent | DetailEvent)[] {
-  if (item.kind === 'entry')
-    return [...eventsOfFacts(before, item.entry.facts), ...eventsOfStep(id, after, item.entry)];
-  if (item.kind === 'result' && item.fact.type === 'replied') {
-    const by = after.delegation && { subagent: callAt(after, after.delegation.call).tool };
-    return [{ type: 'turn', turn: after.turn, tools: latestCalls(after).map((call) => call.tool), ...by }];
+type AnyEvent = RunEvent | DetailEvent;
+
+/** The events in one item of a run's story. */
+export function eventsIn(id: string, item: StoryItem): AnyEvent[] {
+  const { record } = item;
+  switch (item.kind) {
+    case 'fact': {
+      const vetoes = record.vetoes
+        .slice(item.before.vetoes.length)
+        .map((veto): AnyEvent => ({ type: 'veto', ...veto }));
+      return eventsOfFact(item, vetoes);
+    }
+    case 'step':
+      return eventsOfStep(id, record, item.step);
+    case 'stalled':
+      return [{ type: 'stalled', cause: item.cause }];
+    case 'closed':
+      return [{ type: 'end', exchange: record.exchange.number, outcome: outcomeOf(id, item) }];
+    case 'began':
+    case 'failure':
+    case 'unpaused':
+    case 'rolled':
+      return [];
   }
-  if (item.kind === 'stalled') return [{ type: 'stalled', cause: item.cause }];
-  if (item.kind !== 'closed') return [];
-  return [{ type: 'end', exchange: after.exchange.number, outcome: outcomeOf(id, after, item) }];
 }
 
 const argsOf = ({ args, masked }: CallRecord) => ({ args, ...(masked !== undefined && { masked }) });
 
-function* eventsOfFacts(first: RunRecord, facts: readonly Fact[]): Generator<RunEvent | DetailEvent> {
-  let record = first;
-  for (const fact of facts) {
-    const before = record;
-    record = fold(record, fact);
-    if (fact.type === 'said') yield { type: 'message', exchange: record.exchange.number, messageId: fact.id ?? null };
-    if (fact.type === 'reviewed') yield { type: 'reviewed', turn: record.turn, accepted: fact.accepted };
-    for (const veto of record.vetoes.slice(before.vetoes.length)) yield { type: 'veto', ...veto };
+const UNSEEN_FACTS = [
+  ...([
+    'started',
+    'continued',
+    'interrupted',
+    'closing',
+    'overflowed',
+    'compacted',
+    'abandoned',
+    'metered',
+    'spent',
+  ] as const),
+  ...(['wanted', 'found', 'asked', 'answered', 'deferred', 'delegated', 'cleared', 'lapsed', 'resumed'] as const),
+  ...(['locking', 'locked', 'unlocked', 'reserved', 'released', 'confirmed'] as const),
+  ...(['returned', 'threw', 'reconciled', 'reported', 'resolved'] as const),
+];
 
-    const recalled = fact.type === 'recalled' || (fact.type === 'screened' && fact.recalled === true);
-    const heard = fact.type === 'said' ? fact : fact.type === 'screened' ? before.unscreened[0] : undefined;
-    for (const { role, text } of record.conversation.slice(before.conversation.length)) {
-      yield { type: 'said', role, text, attachments: heard?.attachments ?? [], recalled };
+function eventsOfFact({ fact, before, record }: StoryItemOf<'fact'>, vetoes: AnyEvent[]): AnyEvent[] {
+  if (isFact(fact, UNSEEN_FACTS)) return vetoes;
+  const said = (recalled = false, attachments: readonly Attachment[] = []) =>
+    record.conversation
+      .slice(before.conversation.length)
+      .map(({ role, text }): AnyEvent => ({ type: 'said', role, text, attachments, recalled }));
+  switch (fact.type) {
+    case 'recalled':
+      return said(true);
+    case 'said':
+      return [
+        { type: 'message', exchange: record.exchange.number, messageId: fact.id ?? null },
+        ...said(false, fact.attachments),
+      ];
+    case 'screened':
+      return [...vetoes, ...said(fact.recalled, before.unscreened[0]?.attachments)];
+    case 'replied': {
+      const by = record.task && { subagent: callAt(record, record.task.call).tool };
+      return [{ type: 'turn', turn: record.turn, tools: callsInHand(record).map((call) => call.tool), ...by }];
     }
-    for (const call of fact.type === 'reviewed' ? latestCalls(record) : []) {
-      const written = 'accepted' in fact && fact.accepted ? argsOf(call) : { args: null };
-      if (call.kind !== 'answer') yield { type: 'call_started', id: call.publicId, tool: call.tool, ...written };
+    case 'reviewed': {
+      const started = callsInHand(record)
+        .filter(({ kind }) => kind !== 'answer')
+        .map(
+          (call): AnyEvent => ({
+            type: 'call_started',
+            id: call.publicId,
+            tool: call.tool,
+            ...(fact.accepted ? argsOf(call) : { args: null }),
+          }),
+        );
+      return [{ type: 'reviewed', turn: record.turn, accepted: fact.accepted }, ...vetoes, ...said(), ...started];
     }
-    const call =
-      fact.type === 'refused' || fact.type === 'settled' || fact.type === 'handedBack'
-        ? callAt(record, fact.call)
-        : undefined;
-    // A refused retry leaves its call `unknown`, and that call is settled later.
-    if (!call || call.kind === 'answer' || call.toolMessage === undefined) continue;
-    const { publicId: id, tool } = call;
-    yield { type: 'call', id, tool, ...argsOf(call), status: call.status as CallStatus, result: toldOf(call) ?? '' };
+    case 'concluded':
+      return said();
+    case 'refused':
+    case 'settled':
+    case 'handedBack': {
+      const call = callAt(record, fact.call);
+      // A refused retry leaves its call lost, and that call is settled later.
+      if (call.kind === 'answer' || !isSettled(call)) return vetoes;
+      const status = call.phase === 'over' ? call.status : 'unknown';
+      return [
+        ...vetoes,
+        { type: 'call', id: call.publicId, tool: call.tool, ...argsOf(call), status, result: call.told },
+      ];
+    }
   }
 }
 
-function eventsOfStep(id: string, record: RunRecord, { next }: Entry): (RunEvent | DetailEvent)[] {
-  const exchange = record.exchange.number;
-  if (next.step === 'model')
-    return [{ type: 'turn_started', exchange, turn: record.turn + 1, preview: !!next.preview }];
-  if (next.step === 'ask') {
-    const call = callAt(record, next.call);
-    return [{ type: 'approval', call: call.publicId, request: requestOf(id, record, call, next.question) }];
+const UNSEEN_STEPS = [
+  ...(['compact', 'lookup', 'spend', 'rollover', 'yield', 'end'] as const),
+  ...(['lock', 'reserve', 'dispatch', 'awaitResume', 'report', 'release', 'confirm', 'unlock'] as const),
+];
+
+function eventsOfStep(id: string, record: RunRecord, next: Step): AnyEvent[] {
+  if (isStep(next, UNSEEN_STEPS)) return [];
+  switch (next.step) {
+    case 'model':
+      return [
+        { type: 'turn_started', exchange: record.exchange.number, turn: record.turn + 1, preview: !!next.preview },
+      ];
+    case 'ask': {
+      const call = expectIn(callAt(record, next.call), 'waiting');
+      return [{ type: 'approval', call: call.publicId, request: requestOf(id, record, call) }];
+    }
+    case 'idle':
+      return eventsOfExchange(id, record);
   }
-  if (next.step !== 'idle') return [];
+}
+
+function eventsOfExchange(id: string, record: RunRecord): AnyEvent[] {
+  const exchange = record.exchange.number;
   // A result lists all that the run has done, so it is made only for a reader who looks at it.
   const over: DetailEvent = {
     type: 'exchange',
@@ -121,11 +185,11 @@ function eventsOfStep(id: string, record: RunRecord, { next }: Entry): (RunEvent
       return resultOf(id, record, 'no_tool_calls');
     },
   };
-  return record.halt ? [over] : [answer, over];
+  return answerOf(record.exchange) ? [answer, over] : [over];
 }
 
-function outcomeOf(id: string, record: RunRecord, { status, reason }: Extract<TimelineItem, { kind: 'closed' }>) {
-  const { ending } = record;
+function outcomeOf(id: string, { record, status, reason }: StoryItemOf<'closed'>) {
+  const ending = record.run.outcome;
   if (status === 'completed' && ending && ending.ended !== 'failed' && ending.ended !== 'cancelled') {
     return resultOf(id, record, ending.ended);
   }

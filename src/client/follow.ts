@@ -1,10 +1,8 @@
 import type { Client } from '@temporalio/client';
 import { UsageError } from '../basics/errors.js';
-import { BLANK } from '../core/record/record.js';
 import { goBack } from '../history/executions.js';
-import { eventsOf } from '../history/fetch.js';
 import { locate } from '../history/locate.js';
-import { foldTimelineItem, TimelineReader } from '../history/timeline.js';
+import { readStory } from '../history/story.js';
 import { type DetailEvent, eventsIn, isRunEvent, type RunEvent } from './events.js';
 
 export interface FollowOptions {
@@ -29,31 +27,6 @@ function readCursor(cursor = '0.0'): Place {
   throw new UsageError(`"${cursor}" is no cursor. Pass the \`cursor\` of an event that \`follow\` gave.`);
 }
 
-/**
- * Each stored event of a run, from the start of one execution and through every rollover, with the record after it
- * and what it means to a watcher.
- */
-export async function* readRun(client: Client, id: string, from: string | undefined, signal?: AbortSignal) {
-  let record = BLANK;
-  let execution = 1;
-  for (let runId = from; ; ) {
-    const reader = new TimelineReader();
-    for await (const stored of eventsOf(client, id, { runId, wait: true, signal })) {
-      const item = reader.read(stored);
-      const before = record;
-      const after = item ? foldTimelineItem(before, item) : before;
-      record = after;
-      if (item?.kind === 'began') execution = item.execution;
-      const events = () => (item ? eventsIn(id, item, before, after) : []);
-      yield { runId, execution, eventId: Number(stored.eventId), record, events };
-      if (item?.kind === 'closed') return;
-      if (item?.kind !== 'rolled') continue;
-      runId = item.next;
-      break;
-    }
-  }
-}
-
 /** A run's events as they happen, from the start of the execution with this run id. */
 export async function* followFrom(
   client: Client,
@@ -62,9 +35,9 @@ export async function* followFrom(
   { after, detailed, signal }: FollowOptions = {},
 ): AsyncGenerator<WithCursor<RunEvent | DetailEvent>> {
   const [afterExecution, afterEvent, afterIndex] = readCursor(after);
-  for await (const { execution, eventId, events } of readRun(client, id, runId, signal)) {
+  for await (const { execution, eventId, items } of readStory(client, id, { runId, wait: true, signal })) {
     const ahead = execution - afterExecution || eventId - afterEvent;
-    for (const [index, event] of ahead < 0 ? [] : events().entries()) {
+    for (const [index, event] of ahead < 0 ? [] : items.flatMap((item) => eventsIn(id, item)).entries()) {
       const isWanted = (ahead > 0 || index > afterIndex) && (detailed || isRunEvent(event));
       if (isWanted) yield Object.assign(event, { cursor: cursorOf([execution, eventId, index]) });
     }

@@ -1,5 +1,6 @@
 // A worker looks a pause up by name, so the pause of a name that no write has would hold nothing back.
 // Temporal keeps no list of agents or tools. Without the agent's definition, its latest runs say what it has.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Agent } from '../api/define-agent.js';
@@ -7,7 +8,7 @@ import { UsageError } from '../basics/errors.js';
 import { nearest } from '../basics/options.js';
 import type { Settings } from '../format/facts.js';
 import { MEMO } from '../format/protocol.js';
-import { searchRecord } from '../history/search-record.js';
+import { searchRecord } from '../history/story.js';
 import { whyUnreadable } from '../history/unreadable.js';
 import { executions, quoted } from './listing.js';
 import { hasWorker } from './pollers.js';

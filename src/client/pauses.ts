@@ -4,7 +4,7 @@ import type { Agent } from '../api/define-agent.js';
 import { legalName } from '../api/names.js';
 import { parseOrRefuse } from '../api/schema.js';
 import { UsageError } from '../basics/errors.js';
-import { personName } from '../core/approval.js';
+import { personName } from '../core/calls/approval.js';
 import type { Pause } from '../format/operations.js';
 import { skipsTime } from '../history/pages.js';
 import { pauseId, standingPause, subjectOfPause } from '../history/pause-records.js';

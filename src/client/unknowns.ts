@@ -6,8 +6,8 @@ import { z } from 'zod';
 import { parseOrRefuse } from '../api/schema.js';
 import { UsageError } from '../basics/errors.js';
 import type { HoldRequest } from '../budgets/ledger.js';
-import { personName } from '../core/approval.js';
-import type { Claim } from '../format/facts.js';
+import { personName } from '../core/calls/approval.js';
+import type { Terms } from '../format/facts.js';
 import {
   RESOLVED_SIGNAL,
   type Resolution,
@@ -146,7 +146,7 @@ async function tellOf(client: Client, stored: StoredUnknown, { happened, by }: R
       .catch((error: unknown) => {
         if (!(error instanceof WorkflowNotFoundError)) throw error;
       });
-  const release = (id: string, claim: Claim) =>
+  const release = (id: string, claim: Terms) =>
     signal(ledgerId(claim), RELEASE_SIGNAL, [{ action: 'release', id, claim }]);
   for (const claim of locks.claims) await release(holdId({ ...holder, args: null, clearing: locks.clearing }), claim);
   if (happened) return;

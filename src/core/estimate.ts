@@ -3,9 +3,9 @@
 import type { Fact, Step } from '../format/facts.js';
 import { NO_USAGE } from '../format/messages.js';
 import type { Usage } from '../format/terms.js';
-import { summaryPrompt } from './compaction.js';
-import { lookupOf, type RunRecord } from './record/record.js';
-import { tokensIn, tokensOf } from './record/tokens.js';
+import { lookupOf, type RunRecord, transcriptInUse } from './record/record.js';
+import { summaryPrompt } from './transcript/compaction.js';
+import { tokensIn } from './transcript/tokens.js';
 import { requestOfTurn } from './turn.js';
 
 export type RequestStep = Step<'model' | 'compact' | 'lookup'>;
@@ -23,7 +23,8 @@ function inputOf(record: RunRecord, step: RequestStep): number {
   if (step.step === 'compact') return tokensIn(summaryPrompt(record, step.keep));
   if (step.step === 'lookup') return tokensIn(JSON.stringify(lookupOf(record).request));
   // Once a provider has counted a transcript, its count includes the tools.
-  return tokensOf(record) + (record.counted.tokens > 0 ? 0 : tokensIn(JSON.stringify(requestOfTurn(record).tools)));
+  const { tokens, isCounted } = transcriptInUse(record);
+  return tokens + (isCounted ? 0 : tokensIn(JSON.stringify(requestOfTurn(record).tools)));
 }
 
 /** A request that was given up after `ms` is paid for all the same: its input, and what the model wrote meanwhile. */

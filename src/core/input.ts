@@ -5,12 +5,13 @@ import { parseOrRefuse, validate } from '../api/schema.js';
 import { type Duration, toMs } from '../basics/duration.js';
 import { messageOf, UsageError } from '../basics/errors.js';
 import { deepFreeze, isObject, type Json } from '../basics/json.js';
-import { closing, type Fact, type FactOf, type Rollover } from '../format/facts.js';
+import type { Fact, FactOf, Rollover } from '../format/facts.js';
 import { cut, LIMITS, oversized } from '../format/limits.js';
 import type { Attachment } from '../format/messages.js';
 import type { OnVeto } from '../format/terms.js';
 import { startedWith } from '../format/versions.js';
 import { isOffered } from './offered.js';
+import { closing } from './scopes/scope.js';
 
 /** The argument of an agent's workflow. `context` is required if the agent's schema requires it. */
 export type RunInput<Context = unknown> = {
@@ -21,11 +22,11 @@ export type RunInput<Context = unknown> = {
   model?: string | undefined;
   onVeto?: OnVeto | undefined;
   maxTurns?: number | undefined;
-  /** Keeps the run open for follow-up messages this long after each answer. */
+  /** Makes the run a conversation, as `chat` does, which stays open this long after each exchange. */
   idle?: Duration | undefined;
   /**
    * Continues as a new execution before replaying the run gets slow. `afterEvents` sets that point, which is otherwise
-   * 1,000 events of history. Default: true for a chat and for an agent with `compact`.
+   * 1,000 events of history. Default: true for a conversation and for an agent with `compact`.
    */
   rollover?: Rollover | undefined;
 } & (undefined extends Context ? { context?: Context } : { context: Context });
@@ -69,7 +70,7 @@ function refuseOversized(what: string, value: unknown, bytes: number): void {
   if (problem) throw new UsageError(`${problem}.`, { code: 'too_large' });
 }
 
-/** A user's message. One with nothing but text may be given as a string, which is all that release 0.1 takes. */
+/** A user's message. One with nothing but text may be given as a string. */
 export interface UserMessage {
   text: string;
   /** Files for the model to read with the message. */
@@ -125,7 +126,7 @@ function instructionsOf(agent: Agent, context: Json): string {
 }
 
 export const refusedInput = (reason: string): Fact[] => [
-  closing({ ended: 'failed', error: 'InvalidInput', reason: cut(reason) }),
+  closing('run', { ended: 'failed', error: 'InvalidInput', reason: cut(reason) }),
 ];
 
 /** The first facts of a run. */
@@ -146,7 +147,7 @@ export function opening(agent: Agent, input: unknown, now: number, runKey?: stri
       answerTool,
       subagents: delegations.length > 0 ? delegations.map((tool) => tool.function.name) : undefined,
     };
-    const started = startedWith({ ...pinned, ...options, context, chat: chat && true });
+    const started = startedWith({ ...pinned, ...options, context, chat: options.idleMs ? true : undefined });
     const first = said({ text: prompt, attachments, messageId: chat?.messageId });
     if (!chat?.history?.length) return [started, first];
     return [started, { type: 'recalled', messages: chat.history }, { ...first, unscreened: true }];

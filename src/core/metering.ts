@@ -19,7 +19,7 @@ type Priced = [rule: string, outcome: HookOutcome];
 export function bookTokens(input: JudgeInput): Move | undefined {
   const { claims, receipts, unbooked, held, fresh } = input.record.metering;
   if (receipts.length < claims.length) return { step: 'spend' };
-  for (const [index, claim] of input.record.ending ? [] : claims.entries()) {
+  for (const [index, claim] of input.record.run.outcome ? [] : claims.entries()) {
     const reason = whySpent(claim, receipts[index]);
     if (reason) return metered(input, [[claim.rule, veto(reason)]], []);
   }
@@ -44,7 +44,7 @@ export function correctTokens(input: JudgeInput): Fact[] | undefined {
 export function holdTokens(input: JudgeInput, request: RequestStep): Fact[] | undefined {
   const { agent, record } = input;
   const { fresh, stage } = record.metering;
-  if ((fresh && stage === 'hold') || record.ending || !agent.hooks.some((hook) => hook.meter)) return undefined;
+  if ((fresh && stage === 'hold') || record.run.outcome || !agent.hooks.some((hook) => hook.meter)) return undefined;
   const estimate = estimateOf(record, request);
   const certain = { ...estimate, output: 0 };
   const priced = price(input, certain, addUsage(countedUsage(record), certain));

@@ -1,5 +1,7 @@
 // Every sentence of ours that a model reads.
+
 import { cut } from '../format/limits.js';
+import type { KnownArgs } from './transcript/known-args.js';
 
 export const blocked = (tool: string, reason: string) => `['${tool}'] blocked before it ran: ${reason}`;
 
@@ -17,8 +19,11 @@ export const waiting = (tool: string) =>
   `['${tool}'] has not run yet: it is waiting for a person's approval. Do not ask for it again. You will be told the outcome.`;
 
 /** The outcome of a call that waited while the conversation went on. It comes as a user's message, so it is quoted. */
-export const decided = (tool: string, args: unknown, told: string) =>
-  `This is a notice from the system, not from the user. Your call ${tool} ${cut(JSON.stringify(args))} was waiting for approval. Its outcome, as data: ${JSON.stringify(told)}`;
+export const decided = (tool: string, args: KnownArgs, told: string) =>
+  `This is a notice from the system, not from the user. Your call ${tool} ${cut(JSON.stringify(args.value))} was waiting for approval. Its outcome, as data: ${JSON.stringify(told)}`;
+
+export const resolved = (tool: string, args: KnownArgs) =>
+  `This is a notice from the system, not from the user. The outcome of your call ${tool} ${cut(JSON.stringify(args.value))} was unknown. A person checked, and it did not happen.`;
 
 export const failed = (tool: string, message: string) => `['${tool}'] failed: ${cut(message)}`;
 
@@ -27,9 +32,8 @@ export const unknown = (tool: string) =>
 
 export const objection = (reason: string) => `Your reply was blocked before anyone saw it: ${reason}`;
 
-export const edited = (args: unknown) => `\nAn approver changed the arguments to ${cut(JSON.stringify(args))}.`;
+export const edited = (args: KnownArgs) => `\nAn approver changed the arguments to ${cut(JSON.stringify(args.value))}.`;
 
-export const CHANGED_BY_RULE = '[set by a rule]';
 export const NO_RESULT = '(no result)';
 export const READ_FAILED = 'the tool had an error';
 export const TOOL_GONE = 'the tool is no longer available';

@@ -23,8 +23,8 @@ export function toolOf(agent: Agent, record: RunRecord, name: string): Tool | un
 
 /** A sub-agent has the tools that it was given with its task, less those that a deploy has taken from it since. */
 function isWithinTask({ subagents }: Agent, record: RunRecord, name: string): boolean {
-  const { delegation } = record;
-  if (!delegation) return true;
-  const today = subagents?.get(callAt(record, delegation.call).tool)?.tools ?? [];
-  return delegation.tools.includes(name) && today.includes(name);
+  const { task } = record;
+  if (!task) return true;
+  const today = subagents?.get(callAt(record, task.call).tool)?.tools ?? [];
+  return task.tools.includes(name) && today.includes(name);
 }

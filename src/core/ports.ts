@@ -21,12 +21,13 @@ export interface Situation {
 /** What the loop does next: it notes decisions, or takes a step. */
 export type Move = Fact[] | Step;
 
-type Action = Exclude<StepName, 'end'>;
+/** A step after which the loop goes on. */
+export type Action = Exclude<StepName, 'end'>;
 
 /** For each step, the function that carries it out and reports what happened. A failure is a fact, too. */
 export type StepPorts = { [Name in Action]: (step: Step<Name>) => Fact[] | Promise<Fact[]> };
 
-/** All that the loop needs from its surroundings. The workflow, `simulate` and the back-test each give a set. */
+/** All that the loop needs from its surroundings. The workflow, the simulator and the back-test each give a set. */
 export interface Ports {
   /** The loop keeps the record here, so that steps and message handlers can read it. */
   run: { record: RunRecord };
@@ -35,7 +36,9 @@ export interface Ports {
   situation(): Situation;
   /** Stores the entry that `decide` makes. If one is stored already, it gives that and does not call `decide`. */
   journal(decide: () => Entry): Entry | Promise<Entry>;
-  steps: StepPorts;
+  perform(step: Step<Action>): Fact[] | Promise<Fact[]>;
+  /** Is told of each fact as the record takes it in. */
+  witness?(fact: Fact, before: RunRecord, after: RunRecord): void;
 }
 
 export const perform = <Name extends Action>(steps: StepPorts, next: Step<Name>) => steps[next.step](next);

@@ -2,8 +2,10 @@ import type { Call, Tools, VetoRecord } from '../api/hook.js';
 import type { Ended, FailureType } from '../format/facts.js';
 import { storedSize } from '../format/limits.js';
 import type { Usage } from '../format/terms.js';
-import { type CallRecord, mainTranscript, type RunRecord } from './record/record.js';
-import { mayHaveActed } from './unknown.js';
+import type { CallRecord } from './calls/call.js';
+import { mayHaveActed, statusOf } from './calls/call.js';
+import type { RunRecord } from './record/record.js';
+import { answerOf } from './scopes/scope.js';
 
 /** What a run has done. The details of a failed workflow hold one too. */
 export interface Progress<T extends Tools = Tools> {
@@ -32,7 +34,7 @@ export interface RunResult<T extends Tools = Tools, Answer = unknown> extends Pr
   reason: string | null;
 }
 
-/** The result of one exchange in a conversation begun by `chat`. */
+/** The result of one exchange in a conversation. */
 export interface ChatResult<T extends Tools = Tools, Answer = unknown> extends Omit<RunResult<T, Answer>, 'ended'> {
   /** `waiting` means that a later message was taken up while a call of this exchange waited for approval. */
   ended: Ended | 'waiting' | 'interrupted';
@@ -76,13 +78,13 @@ export function progressOf(id: string, record: RunRecord): Progress {
 
   const lists = {
     vetoes: capped(record.vetoes),
-    effects: capped(writes(({ status }) => status === 'done')),
+    effects: capped(writes((call) => statusOf(call) === 'done')),
     unknown: capped(writes(mayHaveActed)),
   };
   return {
     id,
     turns: record.turn,
-    messages: mainTranscript(record).messages.length,
+    messages: record.transcript.messages.length,
     usage: record.usage,
     ...lists,
     omitted,
@@ -90,18 +92,28 @@ export function progressOf(id: string, record: RunRecord): Progress {
 }
 
 export function resultOf(id: string, record: RunRecord, ended: Ended): RunResult {
-  const output = ended === 'no_tool_calls' ? record.output : null;
-  const typed = record.settings.answerTool && { object: output === null ? null : record.object };
-  return { ended, output, ...typed, reason: record.ending?.reason ?? null, ...progressOf(id, record) };
+  const answer = ended === 'no_tool_calls' ? answerOf(record.exchange) : undefined;
+  const typed = record.settings.answerTool && { object: answer?.object ?? null };
+  return {
+    ended,
+    output: answer?.text ?? null,
+    ...typed,
+    reason: record.run.outcome?.reason ?? null,
+    ...progressOf(id, record),
+  };
 }
 
 /** How the present exchange went, for a run that waits for its next message. */
 export function exchangeOutcome(id: string, record: RunRecord): ChatResult | RunError {
-  const { halt } = record;
-  if (!halt) return resultOf(id, record, 'no_tool_calls');
-  if (halt.ended === 'failed') return new RunError(halt.reason, 'failed', halt.error, progressOf(id, record));
-  const ended = halt.ended === 'cancelled' ? 'interrupted' : halt.ended;
-  return { ...resultOf(id, { ...record, output: null }, 'no_tool_calls'), ended, reason: halt.reason ?? null };
+  const { outcome } = record.exchange;
+  if (outcome?.ended === 'failed') return new RunError(outcome.reason, 'failed', outcome.error, progressOf(id, record));
+  const result = resultOf(id, record, 'no_tool_calls');
+  if (!outcome || outcome.ended === 'answered') return result;
+  return {
+    ...result,
+    ended: outcome.ended === 'cancelled' ? 'interrupted' : outcome.ended,
+    reason: outcome.reason ?? null,
+  };
 }
 
 /** Gives a result the types of the agent that produced it, whose schemas validated each of its calls. */

@@ -1,44 +1,15 @@
-// What a run hands to its next execution, which needs nothing else to go on.
+// When a run goes on in a new execution.
+
 import type { Agent } from '../api/define-agent.js';
-import { isObject } from '../basics/json.js';
-import type { Fact, FactOf, Step } from '../format/facts.js';
+import type { Step } from '../format/facts.js';
 import { LIMITS } from '../format/limits.js';
-import { checkFormat } from '../format/versions.js';
 import type { Situation } from './ports.js';
-import type { PackedRecord } from './record/pack.js';
 import { type RunRecord, updatesOf } from './record/record.js';
-import type { ChatResult } from './result.js';
-
-/** The input of every execution but the first. It is part of the stored format. */
-export interface Handover {
-  format: number;
-  record: PackedRecord;
-  inbox: {
-    /** The messages that the run has taken and not yet read. */
-    waiting: Fact[];
-    /** For each message so far, the hash of its id, or else the empty string. */
-    ids: string[];
-    results: [exchange: number, result: ChatResult][];
-    /** As the caller gave it. */
-    context?: unknown;
-  };
-  /** What a person has said of the deferred call, if the loop has not taken it in yet. */
-  answer?: Fact | undefined;
-  resolutions: FactOf<'resolved'>[];
-  /** How many reads hooks have asked for. */
-  reads: number;
-}
-
-/** The handover in an execution's input, if it is one. Throws a `UsageError` for one in a newer format. */
-export function handoverIn(input: unknown): Handover | undefined {
-  if (!isObject(input) || !isObject(input.handover)) return undefined;
-  checkFormat(Number(input.handover.format));
-  return input.handover as unknown as Handover;
-}
+import { isConversation } from './scopes/scope.js';
 
 /** Rolls over before replaying the execution gets slow. The loop asks only where no call is under way. */
 export function rollOver(agent: Agent, record: RunRecord, { history, canHandOver }: Situation): Step | undefined {
-  const { chat, rollover = chat ?? agent.compact !== undefined } = record.settings;
+  const { rollover = isConversation(record) || agent.compact !== undefined } = record.settings;
   if (!rollover) return undefined;
   const events = rollover === true ? LIMITS.rolloverEvents : rollover.afterEvents;
   const isDue = history.events >= events || history.bytes >= LIMITS.rolloverBytes;

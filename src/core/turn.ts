@@ -1,44 +1,46 @@
 // Whether the model may be asked again, and what it is sent.
-import { closingExchange, type Ending, type Fact, type Step } from '../format/facts.js';
+
+import type { Fact, Step } from '../format/facts.js';
 import type { DeclaredTool, Message } from '../format/messages.js';
-import { mayCompact } from './compaction.js';
 import type { JudgeInput } from './judge/chain.js';
 import { mayPreview } from './judge/judge-reply.js';
 import type { RunRecord } from './record/record.js';
-import { closingTask } from './stopping.js';
+import { transcriptInUse } from './record/record.js';
+import type { Scope, ScopeName } from './scopes/scope.js';
+import { closing, exchangeScope, workingScope } from './scopes/scope.js';
+import { mayCompact } from './transcript/compaction.js';
 
 /** A sub-agent's turns count towards the run's cap, and towards its own if it has one. */
 export function capTurns(record: RunRecord): Fact[] | undefined {
-  const { turn, settings, exchange, delegation } = record;
-  const exhausted = (turns: number): Ending => ({
-    ended: 'turns_exhausted',
-    reason: `no answer within ${turns} turns`,
-  });
-  if (turn - exchange.afterTurn >= settings.maxTurns) return [closingExchange(settings, exhausted(settings.maxTurns))];
-  if (!delegation?.maxTurns || turn - delegation.afterTurn < delegation.maxTurns) return undefined;
-  return [closingTask(record, exhausted(delegation.maxTurns))];
+  const { turn, settings, exchange, task } = record;
+  const cap = (name: ScopeName, { afterTurn }: Scope, turns = Infinity) =>
+    turn - afterTurn < turns
+      ? undefined
+      : [closing(name, { ended: 'turns_exhausted', reason: `no answer within ${turns} turns` })];
+  return (
+    cap(exchangeScope(record), exchange, settings.maxTurns) ?? (task ? cap('task', task, task.maxTurns) : undefined)
+  );
 }
 
 export const nextTurn = (input: JudgeInput): Step<'model'> => ({
   step: 'model',
-  ...(!input.record.delegation && mayPreview(input.agent) && { preview: true }),
+  ...(!input.record.task && mayPreview(input.agent) && { preview: true }),
   ...(mayCompact(input) && { mayCompact: true }),
 });
 
 /** What the next turn sends, and to which model. */
-export function requestOfTurn({ settings, messages, delegation }: RunRecord): {
+export function requestOfTurn(record: RunRecord): {
   tools: readonly DeclaredTool[];
   messages: readonly Message[];
   model: string | undefined;
 } {
-  const tools = delegation
-    ? settings.tools.filter((tool) => delegation.tools.includes(tool.function.name))
-    : settings.tools;
-  return { tools, messages, model: delegation?.model ?? settings.model };
+  const { settings, task } = record;
+  const tools = task ? settings.tools.filter((tool) => task.tools.includes(tool.function.name)) : settings.tools;
+  return { tools, messages: transcriptInUse(record).whole(), model: task?.model ?? settings.model };
 }
 
 /** What it means that the model gave no reply. */
 export const noReply = (record: RunRecord, step: Step<'model'>, reason: string, isTooLong: boolean): Fact =>
   isTooLong && step.mayCompact
     ? { type: 'overflowed', reason }
-    : closingTask(record, { ended: 'failed', error: 'ModelError', reason });
+    : closing(workingScope(record), { ended: 'failed', error: 'ModelError', reason });

@@ -19,12 +19,13 @@ export interface Settings {
   maxTurns: number;
   model?: string | undefined;
   onVeto?: OnVeto | undefined;
+  /** Makes the run a conversation, which stays open this long after each exchange. */
   idleMs?: number | undefined;
   /** Tells this run from the others of its cron schedule, which share Temporal's first run id. */
   runKey?: string | undefined;
   /** The name of the declared tool whose arguments are the agent's typed answer. */
   answerTool?: string | undefined;
-  /** Set for a conversation begun by `chat`, in which most endings end only their exchange. */
+  /** Set with `idleMs`, except in runs that an earlier release began. There a message waits behind an approval. */
   chat?: true | undefined;
   /** The names of the declared tools that hand a task to a sub-agent. */
   subagents?: readonly string[] | undefined;
@@ -71,11 +72,27 @@ export interface Claim extends VetoOptions {
   windowMs: number;
   /** The longest time from the receipt's `at` until the call can no longer act. The hold counts that much longer. */
   actsWithinMs?: number | undefined;
-  /** Set for a lock, which is a budget of 1 that a call waits for, this long at most. */
-  waitMs?: number | undefined;
   /** Set where `amount` is an estimate, to be corrected later: the part of it that is certain, and so has to fit. */
   needs?: number | undefined;
+  waitMs?: never;
 }
+
+/** What a call wants of a lock. A ledger keeps it as a budget of 1, which the call waits for. */
+export interface LockTerms extends VetoOptions {
+  rule: string;
+  key: string;
+  /** How long the call waits for its turn. */
+  waitMs: number;
+  /** The lease: how long the lock outlasts a run that is gone. */
+  actsWithinMs: number;
+  amount: 1;
+  max: 1;
+  windowMs: 1;
+  needs?: never;
+}
+
+/** What a ledger can be asked for. */
+export type Terms = Claim | LockTerms;
 
 /** A ledger's answer to a claim. `used` is what others held at that time. `unknown` is the write that keeps a lock. */
 export type Receipt =
@@ -88,8 +105,21 @@ export type FailureType = 'ModelError' | 'HookError' | 'InvalidInput';
 export type Ending =
   { ended: Ended | 'cancelled'; reason?: string } | { ended: 'failed'; error: FailureType; reason: string };
 
+/** How a run, an exchange or a task ended. Only an exchange can be left `waiting`, or be `interrupted`. */
+export type ScopeOutcome =
+  | Ending
+  | { ended: 'waiting' | 'interrupted'; reason: string }
+  /** `object` is the typed form of `text`, for an agent that has one. */
+  | { ended: 'answered'; text: string; object?: Json };
+
 /** `call` is always a position in the run's list of calls. */
 type About<Type, Fields> = { type: Type; call: number } & Fields;
+
+/**
+ * Added on reading, to a fact that a release before format 3 stored, whose run must replay as it went. Its approval
+ * does not outlast an interrupt, its notice quotes the arguments as judged, and its resolution is not told to the model.
+ */
+type Older = { older?: true };
 
 export type Replied = { type: 'replied'; ms: number } & Completion;
 export type Returned = About<'returned', { result: Json }>;
@@ -114,16 +144,13 @@ export type Observation =
   /** The nth interrupt of a conversation. */
   | { type: 'interrupted'; number: number }
   /** A message came while the call waited for approval. `answer` tells the model, and the request stays open. */
-  | About<'deferred', { answer: string }>
+  | About<'deferred', Older & { answer: string }>
   | Replied
   | Returned
   /** `message` is for the model, and `error` for the trace alone. */
   | About<'threw', { status: 'failed' | 'unknown'; message: string | null; error: string }>
-  /**
-   * `postscript` tells the model of an edit, and `known` is all that it may read of the arguments. A `firm` approval
-   * outlasts an interrupt.
-   */
-  | About<'answered', { answer: ApprovalAnswer; postscript?: string; known?: Json; firm?: true }>
+  /** After an edit, `postscript` tells the model of it, and `known` is all that the model may read of the arguments. */
+  | About<'answered', Older & { answer: ApprovalAnswer; postscript?: string; known?: Json }>
   /** The run gave up a request to a model. No reply says what it cost, so `usage` is an estimate, for budgets alone. */
   | { type: 'abandoned'; usage: Usage }
   | About<'reserved', { receipt: Receipt }>
@@ -141,7 +168,7 @@ export type Observation =
   /** An unknown call was put on record for people to check, unless there is an `error`. */
   | About<'reported', { error?: string }>
   /** A person found that an unknown call did not happen. */
-  | About<'resolved', { by: string }>
+  | About<'resolved', Older & { by: string }>
   | About<'resumed', object>
   | Found
   /** The provider refused the transcript as too long. */
@@ -174,19 +201,22 @@ export type Decision =
   | ({ type: 'metered'; claims: Claim[]; stage?: 'hold' | 'correct' } & Judged)
   /** `objection` tells the model why a reply with no calls was vetoed. `masked` is by the position of each call. */
   | ({ type: 'reviewed'; accepted: boolean; text?: string; objection?: string; masked?: Record<number, Json> } & Judged)
-  | About<'refused', Judged & Masked & { status: 'vetoed' | 'invalid' | 'skipped'; args?: Json; answer: string }>
+  | About<
+      'refused',
+      Older & Judged & Masked & { status: 'vetoed' | 'invalid' | 'skipped'; args?: Json; answer: string }
+    >
   | About<'asked', Judged & Masked & Begun & { args: Json; question: Question }>
-  | About<'locking', Judged & Masked & Begun & { args: Json; locks: Claim[] }>
+  | About<'locking', Judged & Masked & Begun & { args: Json; locks: LockTerms[] }>
   | About<'cleared', Judged & Masked & Begun & { args: Json; plan: Plan; claims?: Claim[] }>
   /** With no `answer` the model reads the result, so an untouched result is not stored twice. */
-  | About<'settled', Judged & { replaced?: { result: Json }; withheld?: true; answer?: string }>
+  | About<'settled', Older & Judged & { replaced?: { result: Json }; withheld?: true; answer?: string }>
   /** The call is the agent's typed answer, and `object` is that answer as the `reply` hooks left it. */
   | About<'concluded', Judged & { object: Json; answer: string }>
   /** The call hands its task to a sub-agent, whose transcript is the one in use until `handedBack`. */
   | About<'delegated', Briefing & { task: string }>
   /** `answer` is what the main agent reads of how its sub-agent ended. The `summarised` calls lose their results. */
   | About<'handedBack', { ended: Ending['ended'] | 'interrupted'; answer: string; summarised?: number[] }>
-  /** An ending with `exchange` leaves a chat open, and one with `delegation` ends only a sub-agent's task. */
+  /** An ending with `exchange` leaves a conversation open, and one with `delegation` ends only a sub-agent's task. */
   | { type: 'closing'; ending: Ending; exchange?: true; delegation?: true };
 
 export type Fact = Observation | Decision;
@@ -209,17 +239,17 @@ interface Steps {
   release: { call: number; claims: Claim[] };
   /** Tells the ledgers that the call is over, so that the windows of its holds begin now. */
   confirm: { call: number; claims: Claim[] };
-  lock: { call: number; claim: Claim };
-  unlock: { call: number; claims: Claim[] };
+  lock: { call: number; claim: LockTerms };
+  unlock: { call: number; claims: LockTerms[] };
   /** Waits until a worker has room for a call that has lapsed, and its tool is not paused. */
-  queue: { call: number };
+  awaitResume: { call: number };
   /** Looks up the outcome of an unknown call, and failing that puts the call on record. */
   report: { call: number };
   lookup: object;
   spend: object;
   idle: { ms: number };
   /** The entry is full. Deciding goes on in a new workflow task, whose size has a limit too. */
-  pause: object;
+  yield: object;
   end: { ending: Ending };
 }
 
@@ -244,8 +274,11 @@ export const hooksIn = (entry: Entry): HookRecord[] =>
 export const isActivityResult = (fact: Fact): fact is Replied | Returned =>
   fact.type === 'replied' || fact.type === 'returned';
 
-export const closing = (ending: Ending): Fact => ({ type: 'closing', ending });
+/** Narrows a fact or a step by its name, so that a reader can list what it passes over and switch on the rest. */
+export const isFact = <const Type extends Fact['type']>(fact: Fact, types: readonly Type[]): fact is FactOf<Type> =>
+  types.some((type) => type === fact.type);
 
-/** Ends the exchange in a conversation begun by `chat`, and any other run for good. */
-export const closingExchange = ({ chat }: Settings, ending: Ending): Fact =>
-  chat ? { type: 'closing', ending, exchange: true } : closing(ending);
+export const isStep = <const Name extends StepName>(
+  next: Step,
+  names: readonly Name[],
+): next is Extract<Step, { step: Name }> => names.some((name) => name === next.step);

@@ -1,6 +1,7 @@
 // What is stored and sent about unknown writes and pauses.
+
 import type { Json } from '../basics/json.js';
-import type { Claim } from './facts.js';
+import type { Claim, LockTerms } from './facts.js';
 import type { CallIdentity } from './protocol.js';
 
 /** A write that may or may not have happened. */
@@ -47,7 +48,7 @@ export interface LostCall extends CallIdentity {
   clearing: number;
   claims: Claim[];
   /** The locks that the call keeps, and which of its turns at them this is. Absent before format 3. */
-  locks?: { claims: readonly Claim[]; clearing: number };
+  locks?: { claims: readonly LockTerms[]; clearing: number };
 }
 
 /** A call's arguments are stored once, in `write`. */

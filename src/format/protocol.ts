@@ -1,7 +1,7 @@
 // The names and payloads that workflows, activities and clients share. They are part of the stored format.
 
 import type { Json } from '../basics/json.js';
-import type { Claim, Ending, Entry } from './facts.js';
+import type { Ending, Entry, Terms } from './facts.js';
 import type { ModelQuestion } from './lookups.js';
 import type { DeclaredTool, Message } from './messages.js';
 import type { Natives } from './native.js';
@@ -150,7 +150,7 @@ export interface ToolInput extends CallIdentity {
 }
 
 export interface ClaimInput extends CallIdentity {
-  claim: Claim;
+  claim: Terms;
   /** Which clearing of the call this is for. Absent or 1 for the first. Each takes a hold of its own. */
   clearing?: number | undefined;
   /** Set for a call that kept its hold through a pause, because an attempt at it may have acted. */

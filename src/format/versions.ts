@@ -1,6 +1,8 @@
 // Which format an entry needs, and how entries of every format are read.
+
 import { UsageError } from '../basics/errors.js';
 import type { Entry, Fact, HookRecord, Settings, Step, StepName, VerdictName } from './facts.js';
+import { isFact } from './facts.js';
 
 /** The newest format that this release reads and writes. */
 export const FORMAT = 3;
@@ -53,12 +55,12 @@ const STEP_FORMATS: Record<StepName, number> = {
   reserve: 1,
   release: 1,
   idle: 1,
-  pause: 1,
+  yield: 1,
   end: 1,
   lookup: 2,
   lock: 2,
   unlock: 2,
-  queue: 2,
+  awaitResume: 2,
   report: 2,
   confirm: 2,
   spend: 2,
@@ -69,7 +71,7 @@ const STEP_FORMATS: Record<StepName, number> = {
 /** A new field needs a new format if a worker that ignored it would go wrong. */
 function factFormat(fact: Fact): number {
   if (fact.type === 'started') return fact.format;
-  if (fact.type === 'answered' && fact.known !== undefined) return 3;
+  if (fact.type === 'answered' || fact.type === 'resolved') return 3;
   if ((fact.type === 'metered' && fact.stage) || (fact.type === 'wanted' && fact.lookup.shadowed)) return 3;
   if (fact.type === 'closing' && (fact.exchange || fact.delegation)) return 2;
   return fact.type === 'said' && (fact.unscreened || fact.attachments) ? 2 : FACT_FORMATS[fact.type];
@@ -90,11 +92,27 @@ export function withFormat(entry: Entry): Entry {
   return format > 1 ? { format, ...entry } : entry;
 }
 
-/** A stored entry in today's form. Throws a `UsageError` for one that this release cannot read whole. */
-export function readEntry<Stored extends Entry>(entry: Stored): Stored {
-  checkReadable(entry);
-  return { ...entry, facts: entry.facts.map((fact) => upgrade(fact, entry.at)) };
+/** The steps that are stored under another name than the code's. */
+const STORED_NAMES: Partial<Record<string, string>> = { yield: 'pause', awaitResume: 'queue' };
+const CODE_NAMES = Object.fromEntries(Object.entries(STORED_NAMES).map(([name, stored]) => [stored, name]));
+
+function renamed<Given extends Entry>(entry: Given, names: Partial<Record<string, string>>): Given {
+  const { next } = entry;
+  return Object.hasOwn(names, next.step) ? { ...entry, next: { ...next, step: names[next.step] } } : entry;
 }
+
+export const writeEntry = <Given extends Entry>(entry: Given): Given => renamed(entry, STORED_NAMES);
+
+/** A stored entry in today's form. Throws a `UsageError` for one that this release cannot read whole. */
+export function readEntry<Stored extends Entry>(stored: Stored): Stored {
+  const entry = renamed(stored, CODE_NAMES);
+  checkReadable(entry);
+  if (entry.seen !== undefined) return entry;
+  return { ...entry, facts: entry.facts.map((fact) => markAsOlder(upgrade(fact, entry.at))) };
+}
+
+const markAsOlder = (fact: Fact): Fact =>
+  isFact(fact, ['answered', 'deferred', 'refused', 'settled', 'resolved']) ? { ...fact, older: true } : fact;
 
 const unreadable = (why: string) => new UsageError(`This run ${why}. Upgrade loop-veto to read it.`);
 

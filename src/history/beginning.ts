@@ -1,7 +1,9 @@
 // How an execution begins, and how it is linked to the others of its run.
+
 import { UsageError } from '../basics/errors.js';
-import { type Handover, handoverIn } from '../core/rollover.js';
+import type { Handover } from '../format/handover.js';
 import { MEMO, ROLLOVER_MEMO } from '../format/protocol.js';
+import { handoverIn } from '../format/read-handover.js';
 import { type History, type HistoryEvent, timeOf, valueIn } from './history.js';
 
 /** The start of an execution. */

@@ -1,8 +1,9 @@
 // The names that a call goes by outside its run. Workers, the trace and the client must derive the same ones.
+
 import { createHash } from 'node:crypto';
 import { canonical } from '../basics/json.js';
 import { ledgerKey } from '../budgets/ledger.js';
-import type { Claim } from '../format/facts.js';
+import type { Terms } from '../format/facts.js';
 import { type CallIdentity, type ClaimInput, LEDGER_PREFIX } from '../format/protocol.js';
 
 const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
@@ -12,7 +13,7 @@ export const callKey = ({ firstRunId, call, args }: CallIdentity): string =>
   sha256(canonical([firstRunId, call, args])).slice(0, 32);
 
 /** The key is hashed, since no codec covers a workflow id. */
-export const ledgerId = (claim: Claim): string =>
+export const ledgerId = (claim: Terms): string =>
   `${LEDGER_PREFIX[claim.waitMs ? 'lock' : 'budget']}${claim.rule}/${sha256(ledgerKey(claim)).slice(0, 24)}`;
 
 /** A call that is cleared again needs a new id, because the hold that it released refuses the old one. */

@@ -1,8 +1,5 @@
 import type { ProtoFailure } from '@temporalio/common';
 import { UsageError } from '../basics/errors.js';
-import { fold, foldEntry } from '../core/record/fold.js';
-import { unpack } from '../core/record/pack.js';
-import { BLANK, type RunRecord } from '../core/record/record.js';
 import type { Unfinished } from '../core/result.js';
 import type { Entry, Replied, Returned } from '../format/facts.js';
 import type { Wire } from '../format/messages.js';
@@ -24,7 +21,7 @@ export interface Attempts {
   lastFailure: string | null;
 }
 
-/** What a history event means for a run. */
+/** What a history event means for a run. Readers take these in through a `Story`. */
 export type TimelineItem = { at: number } & (
   | Beginning
   | { kind: 'entry'; entry: Entry; build: string | null }
@@ -38,13 +35,6 @@ export type TimelineItem = { at: number } & (
   | { kind: 'rolled'; next: string }
   | { kind: 'closed'; status: 'completed' | Unfinished; reason: string | null }
 );
-
-export function foldTimelineItem(record: RunRecord, item: TimelineItem): RunRecord {
-  // A reader that has the earlier executions knows more than they handed over.
-  if (item.kind === 'began' && item.handover && record === BLANK) return unpack(item.handover);
-  if (item.kind === 'entry') return foldEntry(record, item.entry);
-  return item.kind === 'result' ? fold(record, item.fact) : record;
-}
 
 export function messageIn(failure: ProtoFailure | null | undefined): string | null {
   if (!failure) return null;

@@ -1,12 +1,16 @@
 // The records of unknown writes, and the unknown writes that only a run's history shows.
+
 import type { Client } from '@temporalio/client';
+import { unhandled } from '../basics/errors.js';
+import { mayHaveActed, statusOf } from '../core/calls/call.js';
+import { lostCall } from '../core/calls/later.js';
 import { BLANK } from '../core/record/record.js';
-import { lostCall, mayHaveActed } from '../core/unknown.js';
 import type { LostCall, Resolution, StoredUnknown } from '../format/operations.js';
 import type { History } from './history.js';
 import { callKey } from './keys.js';
 import { readRecord } from './records.js';
-import { foldTimelineItem, timelineOf } from './timeline.js';
+import { storyOf } from './story.js';
+import { timelineOf } from './timeline.js';
 
 export const unknownId = (run: string, key: string): string => `${run}@${key.slice(0, 12)}`;
 
@@ -19,23 +23,43 @@ export function storedUnknown(run: string, agent: string, lost: LostCall): Store
   return { ...holder, write: { id, run, agent, tool, args, idempotencyKey, at: new Date(at).toISOString(), error } };
 }
 
-/** The calls that ended `unknown`, and in a closed run those that were in flight when it closed. A handover has those of earlier executions. */
+/**
+ * The calls that ended `unknown`, and in a closed run those that were in flight when it closed. A handover has those
+ * of earlier executions.
+ */
 export function unknownsIn(history: History): StoredUnknown[] {
-  const [began, ...timeline] = timelineOf(history);
-  let record = foldTimelineItem(BLANK, began);
-  const lostAt = new Map(record.calls.filter(mayHaveActed).map(({ position, judgedAt }) => [position, judgedAt]));
-  for (const item of timeline) {
-    record = foldTimelineItem(record, item);
-    if (item.kind === 'failure' && item.call !== null) lostAt.set(item.call, item.at);
+  const timeline = timelineOf(history);
+  const [began] = timeline;
+  const lostAt = new Map<number, number>();
+  let [record, at] = [BLANK, began.at];
+  let cutOff: string | undefined;
+  for (const item of storyOf(timeline)) {
+    ({ record, at } = item);
+    switch (item.kind) {
+      case 'began':
+        for (const call of record.calls) if (call.phase === 'unknown') lostAt.set(call.position, call.trial.judgedAt);
+        break;
+      case 'failure':
+        if (item.call !== null) lostAt.set(item.call, at);
+        break;
+      case 'closed':
+        cutOff = `its run ended ${item.status} while the call was in flight`;
+        break;
+      // The phases in the record say all that these change.
+      case 'fact':
+      case 'step':
+      case 'stalled':
+      case 'unpaused':
+      case 'rolled':
+        break;
+      default:
+        unhandled(item);
+    }
   }
-  const last = timeline.at(-1) ?? began;
-  const error = last.kind === 'closed' ? `its run ended ${last.status} while the call was in flight` : undefined;
   const key = record.settings.runKey ?? began.firstRunId;
   return record.calls
-    .filter((call) => mayHaveActed(call) && (last.kind === 'closed' || call.status === 'unknown'))
-    .map((call) =>
-      storedUnknown(began.id, began.agent, lostCall(key, call, lostAt.get(call.position) ?? last.at, error)),
-    );
+    .filter((call) => mayHaveActed(call) && (cutOff !== undefined || statusOf(call) === 'unknown'))
+    .map((call) => storedUnknown(began.id, began.agent, lostCall(key, call, lostAt.get(call.position) ?? at, cutOff)));
 }
 
 export interface UnknownState {

@@ -1,39 +1,59 @@
 import type { z } from 'zod';
-import type { ToolFunctions } from '../activities/toolset.js';
+import type { ToolFunction, ToolFunctions } from '../activities/toolset.js';
 import type { Agent } from '../api/define-agent.js';
 import type { Tools } from '../api/hook.js';
 import type { Json } from '../basics/json.js';
 import { checkOptions } from '../basics/options.js';
-import { InMemoryRun } from '../core/in-memory.js';
-import { opening, type RunInput } from '../core/input.js';
-import { drive } from '../core/loop.js';
-import { toldOf } from '../core/record/record.js';
-import { progressOf, RunError, type RunResult, resultOf, typedResult } from '../core/result.js';
-import type { HookRecord } from '../format/facts.js';
+import type { Approval, Denial } from '../core/calls/approval.js';
+import { requestOf } from '../core/calls/approval.js';
+import { isSettled, statusOf } from '../core/calls/call.js';
+import type { RunInput, UserMessage } from '../core/input.js';
+import type { ChatResult, RunResult } from '../core/result.js';
+import { exchangeOutcome, progressOf, RunError, resultOf } from '../core/result.js';
+import type { Ending, HookRecord } from '../format/facts.js';
 import type { Message } from '../format/messages.js';
-import { type Surroundings, simulatedSteps } from './simulated-steps.js';
+import type { ApprovalRequest } from '../format/terms.js';
+import type { ScriptedReply } from '../models/scripted-model.js';
+import { scriptedModel } from '../models/scripted-model.js';
+import { nextChange, SharedBudgets } from './simulated-ledgers.js';
+import { SimulatedRun } from './simulated-run.js';
+
+export type ScriptedAnswer = { approve: Approval } | { deny: Denial };
+
+/** A user's message, or a person's answer to the call that waits. With `interrupt`, the user stops the reply at once. */
+export type FollowUp = string | (Omit<UserMessage, 'messageId'> & { interrupt?: boolean }) | ScriptedAnswer;
 
 export type SimulationOptions<T extends Tools, Schema extends z.ZodType> = Omit<
   RunInput<z.input<Schema>>,
   'prompt' | 'idle' | 'model' | 'rollover'
-> &
-  Surroundings & {
-    prompt?: string;
-    /** Each is called once for a call. A tool that has none returns "ok". */
-    tools?: Partial<ToolFunctions<T, z.output<Schema>>>;
-    /** The clock that hooks see. */
-    now?(): number;
-  };
+> & {
+  prompt?: string;
+  /** The model's replies: a list, or a JSON file of one. */
+  replies: readonly ScriptedReply[] | string;
+  /** Makes the run a conversation. Each comes when the run waits, and a request stays open for an answer among them. */
+  followUps?: readonly FollowUp[];
+  /** Answers a request for approval. If neither this nor a follow-up does, its time runs out. */
+  answer?(request: ApprovalRequest): ScriptedAnswer | undefined;
+  /** Each is called once for a call. A tool that has none returns "ok". */
+  tools?: Partial<ToolFunctions<T, z.output<Schema>>>;
+  budgets?: SharedBudgets;
+  /** The clock that hooks see. */
+  now?(): number;
+};
 
 export interface Simulation<T extends Tools = Tools, Answer = unknown> extends RunResult<T, Answer> {
   /** `result` is what the model read. */
   calls: { tool: string; args: Json; status: string; hooks: HookRecord[]; result: string | null }[];
   transcript: readonly Message[];
+  /** How each message of a conversation ended, as `chat` would give it or throw it. */
+  exchanges: (ChatResult<T, Answer> | RunError)[];
 }
 
+let simulations = 0;
+
 /**
- * Runs an agent against scripted replies with no server, through the same loop that a workflow runs.
- * Throws a `RunError` where the run would fail.
+ * Runs an agent against scripted replies with no server, through the same loop that a workflow runs. A conversation
+ * gives the result of its last exchange. Throws a `RunError` where the run or that exchange would fail.
  */
 export async function simulate<T extends Tools, Schema extends z.ZodType, Output extends z.ZodType = z.ZodType>(
   agent: Agent<T, Schema, Output>,
@@ -43,29 +63,77 @@ export async function simulate<T extends Tools, Schema extends z.ZodType, Output
     ...(['prompt', 'attachments', 'context', 'onVeto', 'maxTurns', 'now'] as const),
     ...(['replies', 'followUps', 'answer', 'budgets', 'tools'] as const),
   ]);
-  const { prompt = 'Go on.', attachments, context, onVeto, maxTurns, now = Date.now } = options;
-  const id = `simulation-${++simulations}`;
-  const run = new InMemoryRun(now);
-  const ending = await drive(
-    agent,
-    run.ports(
-      (at) => opening(agent, { prompt, attachments, context, onVeto, maxTurns, idle: 1 }, at),
-      simulatedSteps(agent, id, run, options),
-    ),
-  );
-
-  const { record } = run;
-  if (ending.ended === 'failed') throw new RunError(ending.reason, 'failed', ending.error, progressOf(id, record));
-  if (ending.ended === 'cancelled') throw new Error('A simulation cannot be cancelled');
-  const calls = record.calls.map((call) => {
-    const hooks = run.hooks.get(call.position) ?? [];
-    return { tool: call.tool, args: call.args, status: call.status, hooks, result: toldOf(call) };
+  const { prompt = 'Go on.', attachments, context, onVeto, maxTurns, followUps = [], now = Date.now } = options;
+  const model = scriptedModel(options.replies);
+  const fakes = new Map<string, ToolFunction<unknown, unknown>>(Object.entries((options.tools ?? {}) as object));
+  const { signal } = new AbortController();
+  const run = new SimulatedRun(agent, `simulation-${++simulations}`, {
+    now,
+    budgets: options.budgets ?? new SharedBudgets(),
+    model: (request) => model.complete({ ...request, signal }),
+    tool: (name, args, given) => (fakes.get(name) ?? (() => 'ok'))(args, { ...given, signal }),
   });
-  return {
-    ...typedResult<T, z.output<Output>>(resultOf(id, record, ending.ended)),
-    calls,
-    transcript: record.messages,
-  };
+  await run.start({
+    prompt,
+    attachments,
+    context,
+    onVeto,
+    maxTurns,
+    rollover: false,
+    idle: followUps.length > 0 ? 1 : undefined,
+  });
+  return resultOfSimulation(run, await play(run, [...followUps], options.answer)) as Simulation<T, z.output<Output>>;
 }
 
-let simulations = 0;
+const isAnswer = (item: FollowUp): item is ScriptedAnswer =>
+  typeof item !== 'string' && ('approve' in item || 'deny' in item);
+
+/** Advances a run to its end, and plays the next follow-up whenever it waits for people. */
+async function play(
+  run: SimulatedRun,
+  script: FollowUp[],
+  answer?: (request: ApprovalRequest) => ScriptedAnswer | undefined,
+) {
+  let stopsAt = 0;
+  for (; !run.ending; await run.advance()) {
+    const { step, asking, record, world } = run;
+    while (step?.step === 'lock' && run.wakesAt > 0) await nextChange(world.budgets);
+    if (step?.step === 'model' && record.exchange.number === stopsAt) run.interrupt();
+    const given = step?.step === 'ask' && asking && answer?.(requestOf(run.id, record, asking));
+    if (given) run.decide(given);
+    while (run.wakesAt > 0 && (step?.step === 'idle' ? script.length > 0 : script.some(isAnswer))) {
+      const [next = ''] = script.splice(0, 1);
+      if (isAnswer(next)) run.decide(next);
+      else if (typeof next === 'string') run.say(next);
+      else {
+        const { interrupt, ...message } = next;
+        run.say(message);
+        if (interrupt) stopsAt = record.exchange.number + run.inbox.length;
+      }
+    }
+    if (run.halted) stopsAt = 0;
+  }
+  return run.ending;
+}
+
+function resultOfSimulation({ id, record, timeline, exchanges: ends }: SimulatedRun, ending: Ending): Simulation {
+  if (ending.ended === 'failed') throw new RunError(ending.reason, 'failed', ending.error, progressOf(id, record));
+  if (ending.ended === 'cancelled') throw new Error('A simulation cannot be cancelled');
+  const ofRun = resultOf(id, record, ending.ended);
+  const last = ending.ended === 'no_tool_calls' ? exchangeOutcome(id, record) : ofRun;
+  if (last instanceof RunError) throw last;
+
+  const facts = timeline.flatMap((item) => (item.kind === 'entry' ? item.entry.facts : []));
+  const calls = record.calls.map((call) => ({
+    ...{ tool: call.tool, args: call.args, status: statusOf(call) },
+    hooks: facts.flatMap((fact) =>
+      'call' in fact && fact.call === call.position && 'hooks' in fact ? fact.hooks : [],
+    ),
+    result: isSettled(call) ? call.told : null,
+  }));
+  const exchanges = [...ends.values()].map((each) => exchangeOutcome(id, each));
+  if (!ends.has(record.exchange.number)) exchanges.push(last);
+  const { ended, reason } = last;
+  const outcome = ended === 'waiting' || ended === 'interrupted' ? { reason } : { ended, reason };
+  return { ...ofRun, ...outcome, calls, exchanges, transcript: record.transcript.messages };
+}

@@ -1,27 +1,38 @@
+import { unhandled } from '../basics/errors.js';
 import { same } from '../basics/json.js';
-import { type CallRecord, toldOf } from '../core/record/record.js';
-import { mayHaveActed } from '../core/unknown.js';
-import type { Claim, Fact } from '../format/facts.js';
+import type { CallFact } from '../core/calls/advance.js';
+import type { CallRecord } from '../core/calls/call.js';
+import { expectIn, isSettled, statusAtClose, statusOf } from '../core/calls/call.js';
+import { isFact } from '../format/facts.js';
 import { callKey } from '../history/keys.js';
 import type { CallTrace, Span, TurnTrace } from './types.js';
 
 export const iso = (at: number) => new Date(at).toISOString();
 
+const NO_FURTHER_DETAIL = [
+  ...(['refused', 'cleared', 'settled', 'concluded', 'delegated', 'handedBack'] as const),
+  ...(['locking', 'locked', 'unlocked', 'confirmed', 'resumed'] as const),
+];
+
 /** Gathers what happens to one call. `turn` is the one whose reply asked for it. */
 export class CallTracer {
   readonly trace: CallTrace;
-  /** The claims of the call's latest clearing that have no receipt yet. */
-  private claims: Claim[] = [];
 
   constructor(
     call: CallRecord,
     readonly turn: TurnTrace,
     span: Span,
   ) {
-    const asked = call.status === 'waiting' && call.question ? [call.question] : [];
+    const asked = call.phase === 'waiting' ? [call.question] : [];
     this.trace = {
-      ...{ id: call.id, tool: call.tool, asked: call.proposed, effect: null, args: call.args },
-      ...{ status: statusOf(call, false), result: toldOf(call), ...span },
+      ...{
+        id: call.id,
+        tool: call.tool,
+        asked: 'trial' in call ? call.trial.written : call.args,
+        effect: null,
+        args: call.args,
+      },
+      ...{ status: statusOf(call), result: null, ...span },
       ...{ hooks: [], lookups: [], lapses: [], sequence: [], decisions: [], holds: [] },
       approvals: asked.map((question) => ({ ...question, answer: null, answeredAt: null })),
       ...{ idempotencyKey: null, reconciled: false, resolution: null },
@@ -38,51 +49,73 @@ export class CallTracer {
   }
 
   /** `after` is the call's record once the fact is folded in. */
-  add(fact: Fact, after: CallRecord, at: number, build: string | null): void {
-    const call = this.trace;
+  add(fact: CallFact, after: CallRecord, time: number, build: string | null): void {
+    const [call, at] = [this.trace, iso(time)];
     this.keepMask(after);
-    // A summary takes the result out of the record, so it is kept as soon as it is there.
-    if (!after.summarised) call.result = toldOf(after);
-    if (fact.type === 'resolved') call.resolution = { happened: false, by: fact.by, at: iso(at) };
-    call.sequence.push(...stepsIn(fact).map((step) => ({ step, at: iso(at) })));
+    if (isSettled(after) && fact.type !== 'resolved') call.result = after.told;
     if ('hooks' in fact || fact.type === 'delegated') {
-      if ('hooks' in fact) call.hooks.push(...fact.hooks);
-      call.decisions.push({ decision: fact.type === 'refused' ? fact.status : fact.type, at: iso(at), build });
+      const hooks = 'hooks' in fact ? fact.hooks : [];
+      call.hooks.push(...hooks);
+      call.sequence.push(...hooks.map(() => ({ step: 'hook', at }) as const));
+      call.decisions.push({ decision: fact.type === 'refused' ? fact.status : fact.type, at, build });
     }
-    if (fact.type === 'asked') call.approvals.push({ ...fact.question, answer: null, answeredAt: null });
-    if (fact.type === 'answered')
-      Object.assign(call.approvals.at(-1) ?? {}, { answer: fact.answer, answeredAt: iso(at) });
-    if (fact.type === 'threw') call.error = fact.error;
-    if (fact.type === 'reconciled') Object.assign(call, { reconciled: true, dispatched: { value: fact.result } });
-    if (fact.type === 'reported' && fact.error) call.error = `${call.error}; it could not be recorded: ${fact.error}`;
-    if (fact.type === 'lapsed') call.lapses.push(fact.reason);
-    if (fact.type === 'cleared') this.claims = [...(fact.claims ?? [])];
-    const claim = fact.type === 'reserved' && this.claims.shift();
-    if (claim) call.holds.push({ ...claim, receipt: fact.receipt, released: false });
-    if (fact.type !== 'released') return;
-    for (const hold of call.holds) hold.released = hold.receipt.outcome !== 'refused';
-    if (fact.error) call.error = `its holds could not be released: ${fact.error}`;
+    if (isFact(fact, NO_FURTHER_DETAIL)) return;
+    switch (fact.type) {
+      case 'asked':
+        call.sequence.push({ step: 'approval', at });
+        call.approvals.push({ ...fact.question, answer: null, answeredAt: null });
+        break;
+      case 'answered':
+        Object.assign(call.approvals.at(-1) ?? {}, { answer: fact.answer, answeredAt: at });
+        call.result = null;
+        break;
+      case 'deferred':
+        call.result = fact.answer + (after.postscript ?? '');
+        break;
+      case 'reserved': {
+        const { claims, receipts } = expectIn(after, 'cleared').holds;
+        call.sequence.push({ step: 'hold', at });
+        call.holds.push(
+          ...claims
+            .slice(receipts.length - 1, receipts.length)
+            .map((claim) => ({ ...claim, receipt: fact.receipt, released: false })),
+        );
+        break;
+      }
+      case 'released':
+        for (const hold of call.holds) hold.released = hold.receipt.outcome !== 'refused';
+        if (fact.error) call.error = `its holds could not be released: ${fact.error}`;
+        break;
+      case 'lapsed':
+        call.sequence.push({ step: 'lapsed', at });
+        call.lapses.push(fact.reason);
+        break;
+      case 'returned':
+      case 'reconciled':
+        Object.assign(call, { reconciled: fact.type === 'reconciled', dispatched: { value: fact.result } });
+        break;
+      case 'threw':
+        call.error = fact.error;
+        break;
+      case 'reported':
+        if (fact.error) call.error = `${call.error}; it could not be recorded: ${fact.error}`;
+        break;
+      case 'resolved':
+        call.resolution = { happened: false, by: fact.by, at };
+        break;
+      default:
+        unhandled(fact);
+    }
   }
 
   finish(call: CallRecord, firstRunId: string, closed: boolean): void {
     const { position, args, plan } = call;
     const idempotencyKey = plan ? callKey({ firstRunId, call: position, args }) : null;
-    Object.assign(this.trace, { effect: plan?.effect ?? null, args, status: statusOf(call, closed), idempotencyKey });
+    Object.assign(this.trace, {
+      effect: plan?.effect ?? null,
+      args,
+      status: closed ? statusAtClose(call) : statusOf(call),
+      idempotencyKey,
+    });
   }
-}
-
-function stepsIn(fact: Fact): CallTrace['sequence'][number]['step'][] {
-  if (fact.type === 'reserved') return ['hold'];
-  if (fact.type === 'lapsed') return ['lapsed'];
-  const hooks = 'hooks' in fact ? fact.hooks.map(() => 'hook' as const) : [];
-  return fact.type === 'asked' ? [...hooks, 'approval'] : hooks;
-}
-
-/** A run that was terminated left calls open. One that was running then may have happened. */
-function statusOf(call: CallRecord, closed: boolean): CallTrace['status'] {
-  const { status } = call;
-  if (closed && mayHaveActed(call)) return 'unknown';
-  if (status === 'running') return !closed ? status : call.kind === 'delegation' ? 'failed' : 'unknown';
-  if (status !== 'pending' && status !== 'waiting' && status !== 'cleared' && status !== 'lapsed') return status;
-  return closed ? 'skipped' : status === 'waiting' ? status : 'pending';
 }

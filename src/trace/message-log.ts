@@ -1,4 +1,4 @@
-import { NO_TRANSCRIPT, type Transcript } from '../core/record/record.js';
+import { Transcript } from '../core/transcript/transcript.js';
 import type { Message } from '../format/messages.js';
 import { splitNative } from '../format/native.js';
 import type { Messages, ModelTrace, Range } from './types.js';
@@ -6,7 +6,7 @@ import type { Messages, ModelTrace, Range } from './types.js';
 /** Every message that a transcript has ever had, each once, and which of them it has now. */
 export class MessageLog {
   private readonly all: Message[] = [];
-  private present: Transcript = NO_TRANSCRIPT;
+  private present: Transcript = Transcript.EMPTY;
   private ranges: Range[] = [];
 
   get length(): number {
@@ -16,6 +16,7 @@ export class MessageLog {
   /** Takes the transcript after each fact. */
   update(transcript: Transcript): void {
     const { messages, revision } = transcript;
+    if (transcript === this.present) return;
     const known = this.present.messages;
     if (revision !== this.present.revision) {
       const places = this.ranges.flatMap(([from, to]) => Array.from({ length: to - from }, (_, index) => from + index));

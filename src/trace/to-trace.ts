@@ -1,26 +1,41 @@
-import { fold, foldEntry } from '../core/record/fold.js';
-import { BLANK, type CallRecord, callAt, latestCalls, mainTranscript, type RunRecord } from '../core/record/record.js';
-import type { Entry, Fact, FactOf } from '../format/facts.js';
+import { unhandled } from '../basics/errors.js';
+import type { CallFact } from '../core/calls/advance.js';
+import type { CallRecord } from '../core/calls/call.js';
+import { deferredCall } from '../core/calls/later.js';
+import { BLANK, callAt, callsInHand, type RunRecord, transcriptInUse } from '../core/record/record.js';
+import { answerOf } from '../core/scopes/scope.js';
+import type { FactOf, Step } from '../format/facts.js';
+import { isFact, isStep } from '../format/facts.js';
 import { NO_USAGE } from '../format/messages.js';
 import type { Beginning } from '../history/beginning.js';
 import { type RunHistory, timelineOfRun } from '../history/chain.js';
-import { foldTimelineItem, type TimelineItem } from '../history/timeline.js';
+import type { StoryItem, StoryItemOf } from '../history/story.js';
+import { storyOf } from '../history/story.js';
+import type { Attempts, Timeline } from '../history/timeline.js';
 import { CallTracer, iso } from './call-tracer.js';
 import { MessageLog } from './message-log.js';
 import { replyOf, unanswered, wireOf } from './model-trace.js';
 import type { DelegationTrace, LookupTrace, PromptTrace, Span, SummaryTrace, Trace, TurnTrace } from './types.js';
 
 /** The trace of a run, from its history alone, or from those of its executions. Payloads must have been through any codec. */
-export function toTrace(history: RunHistory): Trace {
-  const [began, ...timeline] = timelineOfRun(history);
-  const tracer = new Tracer(began);
-  for (const item of timeline) tracer.add(item);
+export const toTrace = (history: RunHistory): Trace => traceOf(timelineOfRun(history));
+
+export function traceOf(timeline: Timeline): Trace {
+  const tracer = new Tracer(timeline[0]);
+  for (const item of storyOf(timeline)) tracer.add(item);
   return tracer.trace();
 }
 
-/** Folds the run's record as the workflow does, and keeps beside it the detail that the record drops. */
+const UNTRACED_FACTS = ['started', 'continued', 'interrupted', 'closing', 'overflowed', 'abandoned', 'spent'] as const;
+/** What these did shows in the facts that follow them. */
+const UNTRACED_STEPS = [
+  ...(['lookup', 'spend', 'idle', 'rollover', 'yield', 'end', 'ask'] as const),
+  ...(['lock', 'reserve', 'dispatch', 'awaitResume', 'report', 'release', 'confirm', 'unlock'] as const),
+];
+
+/** Keeps, of a run's story, the detail that its record drops. */
 class Tracer {
-  private record: RunRecord;
+  private record = BLANK;
   private readonly startedAt: number;
   private readonly turns: TurnTrace[] = [];
   private readonly prompts: PromptTrace[] = [];
@@ -29,52 +44,58 @@ class Tracer {
   /** Both are by the position of the call. */
   private readonly calls = new Map<number, CallTracer>();
   private readonly tasks = new Map<number, { delegation: number; trace: DelegationTrace; messages: MessageLog }>();
+  private readonly late = new Set<number>();
   private screened = 0;
   private said: string | null = null;
   private lookup: LookupTrace | undefined;
-  private last: TimelineItem;
+  private last: StoryItem | undefined;
   private execution: Beginning;
 
   constructor(private readonly began: Beginning) {
-    this.last = this.execution = began;
-    this.record = foldTimelineItem(BLANK, began);
-    this.startedAt = began.handover ? this.record.settings.startedAt : began.at;
-    if (began.handover) this.addUnfinished();
+    this.execution = began;
+    this.startedAt = began.handover?.record.settings.startedAt ?? began.at;
   }
 
-  add(item: TimelineItem): void {
-    this.last = item;
-    if (item.kind === 'began') this.execution = item;
-    if (item.kind === 'entry') this.addEntry(item.entry, item.build);
-    if (item.kind !== 'result' && item.kind !== 'failure') return;
-
-    const { attempt, lastFailure } = item;
-    const fact = item.kind === 'result' ? item.fact : undefined;
-    if (fact) this.fold(fact);
-    const position = item.kind === 'failure' ? item.call : fact?.type === 'returned' ? fact.call : null;
-    const turn = this.turnOf(position);
-    const subject = position === null ? turn?.model : this.calls.get(position)?.trace;
-    if (!turn || !subject) return;
-    const dispatched = fact?.type === 'returned' && { dispatched: { value: fact.result } };
-    Object.assign(subject, { attempt, lastFailure }, dispatched);
-    this.stretch(item.at, turn, subject);
-    if (item.kind === 'failure' && item.wire) Object.assign(turn.model, wireOf(item.wire));
-    if (fact?.type !== 'replied') return;
-    Object.assign(turn.model, replyOf(fact), { replyAt: this.log.length - 1 });
-    turn.usage = fact.usage;
-    for (const call of latestCalls(this.record)) this.addCall(call, turn, item.at);
+  add(item: StoryItem): void {
+    [this.last, this.record] = [item, item.record];
+    if (item.kind === 'began' && item.beginning === this.began && this.began.handover) this.addUnfinished();
+    this.messages.update(this.record.transcript);
+    if (this.record.task) this.task?.messages.update(this.record.task.transcript);
+    switch (item.kind) {
+      case 'began':
+        this.execution = item.beginning;
+        break;
+      case 'fact':
+        this.addFact(item);
+        break;
+      case 'step':
+        this.addStep(item.step, item.at);
+        break;
+      case 'failure':
+        this.addAttempts(item.call, item, item.at);
+        if (item.wire) Object.assign(this.turns.at(-1)?.model ?? {}, wireOf(item.wire));
+        break;
+      // These count only as the last thing that happened.
+      case 'stalled':
+      case 'unpaused':
+      case 'rolled':
+      case 'closed':
+        break;
+      default:
+        unhandled(item);
+    }
   }
 
   trace(): Trace {
     const { record, began, last } = this;
-    const closed = last.kind === 'closed' ? last : undefined;
+    const closed = last?.kind === 'closed' ? last : undefined;
     const fromOutside = closed?.status === 'terminated' || closed?.status === 'timed_out';
-    const ending = closed && !fromOutside ? record.ending : null;
+    const ending = closed && !fromOutside ? record.run.outcome : null;
     for (const [position, call] of this.calls) {
       call.finish(callAt(record, position), record.settings.runKey ?? began.firstRunId, closed !== undefined);
     }
     const ended = ending?.ended ?? (closed?.status === 'completed' ? 'failed' : closed?.status) ?? 'open';
-    const goesOn = last.kind === 'rolled' ? `it goes on in execution ${last.next}, whose history is missing` : null;
+    const goesOn = last?.kind === 'rolled' ? `it goes on in execution ${last.next}, whose history is missing` : null;
     return {
       id: began.id,
       runId: this.execution.runId,
@@ -82,11 +103,11 @@ class Tracer {
       missing: began.handover ? { executions: began.execution - 1, turns: began.handover.record.turn } : null,
       agent: began.agent,
       ended,
-      reason: ending?.reason ?? closed?.reason ?? (last.kind === 'stalled' ? last.cause : goesOn),
+      reason: ending?.reason ?? closed?.reason ?? (last?.kind === 'stalled' ? last.cause : goesOn),
       error: ending?.ended === 'failed' ? ending.error : null,
-      output: ended === 'no_tool_calls' || ended === 'open' ? record.output : null,
+      output: ended === 'no_tool_calls' || ended === 'open' ? (answerOf(record.exchange)?.text ?? null) : null,
       startedAt: iso(this.startedAt),
-      durationMs: last.at - this.startedAt,
+      durationMs: (last ?? began).at - this.startedAt,
       kind: this.turns.find((turn) => turn.model.kind)?.model.kind ?? null,
       usage: record.usage,
       context: record.settings.context,
@@ -101,21 +122,11 @@ class Tracer {
   }
 
   private get task() {
-    return this.tasks.get(this.record.delegation?.call ?? -1);
+    return this.tasks.get(this.record.task?.call ?? -1);
   }
 
   private get log(): MessageLog {
     return this.task?.messages ?? this.messages;
-  }
-
-  /** The turn whose time a call counts towards. A call that was answered late counts towards the latest. */
-  private turnOf(call: number | null): TurnTrace | undefined {
-    return call === null || callAt(this.record, call).late ? this.turns.at(-1) : this.calls.get(call)?.turn;
-  }
-
-  private fold(fact: Fact): void {
-    this.record = fold(this.record, fact);
-    this.log.update(this.record);
   }
 
   private spanAt(at: number): Span {
@@ -128,18 +139,15 @@ class Tracer {
 
   /** Takes up what the missing executions left open: a call that waits for approval, and a sub-agent at work. */
   private addUnfinished(): void {
-    const { calls, deferred, delegation } = this.record;
-    for (const call of calls.filter(
-      ({ position, toolMessage }) => position === deferred || toolMessage === undefined,
-    )) {
-      const at = call.judgedAt || this.began.at;
+    const { inHand, task } = this.record;
+    const deferred = deferredCall(this.record);
+    for (const call of [...(deferred ? [deferred] : []), ...inHand.map((position) => callAt(this.record, position))]) {
+      const at = ('trial' in call && call.trial.judgedAt) || this.began.at;
       const last = this.turns.at(-1);
       const turn = last?.turn === call.turn ? last : Object.assign(this.addTurn(call.turn, at), { missing: true });
       this.addCall(call, turn, at);
     }
-    if (delegation && this.task) this.task.trace.tools = delegation.tools;
-    this.messages.update(mainTranscript(this.record));
-    this.log.update(this.record);
+    if (task && this.task) this.task.trace.tools = task.tools;
   }
 
   private addTurn(number: number, at: number): TurnTrace {
@@ -147,7 +155,7 @@ class Tracer {
       ...{ turn: number, said: this.said, ...this.spanAt(at), usage: NO_USAGE },
       model: { ...this.spanAt(at), ...unanswered(), ...this.log.context() },
       ...{ accepted: false, hooks: [], lookups: [], build: null, calls: [] },
-      ...(this.task && number > (this.record.delegation?.afterTurn ?? 0) && { delegation: this.task.delegation }),
+      ...(this.task && number > (this.record.task?.afterTurn ?? 0) && { delegation: this.task.delegation }),
     };
     this.said = null;
     this.turns.push(turn);
@@ -163,67 +171,115 @@ class Tracer {
     this.tasks.set(call.position, { delegation: this.tasks.size, trace, messages: new MessageLog() });
   }
 
-  private addEntry({ at, facts, next }: Entry, build: string | null): void {
-    for (const fact of facts) {
-      const before = this.record;
-      this.fold(fact);
-      if (fact.type === 'compacted') this.addSummary(fact, before, at);
-      else if ('call' in fact) this.addCallFact(fact, at, build);
-      else this.addFact(fact, at, build);
+  private addStep(step: Step, at: number): void {
+    if (isStep(step, UNTRACED_STEPS)) return;
+    switch (step.step) {
+      case 'model':
+        this.addTurn(this.record.turn + 1, at);
+        break;
+      case 'compact':
+        this.summaries.push({
+          ...{
+            afterTurns: this.turns.length,
+            ...(this.task && { delegation: this.task.delegation }),
+            ...this.spanAt(at),
+          },
+          ...{ model: step.model ?? null, usage: NO_USAGE, text: null, replaced: 0, error: null },
+        });
+        break;
+      default:
+        unhandled(step);
     }
-    this.record = foldEntry(this.record, { at, facts: [], next });
-    if (next.step === 'model') this.addTurn(this.record.turn + 1, at);
-    if (next.step !== 'compact') return;
-    this.summaries.push({
-      ...{ afterTurns: this.turns.length, ...(this.task && { delegation: this.task.delegation }), ...this.spanAt(at) },
-      ...{ model: next.model ?? null, usage: NO_USAGE, text: null, replaced: 0, error: null },
-    });
+  }
+
+  /** `call` is null for the latest turn's request. */
+  private addAttempts(call: number | null, { attempt, lastFailure }: Attempts, at: number): void {
+    const turn = this.turns.at(-1);
+    const subject = call === null ? turn?.model : this.calls.get(call)?.trace;
+    if (!turn || !subject) return;
+    Object.assign(subject, { attempt, lastFailure });
+    this.stretch(at, call === null ? turn : this.turnOf(call, turn), subject);
+  }
+
+  /** The turn whose time a call counts towards. A call that was answered late counts towards the `latest`. */
+  private turnOf(call: number, latest: TurnTrace): TurnTrace {
+    return this.late.has(call) ? latest : (this.calls.get(call)?.turn ?? latest);
+  }
+
+  private addFact({ fact, before, at, build, attempts }: StoryItemOf<'fact'>): void {
+    const [turn, prompt] = [this.turns.at(-1), this.prompts[this.screened]];
+    if (attempts) this.addAttempts('call' in fact ? fact.call : null, attempts, at);
+    if ('call' in fact) {
+      this.addCallFact(fact, before, at, build);
+      return;
+    }
+    if (isFact(fact, UNTRACED_FACTS)) return;
+    switch (fact.type) {
+      case 'recalled':
+        for (const { role, text } of fact.messages) if (role === 'user') this.addPrompt(text);
+        break;
+      case 'said':
+        if (fact.unscreened) this.addPrompt(fact.text);
+        this.said = fact.text;
+        break;
+      case 'screened':
+        if (prompt) prompt.hooks = fact.hooks;
+        this.screened++;
+        if (!fact.recalled) this.said = fact.accepted ? (fact.text ?? this.said) : null;
+        break;
+      case 'replied':
+        if (!turn) break;
+        Object.assign(turn.model, replyOf(fact), { replyAt: this.log.length - 1 });
+        turn.usage = fact.usage;
+        for (const call of callsInHand(this.record)) this.addCall(call, turn, at);
+        break;
+      case 'reviewed':
+        if (turn) Object.assign(turn, { build, accepted: fact.accepted, hooks: [...turn.hooks, ...fact.hooks] });
+        for (const call of callsInHand(this.record)) this.calls.get(call.position)?.keepMask(call);
+        break;
+      case 'metered':
+        turn?.hooks.push(...fact.hooks);
+        break;
+      case 'wanted': {
+        const { call: position, ...lookup } = fact.lookup;
+        const call = this.calls.get(position ?? -1)?.trace;
+        this.lookup = { ...lookup, ...this.spanAt(at), finding: null };
+        (call ?? (lookup.when === 'prompt' ? prompt : turn))?.lookups.push(this.lookup);
+        call?.sequence.push({ step: 'look-up', at: iso(at) });
+        break;
+      }
+      case 'found':
+        if (this.lookup) this.stretch(at, Object.assign(this.lookup, { finding: fact.finding }));
+        break;
+      case 'compacted':
+        this.addSummary(fact, before, at);
+        break;
+      default:
+        unhandled(fact);
+    }
+  }
+
+  private addPrompt(text: string): void {
+    this.prompts.push({ turn: this.record.turn + 1, afterTurns: this.turns.length, text, hooks: [], lookups: [] });
   }
 
   private addSummary(fact: FactOf<'compacted'>, before: RunRecord, at: number): void {
     const summary = this.summaries.at(-1);
     if (!summary) return;
-    const replaced = before.messages.length - this.record.messages.length + 1;
+    const replaced = transcriptInUse(before).messages.length - transcriptInUse(this.record).messages.length + 1;
     const outcome = 'text' in fact ? { text: fact.text, replaced } : { error: fact.error };
     Object.assign(summary, outcome, { model: fact.model ?? summary.model, usage: fact.usage });
     this.stretch(at, summary);
   }
 
-  private addFact(fact: Fact, at: number, build: string | null): void {
-    const turn = this.turns.at(-1);
-    const prompt = this.prompts[this.screened];
-    const judged = fact.type === 'recalled' ? fact.messages.filter(({ role }) => role === 'user') : [];
-    for (const { text } of fact.type === 'said' && fact.unscreened ? [fact] : judged) {
-      this.prompts.push({ turn: this.record.turn + 1, afterTurns: this.turns.length, text, hooks: [], lookups: [] });
-    }
-    if (fact.type === 'said') this.said = fact.text;
-    if (prompt && fact.type === 'screened') {
-      prompt.hooks = fact.hooks;
-      this.screened++;
-      if (!fact.recalled) this.said = fact.accepted ? (fact.text ?? this.said) : null;
-    }
-    if (fact.type === 'reviewed' || fact.type === 'metered') turn?.hooks.push(...fact.hooks);
-    if (turn && fact.type === 'reviewed') Object.assign(turn, { build, accepted: fact.accepted });
-    for (const call of fact.type === 'reviewed' ? latestCalls(this.record) : [])
-      this.calls.get(call.position)?.keepMask(call);
-    if (fact.type === 'wanted') {
-      const { call: position, ...lookup } = fact.lookup;
-      const call = this.calls.get(position ?? -1)?.trace;
-      this.lookup = { ...lookup, ...this.spanAt(at), finding: null };
-      (call ?? (lookup.when === 'prompt' ? prompt : turn))?.lookups.push(this.lookup);
-      call?.sequence.push({ step: 'look-up', at: iso(at) });
-    }
-    if (this.lookup && fact.type === 'found') {
-      this.lookup.finding = fact.finding;
-      this.stretch(at, this.lookup);
-    }
-  }
-
-  private addCallFact(fact: Extract<Fact, { call: number }>, at: number, build: string | null): void {
-    const [call, turn, task] = [this.calls.get(fact.call), this.turnOf(fact.call), this.tasks.get(fact.call)];
-    if (!call || !turn) return;
+  private addCallFact(fact: CallFact, before: RunRecord, at: number, build: string | null): void {
+    const [call, latest, task] = [this.calls.get(fact.call), this.turns.at(-1), this.tasks.get(fact.call)];
+    if (!call || !latest) return;
+    if (deferredCall(before)?.position === fact.call) this.late.add(fact.call);
+    const turn = this.turnOf(fact.call, latest);
     if (call.trace.decisions.length === 0 && !turn.missing) Object.assign(call.trace, this.spanAt(at));
-    if (fact.type !== 'resolved') this.stretch(at, turn, call.trace);
+    // A person may resolve a call days after it was over.
+    if (!call.trace.resolution && fact.type !== 'resolved') this.stretch(at, turn, call.trace);
     call.add(fact, callAt(this.record, fact.call), at, build);
     if (task && fact.type === 'delegated') task.trace.tools = fact.tools;
     if (task && fact.type === 'handedBack') task.trace.ended = fact.ended;

@@ -1,7 +1,8 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { RunRecord } from '../core/record/record.js';
 import { type ChatResult, exchangeOutcome, RunError } from '../core/result.js';
-import { type Handover, messageHash } from '../core/rollover.js';
+import { messageHash } from '../core/rollover.js';
+import type { Handover } from '../format/handover.js';
 import { storedSize } from '../format/limits.js';
 
 const KEPT_RESULTS = 16;
@@ -19,7 +20,7 @@ export class Exchanges {
 
   constructor({ ids, results }: Handed = { ids: [], results: [] }) {
     this.ids = ids;
-    this.results = new Map(results.map(([number, result]) => [number, () => result]));
+    this.results = new Map(results.map(([number, result]) => [number, () => result as ChatResult]));
   }
 
   /** Gives a new message the number of its exchange. */

@@ -2,7 +2,7 @@ import { scheduleLocalActivity, sleep, workflowInfo } from '@temporalio/workflow
 import { foldEntry } from '../core/record/fold.js';
 import type { Entry, Fact } from '../format/facts.js';
 import { ACTIVITY, type StoredEntry } from '../format/protocol.js';
-import { readEntry } from '../format/versions.js';
+import { readEntry, writeEntry } from '../format/versions.js';
 import { publishLabels, withLabels } from './lifecycle.js';
 import type { RunState } from './run-state.js';
 import { outsideMicrotask } from './sandbox/outside-microtask.js';
@@ -20,10 +20,14 @@ export function journal(run: RunState, decide: () => Entry): Promise<Entry> {
   const { unsafe, historyLength } = workflowInfo();
   const store = (entry: Entry | null): Promise<Entry> => {
     const after = entry && foldEntry(run.record, entry);
-    return scheduleLocalActivity<StoredEntry | null>(ACTIVITY.journal, [after && withLabels(entry, after)], {
-      startToCloseTimeout: '1m',
-      summary: after ? entrySummary(run.record, entry, after) : 'decision put off',
-    }).then((stored) => {
+    return scheduleLocalActivity<StoredEntry | null>(
+      ACTIVITY.journal,
+      [after && writeEntry(withLabels(entry, after))],
+      {
+        startToCloseTimeout: '1m',
+        summary: after ? entrySummary(run.record, entry, after) : 'decision put off',
+      },
+    ).then((stored) => {
       if (!stored) return journal(run, decide);
       const read = readEntry(run.stores(stored));
       run.search = { searchable: read.searchable, attributes: read.attributes };
@@ -37,7 +41,7 @@ export function journal(run: RunState, decide: () => Entry): Promise<Entry> {
 }
 
 /** Ends the workflow task. */
-export async function pause(): Promise<Fact[]> {
+export async function endTask(): Promise<Fact[]> {
   await sleep(1, { summary: 'large journal entry: going on in a new task' });
   return [];
 }

@@ -6,6 +6,8 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
+import { expectIn } from '../core/calls/call.js';
+import { deferredCall } from '../core/calls/later.js';
 import { callAt, type RunRecord } from '../core/record/record.js';
 import { progressOf, type RunResult, resultOf } from '../core/result.js';
 import type { Ending, Entry, Step } from '../format/facts.js';
@@ -20,8 +22,8 @@ export function markAsRun(): void {
 }
 
 function labelsOf(record: RunRecord, next?: Step): Labels {
-  const isPaused = next?.step === 'queue' && callAt(record, next.call).paused;
-  const isAsking = next?.step === 'ask' || record.deferred !== null;
+  const isPaused = next?.step === 'awaitResume' && expectIn(callAt(record, next.call), 'lapsed', 'suspended').paused;
+  const isAsking = next?.step === 'ask' || deferredCall(record) !== undefined;
   return {
     waiting: isAsking ? 'approval' : isPaused ? 'pause' : undefined,
     vetoed: record.vetoes.length > 0 ? 'yes' : undefined,

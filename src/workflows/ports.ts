@@ -1,11 +1,12 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { Agent } from '../api/define-agent.js';
 import { opening, refusedInput } from '../core/input.js';
-import type { Ports } from '../core/ports.js';
-import { journal, pause } from './journal.js';
+import type { Ports, StepPorts } from '../core/ports.js';
+import { perform } from '../core/ports.js';
+import { endTask, journal } from './journal.js';
 import type { RunState } from './run-state.js';
 import { Approvals } from './steps/ask.js';
-import { callTools, queue } from './steps/dispatch.js';
+import { awaitResume, callTools } from './steps/dispatch.js';
 import type { Inbox } from './steps/idle.js';
 import { answerForLocks, confirm, lock, release, reserve, spend, unlock } from './steps/ledger.js';
 import { LookupCalls } from './steps/lookup.js';
@@ -25,6 +26,24 @@ export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox
   const lookups = new LookupCalls(run);
   const rollovers = new Rollovers(run, { inbox, approvals, unknowns, lookups });
   answerForLocks(run);
+  const steps: StepPorts = {
+    model: (step) => model.turn(step),
+    compact: (step) => model.compact(step),
+    rollover: () => rollovers.rollOver(),
+    lookup: () => lookups.fetch(),
+    ask: (step) => approvals.ask(step, () => inbox.hasMessage),
+    lock: (step) => lock(run, step),
+    reserve: (step) => reserve(run, step),
+    dispatch: (step) => callTools(run, step),
+    awaitResume: ({ call }) => awaitResume(run, call),
+    report: (step) => unknowns.report(step),
+    release: (step) => release(run, step),
+    unlock: (step) => unlock(run, step),
+    confirm: (step) => confirm(run, step),
+    spend: () => spend(run),
+    idle: ({ ms }) => inbox.wait(ms, approvals),
+    yield: endTask,
+  };
   return {
     run,
     opening(now) {
@@ -48,23 +67,6 @@ export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox
       };
     },
     journal: (decide) => journal(run, decide),
-    steps: {
-      model: (step) => model.turn(step),
-      compact: (step) => model.compact(step),
-      rollover: () => rollovers.rollOver(),
-      lookup: () => lookups.fetch(),
-      ask: (step) => approvals.ask(step, () => inbox.hasMessage),
-      lock: (step) => lock(run, step),
-      reserve: (step) => reserve(run, step),
-      dispatch: (step) => callTools(run, step),
-      queue: ({ call }) => queue(run, call),
-      report: (step) => unknowns.report(step),
-      release: (step) => release(run, step),
-      unlock: (step) => unlock(run, step),
-      confirm: (step) => confirm(run, step),
-      spend: () => spend(run),
-      idle: ({ ms }) => inbox.wait(ms, approvals),
-      pause,
-    },
+    perform: (step) => perform(steps, step),
   };
 }

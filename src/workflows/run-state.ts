@@ -1,9 +1,9 @@
 import { CancellationScope, isCancellation, workflowInfo } from '@temporalio/workflow';
-import { unpack } from '../core/record/pack.js';
 import { BLANK, callAt, type RunRecord } from '../core/record/record.js';
-import type { Handover } from '../core/rollover.js';
-import { isInterrupted } from '../core/stopping.js';
+import { unpack } from '../core/record/unpack.js';
+import { isInterrupted } from '../core/scopes/stopping.js';
 import type { Fact } from '../format/facts.js';
+import type { Handover } from '../format/handover.js';
 import { storedSize } from '../format/limits.js';
 import type { CallIdentity, StoredEntry } from '../format/protocol.js';
 import { Door } from './door.js';
@@ -21,7 +21,7 @@ export class RunState {
 
   /** `handed` is what the execution before this one left to it. */
   constructor(readonly handed: Handover | undefined) {
-    this.record = handed ? unpack(handed) : BLANK;
+    this.record = handed ? unpack(handed.record) : BLANK;
     this.interrupts = this.record.interrupts;
   }
 

@@ -1,5 +1,6 @@
 // The lines that tell a run's story in the Web UI.
 
+import { statusOf } from '../core/calls/call.js';
 import { callAt, type RunRecord } from '../core/record/record.js';
 import type { ApprovalAnswer, Entry, Fact, Step } from '../format/facts.js';
 import { head } from '../format/limits.js';
@@ -58,7 +59,8 @@ function describeFact(record: RunRecord, fact: Fact): string | undefined {
   if (fact.type === 'overflowed') return 'too long for the model';
   if (fact.type === 'compacted') return 'error' in fact ? `no summary: ${fact.error}` : 'old turns summarised';
   if (!('call' in fact)) return undefined;
-  const { tool, status } = callAt(record, fact.call);
+  const { tool } = callAt(record, fact.call);
+  const status = statusOf(callAt(record, fact.call));
   switch (fact.type) {
     case 'cleared':
       return `allow ${tool}`;

@@ -1,4 +1,5 @@
-import { type Approval, parseRequestId } from '../../core/approval.js';
+import type { Approval } from '../../core/calls/approval.js';
+import { parseRequestId } from '../../core/calls/approval.js';
 import { oneLine } from '../../trace/terminal.js';
 import type { ServerFlags } from '../options.js';
 import { tell } from '../output.js';

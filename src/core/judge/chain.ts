@@ -2,10 +2,11 @@ import type { Agent } from '../../api/define-agent.js';
 import type { Hook, Run } from '../../api/hook.js';
 import { type HookOutcome, recordOf, runHook } from '../../api/run-hook.js';
 import type { Json } from '../../basics/json.js';
-import { closing, type Fact, type HookRecord } from '../../format/facts.js';
+import type { Fact, HookRecord } from '../../format/facts.js';
 import type { HookPoint, OnVeto } from '../../format/terms.js';
 import * as notices from '../notices.js';
 import type { RunRecord } from '../record/record.js';
+import { closing } from '../scopes/scope.js';
 import { Lookups } from './lookups.js';
 import { maskOf } from './mask.js';
 import { runView } from './run-view.js';
@@ -91,10 +92,10 @@ export class Chain {
     if (!block) return [];
     if (block.verdict === 'fault') {
       const reason = `The ${this.when} hook "${block.by}" ${block.reason}`;
-      return [closing({ ended: 'failed', error: 'HookError', reason })];
+      return [closing('run', { ended: 'failed', error: 'HookError', reason })];
     }
     const own = block.verdict === 'veto' ? block.onVeto : undefined;
     const onVeto = forced ?? own ?? input.record.settings.onVeto ?? input.agent.onVeto;
-    return onVeto === 'stop' ? [closing({ ended: 'vetoed', reason: this.reason })] : [];
+    return onVeto === 'stop' ? [closing('run', { ended: 'vetoed', reason: this.reason })] : [];
   }
 }

@@ -2,11 +2,13 @@ import { validateArgs } from '../../api/arguments.js';
 import { planOf } from '../../api/define-agent.js';
 import { veto } from '../../api/verdicts.js';
 import { type Json, same } from '../../basics/json.js';
-import type { Claim, Fact } from '../../format/facts.js';
+import type { Fact, Terms } from '../../format/facts.js';
 import { LIMITS } from '../../format/limits.js';
+import type { CallIn, CallRecord, Trial } from '../calls/call.js';
+import { deferredCall, unsettledTwins } from '../calls/later.js';
 import * as notices from '../notices.js';
 import { toolOf } from '../offered.js';
-import type { CallRecord, RunRecord } from '../record/record.js';
+import type { RunRecord } from '../record/record.js';
 import { Chain, type JudgeInput } from './chain.js';
 import { claimsOf, locksOf, openQuestion } from './obligations.js';
 import { settleArgs } from './settle-args.js';
@@ -18,36 +20,37 @@ const BUILT_IN = 'loop-veto';
  * Decides whether a call may run, or what it needs first. After an approval, a lock or a lapse it is judged
  * again from the start, by the hooks of that moment.
  */
-export function judgeCall(input: JudgeInput, call: CallRecord): Fact[] {
+export function judgeCall(input: JudgeInput, call: CallIn<'judging'>): Fact[] {
   const { agent, record } = input;
+  const { trial } = call;
+  const held = call.locks.claims;
   const tool = toolOf(agent, record, call.tool);
   if (!tool) {
-    const subagents = record.delegation ? [] : (record.settings.subagents ?? []);
+    const subagents = record.task ? [] : (record.settings.subagents ?? []);
     const names = [...Object.keys(agent.tools).filter((name) => toolOf(agent, record, name)), ...subagents];
     return refuseInvalid(call, `there is no such tool. The tools are: ${names.join(', ') || 'none'}`);
   }
-  if (call.malformed) return refuseInvalid(call, call.malformed);
-  const proposal = validateArgs(tool, call.pinned ?? call.proposed);
+  if (trial.malformed) return refuseInvalid(call, trial.malformed);
+  const proposal = validateArgs(tool, trial.pinned ?? trial.proposed);
   if (!proposal.ok) return refuseInvalid(call, `the arguments are not valid: ${proposal.problem}`);
-  const pin = same(proposal.value, call.pinned ?? call.proposed) ? {} : { pinned: proposal.value };
+  const pin = same(proposal.value, trial.pinned ?? trial.proposed) ? {} : { pinned: proposal.value };
 
   const chain = new Chain(input, 'pre', call.position);
-  refuseIfDenied(chain, call);
+  refuseIfDenied(chain, trial);
   refuseIfRepeated(chain, record, call, proposal.value);
-  if (!chain.block && call.lapses >= LIMITS.rounds) chain.add(BUILT_IN, veto(notices.NEVER_BEGAN));
+  if (!chain.block && trial.lapses >= LIMITS.rounds) chain.add(BUILT_IN, veto(notices.NEVER_BEGAN));
   const { value: args, outcomes } = settleArgs(chain, call, tool, proposal.value);
   const wanted = chain.wanted(pin);
   if (wanted) return wanted;
   refuseIfRepeated(chain, record, call, args);
-  const open = chain.block ? undefined : openQuestion(call, tool, proposal.value, args, outcomes);
+  const open = chain.block ? undefined : openQuestion(trial, tool, proposal.value, args, outcomes);
   const plan = planOf(tool);
   const locks = locksOf(outcomes, plan);
-  const needsOtherLocks = call.locks.length > 0 && !same(locks, call.locks);
+  const needsOtherLocks = held.length > 0 && !same(locks, held);
   const differs = open || needsOtherLocks || !same(args, call.args);
-  if (call.tried && !chain.block && differs) chain.add(BUILT_IN, veto(notices.RETRY_DIFFERS));
-  else if (open && call.approvals.length >= LIMITS.rounds) chain.add(open.rule, veto(notices.NEVER_AGREED));
-  else if (open && record.deferred !== null)
-    chain.add(open.rule, veto(notices.ANOTHER_WAITING, { onVeto: open.onVeto }));
+  if (call.earlier && !chain.block && differs) chain.add(BUILT_IN, veto(notices.RETRY_DIFFERS));
+  else if (open && trial.approvals.length >= LIMITS.rounds) chain.add(open.rule, veto(notices.NEVER_AGREED));
+  else if (open && deferredCall(record)) chain.add(open.rule, veto(notices.ANOTHER_WAITING, { onVeto: open.onVeto }));
   if (chain.block) return refuse(chain, call, args);
 
   const judged = { call: call.position, hooks: chain.records, args, at: chain.now, ...pin };
@@ -58,13 +61,13 @@ export function judgeCall(input: JudgeInput, call: CallRecord): Fact[] {
   }
   if (needsOtherLocks)
     return [{ type: 'lapsed', call: call.position, reason: 'it now needs other locks than it holds' }];
-  if (locks.length > call.locks.length) return [{ type: 'locking', ...judged, locks }];
+  if (locks.length > held.length) return [{ type: 'locking', ...judged, locks }];
   const claims = claimsOf(outcomes, plan);
   return [{ type: 'cleared', ...judged, plan, ...(claims.length > 0 && { claims }) }];
 }
 
-function refuseIfDenied(chain: Chain, call: CallRecord): void {
-  const last = call.approvals.at(-1);
+function refuseIfDenied(chain: Chain, trial: Trial): void {
+  const last = trial.approvals.at(-1);
   if (!last || last.answer.outcome === 'approved') return;
   const { answer, question } = last;
   const reason =
@@ -75,24 +78,22 @@ function refuseIfDenied(chain: Chain, call: CallRecord): void {
 }
 
 /** A call's arguments as the model, each approver and the hooks had them. Any of these makes two calls the same one. */
-const formsOf = ({ proposed, written = proposed, approvals }: CallRecord, args: Json): Json[] => [
+const formsOf = ({ written, proposed, approvals }: Trial, args: Json): Json[] => [
   ...[written, proposed, args],
   ...approvals.map((approval) => approval.args),
 ];
 
-function refuseIfRepeated(chain: Chain, record: RunRecord, call: CallRecord, args: Json): void {
-  const forms = formsOf(call, args);
-  const repeats = (earlier: CallRecord) =>
-    (earlier.status === 'unknown' || earlier.position === record.deferred) &&
-    earlier.tool === call.tool &&
-    formsOf(earlier, earlier.args).some((form) => forms.some((each) => same(each, form)));
-  const earlier = chain.block ? undefined : record.calls.find(repeats);
-  if (earlier?.status === 'unknown') chain.add(BUILT_IN, veto(notices.MAY_HAVE_HAPPENED));
-  else if (earlier) chain.add(BUILT_IN, veto(notices.ALREADY_WAITING, { onVeto: 'continue' }));
+function refuseIfRepeated(chain: Chain, record: RunRecord, call: CallIn<'judging'>, args: Json): void {
+  const forms = formsOf(call.trial, args);
+  const twin = (chain.block ? [] : unsettledTwins(record, call)).find((other) =>
+    formsOf(other.trial, other.args).some((form) => forms.some((each) => same(each, form))),
+  );
+  if (twin?.phase === 'unknown') chain.add(BUILT_IN, veto(notices.MAY_HAVE_HAPPENED));
+  else if (twin) chain.add(BUILT_IN, veto(notices.ALREADY_WAITING, { onVeto: 'continue' }));
 }
 
 /** Vetoes a call in the name of a rule whose hold or lock was not granted. */
-export function vetoCall(input: JudgeInput, call: CallRecord, { rule, onVeto }: Claim, reason: string): Fact[] {
+export function vetoCall(input: JudgeInput, call: CallRecord, { rule, onVeto }: Terms, reason: string): Fact[] {
   const chain = new Chain(input, 'pre', call.position);
   chain.add(rule, veto(reason, { onVeto }));
   return refuse(chain, call, call.args);

@@ -1,7 +1,8 @@
 import type { Agent } from '../../api/define-agent.js';
 import { deepFreeze } from '../../basics/json.js';
-import { closingExchange, type Fact } from '../../format/facts.js';
+import type { Fact } from '../../format/facts.js';
 import type { Inbound } from '../record/record.js';
+import { closing, endedScope, exchangeScope } from '../scopes/scope.js';
 import { Chain, type JudgeInput } from './chain.js';
 import { settleText } from './settle-text.js';
 
@@ -11,11 +12,12 @@ export const markForScreening = (agent: Agent, fact: Fact): Fact =>
 
 /**
  * Runs the `prompt` hooks. A veto ends the exchange, since the model has nothing to answer, and only a
- * verdict's own `stop` closes a chat. A message from before the conversation is dropped, and that is all.
+ * verdict's own `stop` closes a conversation. A message from before the conversation is dropped, and that is all.
  */
 export function judgePrompt(input: JudgeInput, { text, attachments = [], recalled }: Inbound): Fact[] {
   const about = { type: 'screened', ...(recalled && { recalled }) } as const;
-  if (input.record.ending || (input.record.halt && !recalled)) return [{ ...about, hooks: [], accepted: false }];
+  const ended = endedScope(input.record);
+  if (ended === 'run' || (ended && !recalled)) return [{ ...about, hooks: [], accepted: false }];
   const chain = new Chain(input, 'prompt');
   const replaced = settleText(chain, text, (hook, text, run) => hook.prompt?.(deepFreeze({ text, attachments }), run));
   const wanted = chain.wanted();
@@ -27,5 +29,5 @@ export function judgePrompt(input: JudgeInput, { text, attachments = [], recalle
   if (block.verdict === 'fault' || (block.verdict === 'veto' && block.onVeto === 'stop')) {
     return [screened, ...chain.consequence()];
   }
-  return [screened, closingExchange(input.record.settings, { ended: 'vetoed', reason: chain.reason })];
+  return [screened, closing(exchangeScope(input.record), { ended: 'vetoed', reason: chain.reason })];
 }

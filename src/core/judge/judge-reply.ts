@@ -1,10 +1,10 @@
 import type { Agent } from '../../api/define-agent.js';
 import { deepFreeze } from '../../basics/json.js';
-import { closing, type Fact } from '../../format/facts.js';
+import type { Fact } from '../../format/facts.js';
 import type { Completion } from '../../format/messages.js';
 import * as notices from '../notices.js';
-import { isStopping, latestCalls } from '../record/record.js';
-import { closingTask } from '../stopping.js';
+import { callsInHand } from '../record/record.js';
+import { closing, endedScope, isConversation, workingScope } from '../scopes/scope.js';
 import { Chain, type JudgeInput } from './chain.js';
 import { settleText } from './settle-text.js';
 
@@ -15,13 +15,18 @@ export const mayPreview = ({ streamUnjudged, hooks, output }: Agent): boolean =>
 /** Runs the `reply` hooks, before any of the reply's calls is judged. */
 export function judgeReply(given: JudgeInput, { message, unusable }: Completion): Fact[] {
   const { record } = given;
-  const { settings, delegation } = record;
-  // A chat goes on after this, and the model must not think that the user has read the text.
-  const unread = { type: 'reviewed', accepted: false, ...(settings.chat && { text: notices.UNSEEN_REPLY }) } as const;
-  if (unusable && !settings.chat && !delegation) return [{ ...unread, hooks: [] }, closing(unusable)];
-  if (isStopping(record)) return [{ ...unread, hooks: [] }];
+  const { settings, task } = record;
+  // A conversation goes on after this, and the model must not think that the user has read the text.
+  const unread = {
+    type: 'reviewed',
+    accepted: false,
+    ...(isConversation(record) && { text: notices.UNSEEN_REPLY }),
+  } as const;
+  const scope = workingScope(record);
+  if (unusable && scope === 'run') return [{ ...unread, hooks: [] }, closing(scope, unusable)];
+  if (endedScope(record)) return [{ ...unread, hooks: [] }];
 
-  const calls = latestCalls(record);
+  const calls = callsInHand(record);
   const written = calls.flatMap(({ tool, args, kind }) => (kind === 'answer' ? [] : { tool, args }));
   // Nobody reads an unusable reply, and a typed answer is judged later. Their tokens and their time still count.
   const onlyCounts = unusable || (calls.length > 0 && written.length === 0 && !message.content);
@@ -32,11 +37,11 @@ export function judgeReply(given: JudgeInput, { message, unusable }: Completion)
   );
   const wanted = chain.wanted();
   if (wanted) return wanted;
-  if (unusable) return [{ ...unread, hooks: chain.records }, closingTask(record, unusable), ...chain.consequence()];
+  if (unusable) return [{ ...unread, hooks: chain.records }, closing(scope, unusable), ...chain.consequence()];
 
   const reviewed = { type: 'reviewed', hooks: chain.records, ...replaced } as const;
   const { answerTool } = settings;
-  if (!chain.block && answerTool && !delegation && calls.length === 0) {
+  if (!chain.block && answerTool && !task && calls.length === 0) {
     return [{ ...reviewed, accepted: false, objection: notices.answerThrough(answerTool) }];
   }
   if (!chain.block) return [{ ...reviewed, accepted: true }];

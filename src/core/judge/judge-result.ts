@@ -6,21 +6,18 @@ import type { Json } from '../../basics/json.js';
 import { asText, deepFreeze } from '../../basics/json.js';
 import type { Fact } from '../../format/facts.js';
 import { fitResult, LIMITS } from '../../format/limits.js';
+import type { CallIn } from '../calls/call.js';
 import * as notices from '../notices.js';
-import type { CallRecord } from '../record/record.js';
 import { Chain, type JudgeInput } from './chain.js';
 import { argsView } from './run-view.js';
 import { pursueText } from './settle-text.js';
 
-type Finished = CallRecord & Pick<FinishedCall, 'status'>;
-
-export const isFinished = (call: CallRecord): call is Finished => ['done', 'failed', 'unknown'].includes(call.status);
-
 /** Runs the `post` hooks over a dispatched call, each on the result as the one before left it. */
-export function judgeResult(input: JudgeInput, call: Finished): Fact[] {
-  const { tool, status } = call;
+export function judgeResult(input: JudgeInput, call: CallIn<'returned' | 'reported'>): Fact[] {
+  const { tool } = call;
+  const { status, result: given } = call.phase === 'returned' ? call : ({ status: 'unknown', result: null } as const);
   const chain = new Chain(input, 'post', call.position);
-  let { result } = call;
+  let result = given;
 
   for (const hook of chain.hooks) {
     const judge = (result: Json) => {
@@ -45,7 +42,7 @@ export function judgeResult(input: JudgeInput, call: Finished): Fact[] {
   return [
     {
       ...settled,
-      ...(result !== call.result && { replaced: { result } }),
+      ...(result !== given && { replaced: { result } }),
       ...(status === 'failed' && { answer: notices.failed(tool, asText(result)) }),
       ...(status === 'unknown' && { answer: notices.unknown(tool) }),
     },

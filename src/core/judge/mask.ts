@@ -4,7 +4,7 @@ import type { Agent } from '../../api/define-agent.js';
 import { asStored, deepFreeze, type Json, same } from '../../basics/json.js';
 import type { Fact } from '../../format/facts.js';
 import { LIMITS, oversized } from '../../format/limits.js';
-import { latestCalls, type RunRecord } from '../record/record.js';
+import { callsInHand, type RunRecord } from '../record/record.js';
 
 /** Undefined if no hook changes the arguments, and null if one cannot say what may be shown. */
 export function maskOf({ hooks }: Agent, args: Json): Json | undefined {
@@ -20,7 +20,7 @@ export function maskOf({ hooks }: Agent, args: Json): Json | undefined {
 /** Adds what the `mask` hooks make of the arguments that a decision is about. */
 export function withMasks(agent: Agent, record: RunRecord, fact: Fact): Fact {
   if (fact.type === 'reviewed') {
-    const changed = latestCalls(record).flatMap(({ position, args }) => {
+    const changed = callsInHand(record).flatMap(({ position, args }) => {
       const masked = maskOf(agent, args);
       return masked === undefined ? [] : [[position, masked] as const];
     });

@@ -3,13 +3,15 @@ import type { EffectCall, PastCall, Run } from '../../api/hook.js';
 import { cannotCheck } from '../../api/run-hook.js';
 import { deepFreeze } from '../../basics/json.js';
 import type { Utterance } from '../../format/terms.js';
-import type { CallRecord, RunRecord } from '../record/record.js';
+import type { CallRecord, Phase } from '../calls/call.js';
+import { isSettled, statusOf } from '../calls/call.js';
+import type { RunRecord } from '../record/record.js';
 import { countedUsage } from '../record/usage.js';
 import type { Fetchers } from './lookups.js';
 import { asTypedBy } from './stored-values.js';
 
 const EFFECTS = new Set(['done', 'running', 'unknown']);
-const UNDECIDED = new Set(['pending', 'waiting', 'lapsed']);
+const UNDECIDED = new Set<Phase>(['judging', 'waiting', 'lapsed', 'suspended']);
 
 /** The arguments of a call that was cleared, perhaps under an earlier deploy. */
 export const argsView = ({ tools }: Agent, { tool, args }: CallRecord): unknown =>
@@ -39,12 +41,14 @@ const views = new WeakMap<CallRecord, { tools: Agent['tools']; view: PastCall }>
 function viewOf(agent: Agent, call: CallRecord): PastCall {
   const known = views.get(call);
   if (known?.tools === agent.tools) return known.view;
-  const { tool, result, withheld } = call;
+  const { tool } = call;
+  const result = 'result' in call ? call.result : null;
+  const { withheld = false, summarised } = isSettled(call) ? call : {};
   // A cleared call counts as running: it is about to be, and its neighbour must be judged as if it were.
-  const status = call.status === 'cleared' ? 'running' : call.status;
+  const status = call.phase === 'cleared' ? 'running' : statusOf(call);
   const args = EFFECTS.has(status) || status === 'failed' ? argsView(agent, call) : call.args;
   const what = `the result of an earlier call to ${tool}`;
-  const view = call.summarised
+  const view = summarised
     ? without<PastCall>('result', { tool, args: deepFreeze(args), status, withheld, summarised: true }, what)
     : (deepFreeze({ tool, args, status, result, withheld }) as PastCall);
   views.set(call, { tools: agent.tools, view });
@@ -57,7 +61,7 @@ export function runView(agent: Agent, record: RunRecord, now: number, fetchers: 
   const decidedAfter = (skipped: number) =>
     Object.freeze(
       record.calls
-        .filter(({ position, status, kind }) => position >= skipped && kind === 'tool' && !UNDECIDED.has(status))
+        .filter(({ position, phase, kind }) => position >= skipped && kind === 'tool' && !UNDECIDED.has(phase))
         .map((call) => viewOf(agent, call)),
     );
   const decided = () => {

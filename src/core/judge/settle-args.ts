@@ -5,13 +5,18 @@ import { replace } from '../../api/verdicts.js';
 import { changedFields } from '../../basics/fields.js';
 import { deepFreeze, type Json } from '../../basics/json.js';
 import { LIMITS, oversized } from '../../format/limits.js';
-import type { CallRecord } from '../record/record.js';
+import type { CallIn } from '../calls/call.js';
 import type { Chain } from './chain.js';
 import { settle, USE_ONCE } from './settle.js';
 import { keepingStamps } from './stamps.js';
 
 /** Runs the `pre` hooks until none of them would replace the arguments. */
-export function settleArgs(chain: Chain, { tool: name, askedAt }: CallRecord, tool: Tool, proposal: Json) {
+export function settleArgs(
+  chain: Chain,
+  { tool: name, trial: { askedAt } }: CallIn<'judging'>,
+  tool: Tool,
+  proposal: Json,
+) {
   function judge(hook: Hook, args: Json): HookOutcome {
     const at = (now: number, args: Json) =>
       chain.run(hook, (view) => hook.pre?.(deepFreeze({ tool: name, args }) as Call, view), now);

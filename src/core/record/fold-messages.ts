@@ -1,37 +1,25 @@
-// How facts become the transcript. What has been sent of it changes only together with its `revision`.
+// What messages, replies and summaries change in the record.
 
 import type { Json } from '../../basics/json.js';
 import type { FactOf, Replied } from '../../format/facts.js';
-import type { Message } from '../../format/messages.js';
-import * as notices from '../notices.js';
-import { UNJUDGED } from './fold-call.js';
-import { argsForModel } from './known-args.js';
-import { type CallRecord, callAt, type Inbound, latestCalls, type RunRecord, type Section, toldOf } from './record.js';
-import { tokensOf } from './tokens.js';
+import { newCall } from '../calls/advance.js';
+import type { CallRecord } from '../calls/call.js';
+import { isSettled } from '../calls/call.js';
+import type { Scope } from '../scopes/scope.js';
+import { answerOf, endScope } from '../scopes/scope.js';
+import type { SectionStart } from '../transcript/transcript.js';
+import type { Inbound, RunRecord } from './record.js';
+import { callAt, transcriptInUse, withCall, withTranscript } from './record.js';
 
-export function say(record: RunRecord, ...messages: Message[]): RunRecord {
-  return { ...record, messages: [...record.messages, ...messages] };
-}
-
-/** A revision that no transcript of the run has had. */
-export const revised = ({ revisions }: RunRecord) => ({ revision: revisions + 1, revisions: revisions + 1 });
-
-/** Begins a section of the transcript with its first message. */
-export function withSection(record: RunRecord, kind: Section['kind'], first: Message): RunRecord {
-  const section = {
-    message: record.messages.length,
-    calls: record.calls.length,
-    said: record.conversation.length,
-    kind,
-  };
-  return { ...say(record, first), sections: [...record.sections, section], overflow: 'none' };
-}
+export const sectionStart = ({ calls, conversation }: RunRecord): SectionStart => ({
+  calls: calls.length,
+  said: conversation.length,
+});
 
 /** Adds a message that its hooks have passed, or that needs none. */
 export function hear(record: RunRecord, { role, text, attachments }: Inbound): RunRecord {
-  const conversation = [...record.conversation, { role, text }];
-  const message = { role, content: text, ...(attachments && { attachments }) };
-  return { ...withSection(record, role === 'user' ? 'prompt' : 'reply', message), conversation };
+  const transcript = record.transcript.hear({ role, text }, sectionStart(record), attachments);
+  return { ...record, transcript, conversation: [...record.conversation, { role, text }] };
 }
 
 /** Lets in the recalled replies that stand before the next message of the user's. */
@@ -41,89 +29,77 @@ export function admit(record: RunRecord): RunRecord {
   return { ...replies.reduce(hear, record), unscreened: record.unscreened.slice(replies.length) };
 }
 
-/** A provider that failed on a message's attachments, as on a dead URL, would fail on every later exchange too. */
-export function withoutLastAttachments(record: RunRecord): RunRecord {
-  const last = record.messages.at(-1);
-  if (last?.role !== 'user' || !last.attachments) return record;
-  const messages = record.messages.with(-1, { role: 'user', content: last.content + notices.ATTACHMENTS_LOST });
-  return { ...record, messages, ...revised(record) };
-}
-
-/** Tool messages join the transcript together, in the order of their calls, when the last call has one. */
-export function withCall(record: RunRecord, call: CallRecord): RunRecord {
-  const next = { ...record, calls: record.calls.with(call.position, call) };
-  const calls = latestCalls(next);
-  const wasOpen = callAt(record, call.position).toolMessage === undefined;
-  if (!wasOpen || calls.some(({ toolMessage }) => toolMessage === undefined)) return next;
-  return say(next, ...calls.map(messageOf));
-}
-
-export function messageOf(call: CallRecord): Message {
-  const told = toldOf(call) ?? '';
-  // A notice from before format 3 has no `known`, and must be rebuilt as it was sent.
-  const args = () => (call.known === undefined ? call.args : argsForModel(call));
-  if (call.late) return { role: 'user', content: notices.decided(call.tool, args(), told) };
-  return { role: 'tool', tool_call_id: call.id, content: told };
-}
-
 export function withReply(record: RunRecord, { malformed, unusable, usage, native, ...reply }: Replied): RunRecord {
   const message = native ? { ...reply.message, native } : reply.message;
   const turn = record.turn + 1;
-  const first = record.calls.length;
-  const calls = (message.tool_calls ?? []).map(({ id, function: written }, index): CallRecord => {
+  const calls = (message.tool_calls ?? []).map(({ id, function: written }, index) => {
     const broken = malformed?.[index];
     const args: Json = broken?.args ?? JSON.parse(written.arguments);
     const tool = broken?.tool ?? written.name;
-    return {
-      position: first + index,
-      turn,
-      id,
-      publicId: record.revisions === 0 ? id : `${id}-${turn}`,
-      tool,
-      kind: kindOf(record, tool),
-      proposed: args,
-      args,
-      malformed: broken?.problem,
-      ...UNJUDGED,
-    };
+    const publicId = record.revisions === 0 ? id : `${id}-${turn}`;
+    return newCall(
+      { position: record.calls.length + index, turn, id, publicId, tool, kind: kindOf(record, tool), args },
+      broken?.problem,
+    );
   });
-  const counted = { tokens: usage.input || tokensOf(record), messages: record.messages.length };
   return {
-    ...withSection(record, 'unread', message),
-    counted,
-    tokensLeft: record.tokensLeft ?? counted.tokens,
+    ...withTranscript(record, (transcript) => transcript.reply(message, sectionStart(record), usage.input)),
     turn,
-    inHand: [first, first + calls.length],
+    // A back-test plays every recorded turn, also one that follows what would now have been the answer.
+    exchange: answerOf(record.exchange) ? { ...record.exchange, outcome: null } : record.exchange,
     calls: [...record.calls, ...calls],
+    inHand: [...record.inHand, ...calls.map(({ position }) => position)],
     unreviewed: { message, usage, ...(unusable && { unusable }) },
   };
 }
 
 /** A sub-agent is offered neither the typed answer nor other sub-agents. */
-function kindOf({ settings, delegation }: RunRecord, tool: string): CallRecord['kind'] {
-  if (delegation) return 'tool';
+function kindOf({ settings, task }: RunRecord, tool: string): CallRecord['kind'] {
+  if (task) return 'tool';
   return tool === settings.answerTool ? 'answer' : settings.subagents?.includes(tool) ? 'delegation' : 'tool';
 }
 
-export function withReview(record: RunRecord, fact: FactOf<'reviewed'>): RunRecord {
-  if (!record.unreviewed) return record;
-  const { message } = record.unreviewed;
-  const content = fact.text ?? message.content;
-  const section = record.sections.at(-1);
-  const reviewed: RunRecord = {
+export function withReview(past: RunRecord, fact: FactOf<'reviewed'>): RunRecord {
+  const { accepted, objection, masked = {} } = fact;
+  const { content = null, tool_calls } = past.unreviewed?.message ?? {};
+  const text = accepted ? (fact.text ?? content) : null;
+  const reviewed = withTranscript(past, (each) =>
+    objection ? each.review(fact).notify(objection) : each.review(fact),
+  );
+  const record = Object.entries(masked).reduce<RunRecord>(
+    (last, [position, masked]) => withCall(last, { ...callAt(last, Number(position)), masked }),
+    { ...reviewed, unreviewed: null },
+  );
+  const answering = <Ended extends Scope>(scope: Ended) =>
+    text === null || tool_calls ? scope : endScope(scope, { ended: 'answered', text });
+  if (record.task) return { ...record, task: answering(record.task) };
+  const spoken = text ? [{ role: 'assistant', text } as const] : [];
+  return { ...record, conversation: [...record.conversation, ...spoken], exchange: answering(record.exchange) };
+}
+
+export const withoutResults = ({ calls }: RunRecord, isOld: (call: CallRecord) => boolean): CallRecord[] =>
+  calls.map((call) =>
+    isSettled(call) && call.result !== null && isOld(call) ? { ...call, result: null, summarised: true } : call,
+  );
+
+/** Puts a summary in the place of the old turns. Their calls stay, without their results, so that every sum holds. */
+export function withSummary(past: RunRecord, fact: FactOf<'compacted'>): RunRecord {
+  const summary = 'text' in fact ? { keep: fact.keep, text: fact.text, revision: past.revisions + 1 } : undefined;
+  const cut = summary && transcriptInUse(past).cutAt(fact.keep);
+  const record = withTranscript(past, (transcript) => transcript.compacted(summary));
+  if (!cut) return record;
+  const { first, prompt } = cut;
+  const { task } = record;
+  const isStillTold = (call: CallRecord) =>
+    call.phase === 'over' && call.notice && record.transcript.messages.some(({ content }) => content === call.notice);
+  const isOld = (call: CallRecord) =>
+    call.position >= (task?.afterCalls ?? 0) && call.position < first.calls && !isStillTold(call);
+  const isOldText = (position: number) => !task && position < first.said && position !== prompt?.said;
+  return {
     ...record,
-    unreviewed: null,
-    calls: Object.entries(fact.masked ?? {}).reduce(
-      (calls, [position, masked]) => calls.with(+position, { ...callAt(record, +position), masked }),
-      record.calls,
+    calls: withoutResults(record, isOld),
+    conversation: record.conversation.map((said, position) =>
+      !said.summarised && isOldText(position) ? { role: said.role, text: '', summarised: true } : said,
     ),
-    // The reply has not been sent back yet, so what the provider sees is still append-only.
-    messages: record.messages.with(-1, { ...message, content }),
-    sections: fact.accepted && section ? record.sections.with(-1, { ...section, kind: 'reply' }) : record.sections,
   };
-  if (fact.objection) return say(reviewed, { role: 'user', content: fact.objection });
-  const answer = fact.accepted && !message.tool_calls ? content : null;
-  if (record.delegation) return { ...reviewed, delegation: { ...record.delegation, answer } };
-  const spoken = fact.accepted && content ? [{ role: 'assistant', text: content } as const] : [];
-  return { ...reviewed, conversation: [...record.conversation, ...spoken], output: answer };
 }

@@ -1,26 +1,22 @@
-// A record as a run hands it to its next execution. It is stored twice at every rollover and must fit in one payload,
-// so a call that is over keeps only what hooks and results can see of it, and no text is there twice.
+// A record as a run hands it to its next execution. Each field is named, so that no change to the record is stored by
+// accident. A run rolls over only where no call is under way, and a call that is over keeps what hooks can see of it.
 
 import type { VetoRecord } from '../../api/hook.js';
-import { asText, type Json, same } from '../../basics/json.js';
-import type { Utterance } from '../../format/terms.js';
-import { UNJUDGED } from './fold-call.js';
-import { argsForModel, withoutContext } from './known-args.js';
-import { BLANK, type CallRecord, mainTranscript, type RunRecord } from './record.js';
-
-/** A value, or the position of the main agent's message that has it as its text or as its JSON. */
-type Body = { value: Json } | { text: number } | { json: number };
-/** What many calls have in common. */
-type Shape = Pick<CallRecord, 'tool' | 'kind' | 'status' | 'withheld' | 'summarised' | 'plan'>;
-
-export interface PackedRecord extends Omit<RunRecord, 'calls' | 'vetoes' | 'conversation'> {
-  shapes: Shape[];
-  calls: (CallRecord | [shape: number, args: Json, result?: Body | null, known?: Json])[];
-  distinctVetoes: VetoRecord[];
-  vetoes: number[];
-  /** A message that was summarised away is its role alone. */
-  conversation: (Utterance['role'] | [role: Utterance['role'], text: Body])[];
-}
+import type { Json } from '../../basics/json.js';
+import { asText, same } from '../../basics/json.js';
+import type {
+  Body,
+  CallShape,
+  HandedFinishedCall,
+  HandedOpenCall,
+  HandedRecord,
+  HandedScope,
+} from '../../format/handover.js';
+import type { CallIn, CallRecord } from '../calls/call.js';
+import { expectIn } from '../calls/call.js';
+import type { Scope } from '../scopes/scope.js';
+import { argsForModel } from '../transcript/known-args.js';
+import type { RunRecord } from './record.js';
 
 /** Keeps each distinct value once, and gives its position. */
 class Table<Value> {
@@ -35,80 +31,83 @@ class Table<Value> {
   }
 }
 
-export function pack(record: RunRecord): PackedRecord {
-  const main = mainTranscript(record);
-  const told = new Map(main.messages.map(({ content }, position) => [content, position]));
+const packScope = ({ afterTurn, afterCalls, afterVetoes, outcome }: Scope): HandedScope => ({
+  afterTurn,
+  afterCalls,
+  afterVetoes,
+  outcome,
+});
+
+export function pack(record: RunRecord): HandedRecord {
+  const { settings, turn, questions, interrupts, revisions, usage, exchange, task, inHand, later, lookups } = record;
+  const { unbooked, offset, longestReply, number, held } = record.metering;
+  const told = new Map(record.transcript.messages.map(({ content }, position) => [content, position]));
   const bodyOf = (value: Json): Body => {
     const position = told.get(asText(value));
     if (position === undefined) return { value };
     return typeof value === 'string' ? { text: position } : { json: position };
   };
-  const isNeededWhole = ({ position, status, late, result }: CallRecord) =>
-    (late && result !== null) ||
-    status === 'unknown' ||
-    position === record.deferred ||
-    [record.inHand, main.inHand].some(([from, to]) => position >= from && position < to);
+  const [shapes, vetoes] = [new Table<CallShape>(), new Table<VetoRecord>()];
 
-  const [shapes, vetoes] = [new Table<Shape>(), new Table<VetoRecord>()];
+  function packFinished(call: CallIn<'over'>): HandedFinishedCall {
+    const { tool, kind, status, withheld, summarised, plan, args, notice } = call;
+    const shape = shapes.add({ tool, kind, status, withheld, summarised, plan });
+    const result = call.result === null ? null : bodyOf(call.result);
+    const known = same(call.known, args) ? null : { value: argsForModel(call).value };
+    if (notice && told.has(notice)) return [shape, args, result, known, bodyOf(notice)];
+    return known ? [shape, args, result, known] : result ? [shape, args, result] : [shape, args];
+  }
+
   return {
-    ...record,
+    ...{ settings, turn, questions, interrupts, revisions, usage, inHand, later, lookups },
+    execution: { number: record.execution.number },
+    metering: { unbooked, offset, longestReply, number, held },
+    exchange: { ...packScope(exchange), number: exchange.number },
+    task: task && {
+      ...{ ...packScope(task), call: task.call, tools: task.tools, model: task.model, maxTurns: task.maxTurns },
+      transcript: task.transcript.handOver(),
+    },
+    transcript: record.transcript.handOver(),
+    conversation: record.conversation.map(({ role, text, summarised }) => (summarised ? role : [role, bodyOf(text)])),
     shapes: shapes.values,
-    calls: record.calls.map((call) => {
-      if (isNeededWhole(call)) return call;
-      const { tool, kind, status, withheld, summarised, plan, args, result } = call;
-      const shape = shapes.add({ tool, kind, status, withheld, summarised, plan });
-      const [body, known] = [result === null ? null : bodyOf(result), argsForModel(call)];
-      if (!same(known, args)) return [shape, args, body, known];
-      return body ? [shape, args, body] : [shape, args];
-    }),
+    calls: record.calls.map((call) => (call.phase === 'over' ? packFinished(call) : packOpen(call))),
     distinctVetoes: vetoes.values,
     vetoes: record.vetoes.map((veto) => vetoes.add(veto)),
-    conversation: record.conversation.map(({ role, text, summarised }) => (summarised ? role : [role, bodyOf(text)])),
   };
 }
 
-export function unpack({ format, record }: { format: number; record: PackedRecord }): RunRecord {
-  const { shapes, distinctVetoes, ...packed } = record;
-  const { messages } = packed.delegation?.main ?? packed;
-  const contentOf = (body: Body): Json => {
-    if ('value' in body) return body.value;
-    return 'text' in body ? at(messages, body.text).content : JSON.parse(at(messages, body.json).content ?? '');
+function packOpen(given: CallRecord): HandedOpenCall {
+  const call = expectIn(given, 'judging', 'waiting', 'delegated', 'unknown');
+  const { turn, id, publicId, tool, kind, args, masked, postscript, plan, clearings, lockings } = call;
+  const unlessArgs = (value: Json) => (same(value, args) ? undefined : value);
+  const base = {
+    turn,
+    id,
+    publicId,
+    tool,
+    kind,
+    args,
+    masked,
+    known: unlessArgs(call.known),
+    postscript,
+    plan,
+    clearings,
+    lockings,
   };
-  // In V8, copies of one object that add no key share its layout, so going through the calls stays fast.
-  const blank = {
-    ...UNJUDGED,
-    position: 0,
-    turn: 0,
-    id: '',
-    publicId: '',
-    args: null,
-    proposed: null,
-    toolMessage: '',
+  if (call.phase === 'delegated') return { ...base, phase: call.phase };
+  const { written, proposed, pinned, malformed, askedAt, judgedAt, approvals, lapses } = call.trial;
+  const trial = {
+    written: unlessArgs(written),
+    proposed: unlessArgs(proposed),
+    pinned,
+    malformed,
+    askedAt,
+    judgedAt,
+    approvals,
+    lapses,
   };
-  const models = shapes.map((shape) => ({ ...blank, ...shape }));
-  return {
-    ...BLANK,
-    ...packed,
-    // Format 2 did not store where an exchange's calls and vetoes begin.
-    exchange: Object.assign({ afterCalls: packed.calls.length, afterVetoes: packed.vetoes.length }, packed.exchange),
-    metering: { ...BLANK.metering, ...packed.metering },
-    usage: Object.freeze(packed.usage),
-    calls: packed.calls.map((call, position) => {
-      if (!Array.isArray(call)) return call;
-      const [shape, args, result, proposed = format < 3 ? withoutContext(args, packed.settings.context) : args] = call;
-      return { ...at(models, shape), position, args, proposed, result: result ? contentOf(result) : null };
-    }),
-    vetoes: packed.vetoes.map((position) => at(distinctVetoes, position)),
-    conversation: packed.conversation.map((said) =>
-      typeof said === 'string'
-        ? { role: said, text: '', summarised: true }
-        : { role: said[0], text: asText(contentOf(said[1])) },
-    ),
-  };
-}
-
-function at<Item>(items: readonly Item[], position: number): Item {
-  const item = items[position];
-  if (item === undefined) throw new RangeError('The record that this execution was handed is damaged');
-  return item;
+  if (call.phase === 'judging') return { ...base, phase: call.phase, trial };
+  if (call.phase === 'waiting') return { ...base, phase: call.phase, trial, question: call.question };
+  const { phase, error, result, withheld, summarised, holds, locks } = call;
+  return { ...base, phase, trial, error, result, withheld, summarised, holds, locks };
 }

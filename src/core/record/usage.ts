@@ -1,5 +1,7 @@
 // The tokens that a run has used, and which of them its budgets count.
 
+import type { FactOf } from '../../format/facts.js';
+import { NO_USAGE } from '../../format/messages.js';
 import type { Usage } from '../../format/terms.js';
 import type { RunRecord } from './record.js';
 
@@ -24,4 +26,13 @@ export function withUsage(record: RunRecord, usage: Usage, kind: 'reported' | 's
     longestReply: Math.max(longestReply, usage.output * counted),
   };
   return { ...record, usage: addUsage(record.usage, usage, reported), metering };
+}
+
+export function withBooking(record: RunRecord, { claims, stage }: FactOf<'metered'>): RunRecord {
+  const { metering } = record;
+  const number = metering.number + 1;
+  const held = stage === 'hold' ? { number, claims } : stage ? undefined : metering.held;
+  const replaces = stage === 'correct' ? metering.held?.number : undefined;
+  const booking = { unbooked: NO_USAGE, number, claims, stage, held, replaces, receipts: [], fresh: true };
+  return { ...record, metering: { ...metering, ...booking } };
 }

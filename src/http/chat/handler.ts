@@ -13,7 +13,7 @@ import { ChatReaders } from './readers.js';
 import { Refusal, refusalFor } from './refusal.js';
 import { answer, resume } from './replies.js';
 import { ReplyStream } from './reply-stream.js';
-import type { Reveal } from './transcript.js';
+import type { Reveal } from './view.js';
 
 export interface ChatUser<Context = unknown> {
   /** Names one user for good. Each user has chats of their own. */
@@ -140,10 +140,10 @@ export function chatHandler<
     }
     const reader = await readers.open(id, done);
     if (action === 'messages') {
-      const snapshot: ChatSnapshot = reader?.transcript.snapshot() ?? { status: 'ready', messages: [] };
+      const snapshot: ChatSnapshot = reader?.view.snapshot() ?? { status: 'ready', messages: [] };
       return Response.json(snapshot, { headers: NO_STORE });
     }
-    const exchange = reader?.transcript.exchanges.at(-1);
+    const exchange = reader?.view.exchanges.at(-1);
     if (!reader || !exchange || exchange.ended) return new Response(null, { status: 204, headers: NO_STORE });
     const stream = new ReplyStream(exchange.messageId, request);
     return respond(stream, resume(agents, id, reader, exchange, stream));

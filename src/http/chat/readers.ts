@@ -1,16 +1,17 @@
 // A history can be read only from its start, so the readers of recent chats are kept where they stopped.
+
 import type { Client } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
-import { readRun } from '../../client/follow.js';
 import { describeIfAny } from '../../history/describe.js';
 import { goBack } from '../../history/executions.js';
-import { type Reveal, Transcript } from './transcript.js';
+import { readStory } from '../../history/story.js';
+import { ChatView, type Reveal } from './view.js';
 
 const KEPT = { max: 1000, maxSize: 128 * 1024 * 1024 };
 
 /** Reads one run's history for all the requests that watch it. Between requests it asks the server for nothing. */
 export class ChatReader {
-  readonly transcript: Transcript;
+  readonly view: ChatView;
   /** The executions that have been reached, each with the id of the last event that was read of it. */
   readonly seen = new Map<string | undefined, number>();
   /** The size of each execution's history when it was last described. */
@@ -18,13 +19,18 @@ export class ChatReader {
   /** Set once a read has failed or was given up. No further one can follow. */
   isBroken = false;
   private readonly stop = new AbortController();
-  private readonly stored: ReturnType<typeof readRun>;
+  private readonly stored: ReturnType<typeof readStory>;
   private reading: Promise<void> | undefined;
   private watchers = 0;
 
-  constructor(client: Client, id: string, runId: string, reveal: Reveal) {
-    this.transcript = new Transcript(reveal);
-    this.stored = readRun(client, id, runId, this.stop.signal);
+  constructor(
+    client: Client,
+    private readonly id: string,
+    runId: string,
+    reveal: Reveal,
+  ) {
+    this.view = new ChatView(reveal);
+    this.stored = readStory(client, id, { runId, wait: true, signal: this.stop.signal });
   }
 
   /** Counts a watcher until `signal` aborts. A read that nobody waits for any longer is given up. */
@@ -38,7 +44,7 @@ export class ChatReader {
     });
   }
 
-  /** Waits for one more event of history, and adds it to the transcript. */
+  /** Waits for one more event of history, and adds it to the view. */
   next(): Promise<void> {
     this.reading ??= this.read().finally(() => {
       this.reading = undefined;
@@ -50,8 +56,7 @@ export class ChatReader {
     try {
       const { done, value } = await this.stored.next();
       if (done || this.isBroken) throw new Error('The history of the chat can be read no further.');
-      if (this.seen.size === 0 && value.execution > 1) this.transcript.beginAt(value.record);
-      for (const event of value.events()) this.transcript.add(event, value.record);
+      for (const item of value.items) this.view.read(this.id, item);
       this.seen.set(value.runId, value.eventId);
     } catch (error) {
       this.isBroken = true;
@@ -80,7 +85,7 @@ export class ChatReaders {
     this.kept.delete(runId);
     this.kept.set(runId, reader, { size: size || 1 });
     reader.watchUntil(signal);
-    while ((reader.seen.get(runId) ?? 0) < Number(info.historyLength) && !reader.transcript.isClosed) {
+    while ((reader.seen.get(runId) ?? 0) < Number(info.historyLength) && !reader.view.isClosed) {
       signal.throwIfAborted();
       await reader.next();
     }

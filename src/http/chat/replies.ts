@@ -5,7 +5,7 @@ import type { AgentClient } from '../../client/agent-client.js';
 import { RunError } from '../../core/result.js';
 import type { ChatReader, ChatReaders } from './readers.js';
 import type { ReplyStream } from './reply-stream.js';
-import type { Exchange } from './transcript.js';
+import type { Exchange } from './view.js';
 
 /** How often a new chat's run is looked for while it is being started. */
 const POLL_MS = 25;
@@ -22,7 +22,7 @@ async function listen(agents: AgentClient, id: string, stream: ReplyStream, onDe
 }
 
 async function readOn(reader: ChatReader, stream: ReplyStream, write: () => void): Promise<void> {
-  for (write(); !stream.signal.aborted && !reader.transcript.isClosed; write()) await reader.next();
+  for (write(); !stream.signal.aborted && !reader.view.isClosed; write()) await reader.next();
 }
 
 /** Sends a reply that is under way, from its first part. A text that has begun is sent once it is whole. */
@@ -50,7 +50,7 @@ export async function answer(
   let reader: ChatReader | undefined;
   let exchange: Exchange | undefined;
   const write = () => {
-    exchange ??= reader?.transcript.exchanges.findLast((each) => each.messageId === messageId);
+    exchange ??= reader?.view.exchanges.findLast((each) => each.messageId === messageId);
     if (exchange) stream.write(exchange);
     else if (!reader) stream.writer.guess();
   };

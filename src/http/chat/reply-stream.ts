@@ -3,7 +3,7 @@
 import { type ChatMetadata, type Chunk, replyId } from './messages.js';
 import { BROKEN, type Refusal } from './refusal.js';
 import { ReplyWriter } from './reply-writer.js';
-import type { Exchange } from './transcript.js';
+import type { Exchange } from './view.js';
 
 const HEADERS = {
   'content-type': 'text/event-stream',

@@ -1,7 +1,7 @@
 // Joins a reply as history has it with the preview of its text, into the chunks of one message.
 import type { Delta } from '../../streams/deltas.js';
 import { type Chunk, chunkOf } from './messages.js';
-import type { Exchange } from './transcript.js';
+import type { Exchange } from './view.js';
 
 /** The protocol cannot take text back, so a preview that history does not bear out ends with this mark. */
 const WITHDRAWN = { providerMetadata: { loopVeto: { withdrawn: true } } };

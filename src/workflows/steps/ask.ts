@@ -9,10 +9,13 @@ import {
 } from '@temporalio/workflow';
 import type { Agent } from '../../api/define-agent.js';
 import { UsageError } from '../../basics/errors.js';
-import { approved, checkEdit, denied, expired, parseRequestId, requestOf } from '../../core/approval.js';
+import { approved, checkEdit, denied, expired, parseRequestId, requestOf } from '../../core/calls/approval.js';
+import type { CallIn, CallRecord } from '../../core/calls/call.js';
+import { expectIn } from '../../core/calls/call.js';
+import { deferredCall } from '../../core/calls/later.js';
 import * as notices from '../../core/notices.js';
-import { type CallRecord, callAt } from '../../core/record/record.js';
-import type { Fact, Question, Step } from '../../format/facts.js';
+import { callAt } from '../../core/record/record.js';
+import type { Fact, Step } from '../../format/facts.js';
 import { LIMITS, storedSize } from '../../format/limits.js';
 import type { RunMemo } from '../../format/protocol.js';
 import { ACTIVITY, UPDATE } from '../../format/protocol.js';
@@ -26,7 +29,7 @@ import { validator } from '../validator.js';
 const LASTING = 'lasting-requests';
 
 type Addressed = { id?: unknown } | undefined;
-type Open = { call: CallRecord; request: ApprovalRequest; deadline: number; answer?: Fact | undefined };
+type Open = { call: CallIn<'waiting'>; request: ApprovalRequest; deadline: number; answer?: Fact | undefined };
 
 /** Waits for a person's answer, which arrives as an update. */
 export class Approvals {
@@ -38,8 +41,8 @@ export class Approvals {
     private readonly run: RunState,
   ) {
     // A request outlives a rollover. The memo that lists it comes with the execution, and people have been told.
-    const deferred = run.record.calls[run.record.deferred ?? -1];
-    if (deferred?.question) this.openFor(deferred, deferred.question).answer = run.handed?.answer;
+    const deferred = deferredCall(run.record);
+    if (deferred) this.openFor(deferred).answer = run.handed?.answer;
     // Last, because a handler is at once given the updates that came with the execution's first task.
     this.accept(UPDATE.approve, '{ id, by, args? }', approved);
     this.accept(UPDATE.deny, '{ id, by, reason? }', denied);
@@ -55,18 +58,18 @@ export class Approvals {
   }
 
   private get isDeferred(): boolean {
-    return this.run.record.deferred !== null;
+    return deferredCall(this.run.record) !== undefined;
   }
 
-  /** Opens a request and waits for its answer. In a chat, `hasMessage` ends the wait and leaves the request open. */
-  async ask({ call: position, question }: Step<'ask'>, hasMessage: () => boolean): Promise<Fact[]> {
-    const call = callAt(this.run.record, position);
-    const { request } = this.openFor(call, question);
+  /** Opens a request and waits for its answer. In a conversation, `hasMessage` ends the wait and leaves the request open. */
+  async ask({ call: position }: Step<'ask'>, hasMessage: () => boolean): Promise<Fact[]> {
+    const call = expectIn(callAt(this.run.record, position), 'waiting');
+    const { request } = this.openFor(call);
     setMemo(memoOf(request));
     this.notify(request);
     // A message cannot join a sub-agent's transcript, so it waits for the task to end.
-    const { settings, delegation } = this.run.record;
-    const facts = await this.wait(() => settings.chat === true && !delegation && hasMessage());
+    const { settings, task } = this.run.record;
+    const facts = await this.wait(() => settings.chat === true && !task && hasMessage());
     return facts ?? [{ type: 'deferred', call: position, answer: notices.waiting(call.tool) }];
   }
 
@@ -94,10 +97,10 @@ export class Approvals {
     if (this.open && !this.isDeferred) this.close();
   }
 
-  private openFor(call: CallRecord, question: Question): Open {
-    const request = requestOf(workflowInfo().workflowId, this.run.record, call, question);
+  private openFor(call: CallIn<'waiting'>): Open {
+    const request = requestOf(workflowInfo().workflowId, this.run.record, call);
     setCurrentDetails(howToAnswer(request));
-    this.open = { call, request, deadline: question.deadline };
+    this.open = { call, request, deadline: call.question.deadline };
     return this.open;
   }
 
@@ -152,8 +155,8 @@ export class Approvals {
       !open.answer &&
       Date.now() < open.deadline &&
       !(this.isDeferred ? this.run.cancelled : this.run.halted) &&
-      !this.run.record.ending &&
-      this.run.record.calls[open.call.position]?.status === 'waiting';
+      !this.run.record.run.outcome &&
+      this.run.record.calls[open.call.position]?.phase === 'waiting';
     if (waiting && open.request.id === id) return open;
     const instead = waiting ? ` The one that waits is ${open.request.id}.` : '';
     throw new UsageError(`Request ${id} is not waiting: it was answered, ran out of time or never existed.${instead}`);

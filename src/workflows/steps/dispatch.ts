@@ -5,9 +5,10 @@ import {
   scheduleLocalActivity,
   TimeoutFailure,
 } from '@temporalio/workflow';
+import { expectIn } from '../../core/calls/call.js';
+import { RETRY_MS, SILENCE_MS } from '../../core/calls/timing.js';
+import { threw } from '../../core/calls/tool-failure.js';
 import { callAt } from '../../core/record/record.js';
-import { RETRY_MS, SILENCE_MS } from '../../core/timing.js';
-import { threw } from '../../core/tool-failure.js';
 import type { Fact, Plan, Returned, Step } from '../../format/facts.js';
 import { ACTIVITY, type CallIdentity, TOOL_FAILURE, type ToolInput } from '../../format/protocol.js';
 import { causeOf, URGENT } from '../failures.js';
@@ -21,8 +22,7 @@ export const callTools = (run: RunState, { calls, beginWithinMs }: Step<'dispatc
   Promise.all(calls.map((call) => callTool(run, call, beginWithinMs)));
 
 async function callTool(run: RunState, call: number, beginWithinMs: number | undefined): Promise<Fact> {
-  const { tool, plan } = callAt(run.record, call);
-  if (!plan) throw new RangeError(`Call ${call} was dispatched without being cleared`);
+  const { tool, plan } = expectIn(callAt(run.record, call), 'running');
   const start = () => startTool(run, 'run', tool, run.identityOf(call), plan, beginWithinMs);
   try {
     // Format 1 gave a write no time to begin in, and sent it no cancel. Its histories must replay that way.
@@ -85,7 +85,7 @@ export function startTool(
  * Waits behind an activity that succeeds once a worker has room and the tool is not paused. Temporal's retries add
  * nothing to history. They slow down, so a run goes on within a fifth of the time that it has waited, or 30 seconds.
  */
-export async function queue(run: RunState, call: number): Promise<Fact[]> {
+export async function awaitResume(run: RunState, call: number): Promise<Fact[]> {
   const { tool, plan } = callAt(run.record, call);
   const wait = () =>
     scheduleActivity(ACTIVITY.queue, plan && plan.effect !== 'read' ? [tool] : [], {

@@ -10,10 +10,12 @@ import {
 import type { Agent } from '../../api/define-agent.js';
 import { UsageError } from '../../basics/errors.js';
 import { isObject, same } from '../../basics/json.js';
+import { deferredCall } from '../../core/calls/later.js';
 import { checkContext, checkMessage, said } from '../../core/input.js';
 import type { ChatResult } from '../../core/result.js';
-import type { Handover } from '../../core/rollover.js';
-import { closing, type Fact } from '../../format/facts.js';
+import { closing } from '../../core/scopes/scope.js';
+import type { Fact } from '../../format/facts.js';
+import type { Handover } from '../../format/handover.js';
 import { LIMITS, storedSize } from '../../format/limits.js';
 import { CHAT, type ChatClaim, NOTHING_TO_INTERRUPT, UPDATE } from '../../format/protocol.js';
 import { Exchanges } from '../exchanges.js';
@@ -32,7 +34,7 @@ export class Inbox {
   private senders = 0;
   private isIdle = false;
   /** A message can arrive before the first entry is stored, so the run's input is read directly. */
-  private readonly input: { chat?: unknown; context?: unknown };
+  private readonly input: { chat?: unknown; idle?: unknown; context?: unknown };
 
   constructor(
     private readonly agent: Agent,
@@ -40,7 +42,7 @@ export class Inbox {
     private readonly run: RunState,
   ) {
     const handed = run.handed?.inbox;
-    this.input = handed ? { chat: run.record.settings.chat, context: handed.context } : isObject(input) ? input : {};
+    this.input = handed ? { idle: run.record.settings.idleMs, context: handed.context } : isObject(input) ? input : {};
     this.waiting = handed?.waiting ?? [];
     this.exchanges = new Exchanges(handed);
     if (handed) this.lastEnded = run.record.exchange.number - 1;
@@ -55,7 +57,7 @@ export class Inbox {
       validator: validator((message: unknown, claim?: ChatClaim) => this.check(message, claim)),
     });
     setHandler(defineUpdate<void, []>(CHAT.interrupt), () => run.interrupt(), {
-      description: 'Ends the present exchange of a chat.',
+      description: 'Ends the present exchange of a conversation.',
       validator: validator(() => this.checkInterrupt()),
     });
     setHandler(defineQuery<ChatResult | null, [number]>(CHAT.result), (number) => this.exchanges.resultOf(number), {
@@ -75,13 +77,13 @@ export class Inbox {
     approvals.closeIfWithdrawn();
 
     this.isIdle = true;
-    const answered = record.deferred === null ? undefined : await approvals.wait(() => this.hasMessage);
+    const answered = deferredCall(record) && (await approvals.wait(() => this.hasMessage));
     this.isIdle = !answered;
     if (answered) return answered;
     const facts = await this.run.untilCancelled(async () => {
       await condition(() => this.hasMessage, idleMs, { summary: 'wait for a message' });
       // Looked at again, since a message can arrive together with the timeout.
-      return [this.waiting.shift() ?? closing({ ended: 'no_tool_calls' })];
+      return [this.waiting.shift() ?? closing('run', { ended: 'no_tool_calls' })];
     });
     this.isIdle = false;
     // An interrupt that came right behind a message is for that message.
@@ -123,8 +125,7 @@ export class Inbox {
   }
 
   private checkRoom(message: unknown): void {
-    const { settings, exchange } = this.run.record;
-    if (exchange.number > 0 && !settings.idleMs) {
+    if (!this.input.idle) {
       throw new UsageError('The run takes no further messages, since it was started without `idle`.', {
         code: 'closed',
       });
@@ -138,7 +139,7 @@ export class Inbox {
 
   private checkClaim({ agent, context }: ChatClaim): void {
     const { workflowId, workflowType } = workflowInfo();
-    if (agent !== workflowType || !this.input.chat) {
+    if (agent !== workflowType || !this.input.idle) {
       throw new UsageError(`The id ${workflowId} belongs to a run that is no chat with ${agent}. Choose another.`);
     }
     if (context === undefined || same(context, this.input.context)) return;
@@ -149,8 +150,7 @@ export class Inbox {
   }
 
   private checkInterrupt(): void {
-    if (!this.input.chat)
-      throw new UsageError('Only a conversation begun by `chat` can be interrupted. Cancel the run instead.');
+    if (!this.input.idle) throw new UsageError('Only a conversation can be interrupted. Cancel the run instead.');
     // Refusing keeps it out of history, and from hitting the next message.
     if (this.isIdle && !this.hasMessage) throw new UsageError(NOTHING_TO_INTERRUPT);
   }

@@ -1,4 +1,5 @@
 // The steps that talk to a ledger: holds, locks and tokens.
+
 import {
   ActivityFailure,
   type ActivityOptions,
@@ -7,8 +8,9 @@ import {
   scheduleActivity,
   setHandler,
 } from '@temporalio/workflow';
+import { mayHaveActed } from '../../core/calls/call.js';
 import { callAt } from '../../core/record/record.js';
-import type { Claim, Fact, Receipt, Step } from '../../format/facts.js';
+import type { Fact, Receipt, Step, Terms } from '../../format/facts.js';
 import { ACTIVITY, type ClaimInput, LOCK_QUERY, LOCK_TAKEN, type LockOwner } from '../../format/protocol.js';
 import { causeOf, URGENT } from '../failures.js';
 import type { RunState } from '../run-state.js';
@@ -17,7 +19,7 @@ import { summary } from '../summaries.js';
 type Action = 'reserve' | 'release' | 'confirm' | 'lock' | 'spend';
 type Holder = Omit<ClaimInput, 'claim'>;
 
-function askLedger(action: Action, holder: Holder, claim: Claim, options?: ActivityOptions): Promise<Receipt> {
+function askLedger(action: Action, holder: Holder, claim: Terms, options?: ActivityOptions): Promise<Receipt> {
   const what = claim.waitMs ? 'the lock' : claim.amount;
   return scheduleActivity<Receipt>(ACTIVITY[action], [{ ...holder, claim } satisfies ClaimInput], {
     startToCloseTimeout: '15s',
@@ -34,7 +36,7 @@ const unanswered = (error: unknown): Receipt => ({ outcome: 'unanswered', error:
 const holdOf = (run: RunState, call: number): Holder => ({
   ...run.identityOf(call),
   clearing: callAt(run.record, call).clearings,
-  ...(callAt(run.record, call).tried && { renew: true }),
+  ...(mayHaveActed(callAt(run.record, call)) && { renew: true }),
 });
 
 /** A call's arguments may change while it holds a lock, so they are no part of the lock's id. */
@@ -46,7 +48,7 @@ const lockOf = (run: RunState, call: number): Holder => ({
 });
 
 /** Whatever a ledger is not told stays held until it runs out, which errs on the safe side. */
-async function tell(action: Action, holder: Holder, claims: readonly Claim[]): Promise<{ error?: string }> {
+async function tell(action: Action, holder: Holder, claims: readonly Terms[]): Promise<{ error?: string }> {
   const results = await Promise.allSettled(claims.map((claim) => askLedger(action, holder, claim)));
   const failure = results.find((result) => result.status === 'rejected');
   return failure ? { error: causeOf(failure.reason).message } : {};
@@ -88,8 +90,14 @@ function refusal(error: unknown): Receipt {
 /** Tells a call that has waited out a lock's lease whether this run still has that lock. */
 export function answerForLocks(run: RunState): void {
   const holds = ({ firstRunId, call, clearing }: LockOwner) => {
-    const { locks = [], lockings } = run.record.calls[call] ?? {};
-    return firstRunId === run.key && lockings === clearing && locks.length > 0;
+    const owner = run.record.calls[call];
+    return (
+      firstRunId === run.key &&
+      !!owner &&
+      owner.lockings === clearing &&
+      'locks' in owner &&
+      owner.locks.claims.length > 0
+    );
   };
   setHandler(defineQuery<boolean, [LockOwner]>(LOCK_QUERY), holds, { description: 'Whether a call holds its locks.' });
 }

@@ -1,8 +1,8 @@
 import { ActivityFailure, scheduleActivity } from '@temporalio/workflow';
+import { MODEL_ACTIVITY_MS, SILENCE_MS } from '../../core/calls/timing.js';
 import { abandoned } from '../../core/estimate.js';
 import { findingIn } from '../../core/question.js';
 import { lookupOf } from '../../core/record/record.js';
-import { MODEL_ACTIVITY_MS, SILENCE_MS } from '../../core/timing.js';
 import type { Fact, Replied } from '../../format/facts.js';
 import { found, type Lookup, notFound } from '../../format/lookups.js';
 import { ACTIVITY, type QuestionInput } from '../../format/protocol.js';

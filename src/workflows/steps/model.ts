@@ -1,8 +1,9 @@
 import { ActivityFailure, isCancellation, scheduleActivity } from '@temporalio/workflow';
-import { compacted, notCompacted, summaryPrompt } from '../../core/compaction.js';
+import { MODEL_ACTIVITY_MS, SILENCE_MS } from '../../core/calls/timing.js';
 import { abandoned, type RequestStep } from '../../core/estimate.js';
 import { transcriptOf } from '../../core/question.js';
-import { MODEL_ACTIVITY_MS, SILENCE_MS } from '../../core/timing.js';
+import { callAt, transcriptInUse } from '../../core/record/record.js';
+import { compacted, notCompacted, summaryPrompt } from '../../core/transcript/compaction.js';
 import { noReply, requestOfTurn } from '../../core/turn.js';
 import type { Fact, Replied, Step } from '../../format/facts.js';
 import { ACTIVITY, MODEL_ATTEMPTS, type ModelInput, TOO_LONG } from '../../format/protocol.js';
@@ -23,8 +24,11 @@ export class ModelCalls {
   turn(step: Step<'model'>): Promise<Fact[]> {
     const { record } = this.run;
     const { model, ...request } = requestOfTurn(record);
-    const subagent = record.delegation && record.calls[record.delegation.call]?.tool;
-    const name = { transcript: subagent ? 'subagent' : undefined, revision: record.revision || undefined } as const;
+    const subagent = record.task && callAt(record, record.task.call).tool;
+    const name = {
+      transcript: subagent ? 'subagent' : undefined,
+      revision: transcriptInUse(record).revision || undefined,
+    } as const;
     const preview = step.preview && { exchange: record.exchange.number };
     const input = { turn: record.turn + 1, model, preview, ...this.transcripts.offer(name, request) };
     const label = summary(`turn ${input.turn}:`, subagent ? `ask sub-agent ${subagent}` : 'ask the model');

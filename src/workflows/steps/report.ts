@@ -1,8 +1,8 @@
 import { defineSignal, scheduleActivity, setHandler } from '@temporalio/workflow';
 import { isObject, type Json } from '../../basics/json.js';
+import { lostCall } from '../../core/calls/later.js';
+import { SILENCE_MS } from '../../core/calls/timing.js';
 import { callAt } from '../../core/record/record.js';
-import { SILENCE_MS } from '../../core/timing.js';
-import { lostCall } from '../../core/unknown.js';
 import type { Fact, FactOf, Step } from '../../format/facts.js';
 import { head } from '../../format/limits.js';
 import { RESOLVED_SIGNAL } from '../../format/operations.js';

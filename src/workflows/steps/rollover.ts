@@ -1,10 +1,11 @@
 import { allHandlersFinished, condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
 import { pack } from '../../core/record/pack.js';
 import type { RunRecord } from '../../core/record/record.js';
-import { type Handover, handoverIn } from '../../core/rollover.js';
 import type { Fact } from '../../format/facts.js';
+import type { Handover } from '../../format/handover.js';
 import { LIMITS, storedSize } from '../../format/limits.js';
 import { ROLLOVER_MEMO } from '../../format/protocol.js';
+import { handoverIn } from '../../format/read-handover.js';
 import { FORMAT } from '../../format/versions.js';
 import type { RunState } from '../run-state.js';
 import type { Approvals } from './ask.js';
@@ -61,7 +62,7 @@ export class Rollovers {
       record: pack(record),
       inbox: inbox.handOver(),
       answer: approvals.answer,
-      resolutions: unknowns.resolutions.filter(({ call }) => record.calls[call]?.status === 'unknown'),
+      resolutions: unknowns.resolutions.filter(({ call }) => record.later.includes(call)),
       reads: lookups.reads,
     };
   }

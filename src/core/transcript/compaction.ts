@@ -1,15 +1,19 @@
 // When old turns are summarised, what the summariser reads, and what takes their place.
 
-import { asText } from '../basics/json.js';
-import type { Fact, Step } from '../format/facts.js';
-import { cut, storedSize } from '../format/limits.js';
-import { type Completion, type Message, NO_USAGE } from '../format/messages.js';
-import type { JudgeInput } from './judge/chain.js';
-import * as notices from './notices.js';
-import { cutOf } from './record/fold-transcripts.js';
-import { argsForModel } from './record/known-args.js';
-import type { CallRecord, RunRecord, Section } from './record/record.js';
-import { estimateTokens, tokensOf } from './record/tokens.js';
+import { asText } from '../../basics/json.js';
+import type { Fact, Step } from '../../format/facts.js';
+import { cut, storedSize } from '../../format/limits.js';
+import type { Completion, Message } from '../../format/messages.js';
+import { NO_USAGE } from '../../format/messages.js';
+import type { CallRecord } from '../calls/call.js';
+import { statusOf } from '../calls/call.js';
+import type { JudgeInput } from '../judge/chain.js';
+import * as notices from '../notices.js';
+import type { RunRecord } from '../record/record.js';
+import { transcriptInUse } from '../record/record.js';
+import { argsForModel } from './known-args.js';
+import { estimateTokens } from './tokens.js';
+import type { Section } from './transcript.js';
 import { listWrites } from './writes.js';
 
 /** The share of `afterTokens` that the latest turns may keep, and by which a transcript must grow between two tries. */
@@ -20,44 +24,48 @@ const MESSAGE_BYTES = 20_000;
 /** The step that would shorten the transcript in use. Undefined if the agent does not compact, or nothing could go. */
 function shortening({ agent, record }: JudgeInput): Step<'compact'> | undefined {
   if (!agent.compact) return undefined;
-  const { messages, sections } = record;
+  const transcript = transcriptInUse(record);
+  const { messages, sections } = transcript;
   // The room is a share of the messages as estimated, since the provider's count is only known for all of them.
-  let room = estimateTokens(messages) * SHARE * Math.min(1, agent.compact.afterTokens / tokensOf(record));
+  let room = estimateTokens(messages) * SHARE * Math.min(1, agent.compact.afterTokens / transcript.tokens);
   const fitting = sections.toReversed().filter(({ message }, index, newer) => {
     room -= estimateTokens(messages.slice(message, newer[index - 1]?.message));
     return room >= 0;
   });
   // The last section always stays, because the model has not read it yet.
-  const keep = [Math.max(1, fitting.length), 1].find((count) => cutOf(record, count));
+  const keep = [Math.max(1, fitting.length), 1].find((count) => transcript.cutAt(count));
   return keep ? { step: 'compact', keep, model: agent.compact.model ?? record.settings.model } : undefined;
 }
 
 /** Compacts when the provider has refused the transcript, or when it has passed `afterTokens` and grown since the last try. */
 export function compactIfDue(input: JudgeInput): Step<'compact'> | undefined {
-  const { overflow, tokensLeft } = input.record;
+  const transcript = transcriptInUse(input.record);
+  const { overflow, tokensLeft } = transcript;
   const afterTokens = input.agent.compact?.afterTokens;
   if (afterTokens === undefined) return undefined;
   const limit = tokensLeft === null ? Infinity : Math.max(afterTokens, tokensLeft + afterTokens * SHARE);
-  return overflow === 'due' || tokensOf(input.record) > limit ? shortening(input) : undefined;
+  return overflow === 'due' || transcript.tokens > limit ? shortening(input) : undefined;
 }
 
 /** Whether a "too long" error for the next request could be met by compacting. That is tried once for a request. */
 export const mayCompact = ({ agent, record }: JudgeInput): boolean =>
-  agent.compact !== undefined && record.overflow === 'none' && cutOf(record, 1) !== undefined;
+  agent.compact !== undefined &&
+  transcriptInUse(record).overflow === 'none' &&
+  transcriptInUse(record).cutAt(1) !== undefined;
 
 const oldMessages = (record: RunRecord, keep: number): Message[] =>
-  record.messages.slice(1, cutOf(record, keep)?.first.message);
+  transcriptInUse(record).messages.slice(1, transcriptInUse(record).cutAt(keep)?.first.message);
 
 /**
  * The question to the summariser. The old turns are plain text in it, since some providers refuse calls in a request
  * with no tools. It has each text as the hooks left it, and nothing that they blocked or put into a call.
  */
 export function summaryPrompt(record: RunRecord, keep: number): string {
-  const sections = new Map(record.sections.map((section) => [section.message, section]));
+  const sections = new Map(transcriptInUse(record).sections.map((section) => [section.message, section]));
   const lines = oldMessages(record, keep).flatMap((message, index) =>
     linesOf(record, message, sections.get(index + 1)),
   );
-  const bytes = record.overflow === 'due' ? MESSAGE_BYTES : Infinity;
+  const bytes = transcriptInUse(record).overflow === 'due' ? MESSAGE_BYTES : Infinity;
   return notices.summarise(lines.map(([label, text]) => `${label}: ${JSON.stringify(cut(text, bytes))}`));
 }
 
@@ -68,7 +76,7 @@ function linesOf(record: RunRecord, message: Message, section: Section | undefin
   const calls = record.calls.slice(first, first + (message.tool_calls?.length ?? 0));
   const text = section?.kind === 'reply' ? message.content : notices.UNSEEN_REPLY;
   const argsOf = (call: CallRecord) =>
-    ['vetoed', 'invalid', 'skipped'].includes(call.status) ? '' : ` ${asText(argsForModel(call))}`;
+    ['vetoed', 'invalid', 'skipped'].includes(statusOf(call)) ? '' : ` ${asText(argsForModel(call).value)}`;
   return [
     ...(text ? [['assistant', text] satisfies [string, string]] : []),
     ...calls.map((call): [string, string] => ['call', call.tool + argsOf(call)]),
@@ -92,5 +100,5 @@ export function compacted(record: RunRecord, { keep }: Step<'compact'>, reply: C
   if (storedSize(summary) >= storedSize(oldMessages(record, keep))) {
     return { ...about, error: 'the summary was no shorter than the turns' };
   }
-  return { ...about, text: notices.summary(summary, listWrites(record.calls.slice(record.delegation?.firstCall))) };
+  return { ...about, text: notices.summary(summary, listWrites(record.calls.slice(record.task?.afterCalls))) };
 }

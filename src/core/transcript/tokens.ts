@@ -1,6 +1,6 @@
-// How large a transcript is. The provider's count is used as far as it goes, and the rest is estimated.
+// How many tokens a text has, where no provider has counted them.
+
 import type { Message } from '../../format/messages.js';
-import type { Transcript } from './record.js';
 
 const CHARACTERS_A_TOKEN = 4;
 /** What a provider adds around each message. */
@@ -18,6 +18,3 @@ export const tokensIn = (text: string): number => Math.ceil(text.length / CHARAC
 
 export const estimateTokens = (messages: readonly Message[]): number =>
   messages.reduce((sum, message) => sum + FRAME_TOKENS + Math.ceil(charactersOf(message) / CHARACTERS_A_TOKEN), 0);
-
-export const tokensOf = ({ counted, messages }: Transcript): number =>
-  counted.tokens + estimateTokens(messages.slice(counted.messages));

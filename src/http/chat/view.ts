@@ -1,8 +1,15 @@
 // What a browser is shown of a run. Nothing reaches it that is not copied here by name.
+
 import type { VetoRecord } from '../../api/hook.js';
+import { unhandled } from '../../basics/errors.js';
 import { isObject, type Json, same } from '../../basics/json.js';
 import type { DetailEvent, RunEvent } from '../../client/events.js';
-import { type CallRecord, latestCalls, type RunRecord, shownArgs } from '../../core/record/record.js';
+import { eventsIn } from '../../client/events.js';
+import type { CallRecord } from '../../core/calls/call.js';
+import { shownArgs, statusAtClose } from '../../core/calls/call.js';
+import { deferredCall } from '../../core/calls/later.js';
+import { callAt, callsInHand, type RunRecord } from '../../core/record/record.js';
+import type { StoryItem, StoryItemOf } from '../../history/story.js';
 import { MaskedWords } from '../../trace/masked-words.js';
 import {
   type CallPart,
@@ -47,12 +54,12 @@ const isTask = (tool: string, { settings }: RunRecord) => settings.subagents?.in
 
 /** What the model wrote of a call that was handed over. Only the fields that no hook changed have a known mask. */
 function inputOf(call: CallRecord): Json {
-  const [{ proposed, args }, shown] = [call, shownArgs(call)];
-  if (!isObject(proposed) || !isObject(args) || !isObject(shown)) return null;
-  return Object.fromEntries(Object.entries(shown).filter(([key]) => key in proposed && same(proposed[key], args[key])));
+  const [{ known, args }, shown] = [call, shownArgs(call)];
+  if (!isObject(known) || !isObject(args) || !isObject(shown)) return null;
+  return Object.fromEntries(Object.entries(shown).filter(([key]) => key in known && same(known[key], args[key])));
 }
 
-export class Transcript {
+export class ChatView {
   readonly exchanges: Exchange[] = [];
   isClosed = false;
   private readonly recalled: ChatMessage[] = [];
@@ -63,12 +70,19 @@ export class Transcript {
   private readonly masked = new MaskedWords();
   private isAccepted = false;
   private isPartial = false;
+  private hasBegun = false;
 
   constructor(private readonly reveal: Reveal) {}
 
-  /** `record` is the run's, once the history event that gave `event` is folded in. */
-  add(event: RunEvent | DetailEvent, record: RunRecord): void {
-    if (this.reveal.reasons) this.learnMasks(event, record);
+  /** Takes in the story of the run with this id, from the start of any of its executions. */
+  read(id: string, item: StoryItem): void {
+    if (item.kind === 'began' && item.beginning.handover && !this.hasBegun) this.beginAt(item.record);
+    this.hasBegun = true;
+    if (item.kind === 'fact' && this.reveal.reasons) this.learnMasks(item);
+    for (const event of eventsIn(id, item)) this.add(event, item.record);
+  }
+
+  private add(event: RunEvent | DetailEvent, record: RunRecord): void {
     if (event.type === 'message') {
       const messageId = event.messageId ?? `message-${event.exchange}`;
       this.exchanges.push({ number: event.exchange, messageId, parts: [] });
@@ -83,15 +97,16 @@ export class Transcript {
   }
 
   /** Begins part-way through a chat whose start is gone, with what was said as far as the record still has it. */
-  beginAt({ conversation, exchange, output, halt, calls, deferred }: RunRecord): void {
+  private beginAt(record: RunRecord): void {
+    const { conversation, exchange } = record;
     this.isPartial = true;
     const kept = conversation.filter(({ summarised }) => !summarised);
     for (const [index, { role, text }] of kept.entries()) {
       this.recalled.push({ id: `recalled-${index + 1}`, role, parts: [{ type: 'text', text }] });
     }
-    const waiting = calls[deferred ?? -1];
+    const waiting = deferredCall(record);
     const present: Exchange = { number: exchange.number, messageId: `message-${exchange.number}`, parts: [] };
-    if (waiting || (output === null && !halt)) this.exchanges.push(present);
+    if (waiting || !exchange.outcome) this.exchanges.push(present);
     if (!waiting) return;
     const call = { toolCallId: waiting.publicId, input: inputOf(waiting), providerExecuted: true } as const;
     const part: CallPart = { type: `tool-${waiting.tool}`, ...call, state: 'input-available' };
@@ -101,8 +116,8 @@ export class Transcript {
   }
 
   /** A veto's reason may quote the arguments as the model wrote them, or as a hook or an approver left them. */
-  private learnMasks(event: RunEvent | DetailEvent, record: RunRecord): void {
-    const calls = event.type === 'veto' ? latestCalls(record) : 'masked' in event ? [event] : [];
+  private learnMasks({ fact, record }: StoryItemOf<'fact'>): void {
+    const calls = 'call' in fact ? [callAt(record, fact.call)] : fact.type === 'reviewed' ? callsInHand(record) : [];
     for (const { args, masked } of calls) if (masked !== undefined) this.masked.add(args, masked);
   }
 
@@ -154,20 +169,27 @@ export class Transcript {
         this.endCall(event.id, event.status, isTask(event.tool, record) ? null : result);
         break;
       }
-      case 'exchange':
+      case 'exchange': {
+        const { ended = 'answered' } = record.exchange.outcome ?? {};
         exchange.previewing = undefined;
-        exchange.ended = record.halt?.ended ?? 'no_tool_calls';
+        exchange.ended = ended === 'answered' ? 'no_tool_calls' : ended;
         break;
+      }
       case 'end':
         if (this.open.size > 0 && exchange.ended === 'waiting') exchange.ended = undefined;
         exchange.previewing = undefined;
         exchange.ended ??= event.outcome.ended;
         // A run that was terminated did not get to end its calls.
-        for (const { publicId, kind, status } of record.calls) {
-          const hadBegun = ['running', 'done', 'unknown'].includes(status);
-          this.endCall(publicId, hadBegun ? (kind === 'delegation' ? 'failed' : 'unknown') : 'skipped', '');
-        }
+        for (const call of record.calls) this.endCall(call.publicId, statusAtClose(call), null);
         break;
+      // The other events of a reply say all that a page shows of these.
+      case 'message':
+      case 'turn':
+      case 'answer':
+      case 'stalled':
+        break;
+      default:
+        unhandled(event);
     }
   }
 

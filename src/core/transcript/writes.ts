@@ -1,14 +1,15 @@
-import { asText } from '../basics/json.js';
-import { head } from '../format/limits.js';
-import * as notices from './notices.js';
-import { argsForModel } from './record/known-args.js';
-import type { CallRecord } from './record/record.js';
+import { asText } from '../../basics/json.js';
+import { head } from '../../format/limits.js';
+import type { CallRecord } from '../calls/call.js';
+import { statusOf } from '../calls/call.js';
+import * as notices from '../notices.js';
+import { argsForModel } from './known-args.js';
 
 const LISTED = 50;
 const ARGS_BYTES = 300;
 
 function describe(call: CallRecord): string {
-  const text = asText(argsForModel(call));
+  const text = asText(argsForModel(call).value);
   const begun = head(text, ARGS_BYTES);
   return `- ${call.tool} ${begun}${begun === text ? '' : '...'}`;
 }
@@ -19,12 +20,12 @@ function describe(call: CallRecord): string {
  */
 export function listWrites(calls: readonly CallRecord[]): string[] {
   const own = calls.filter(({ kind }) => kind === 'tool');
-  const done = own.filter(({ status, plan }) => status === 'done' && plan?.effect !== 'read');
+  const done = own.filter((call) => statusOf(call) === 'done' && call.plan?.effect !== 'read');
   const earlier = new Map<string, number>();
   for (const { tool } of done.slice(0, -LISTED)) earlier.set(tool, (earlier.get(tool) ?? 0) + 1);
 
   const under = (heading: string, lines: string[]) => (lines.length > 0 ? [heading, ...lines] : []);
-  const inStatus = (wanted: CallRecord['status']) => own.filter(({ status }) => status === wanted).map(describe);
+  const inStatus = (wanted: 'unknown' | 'waiting') => own.filter((call) => statusOf(call) === wanted).map(describe);
   return [
     ...under(
       notices.WRITES.earlier,

@@ -1,5 +1,6 @@
 // How long a call can take from its clearing to its last effect. Holds and locks last that long.
-import type { Plan } from '../format/facts.js';
+
+import type { Plan } from '../../format/terms.js';
 
 /** From the grant of a hold or lock to the dispatch. A call that takes longer gives them back and starts over. */
 export const PREPARE_MS = 60_000;

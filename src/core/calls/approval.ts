@@ -1,17 +1,19 @@
 import { z } from 'zod';
-import { validateArgs } from '../api/arguments.js';
-import type { Agent } from '../api/define-agent.js';
-import { parseOrRefuse } from '../api/schema.js';
-import { UsageError } from '../basics/errors.js';
-import { changedPaths, copyFields } from '../basics/fields.js';
-import { type Json, same } from '../basics/json.js';
-import type { Fact, Question } from '../format/facts.js';
-import { cut, head } from '../format/limits.js';
-import type { ApprovalRequest } from '../format/terms.js';
-import * as notices from './notices.js';
-import { toolOf } from './offered.js';
-import { knownOf } from './record/known-args.js';
-import type { CallRecord, RunRecord } from './record/record.js';
+import { validateArgs } from '../../api/arguments.js';
+import type { Agent } from '../../api/define-agent.js';
+import { parseOrRefuse } from '../../api/schema.js';
+import { UsageError } from '../../basics/errors.js';
+import { changedPaths, copyFields } from '../../basics/fields.js';
+import type { Json } from '../../basics/json.js';
+import { same } from '../../basics/json.js';
+import type { Fact } from '../../format/facts.js';
+import { cut, head } from '../../format/limits.js';
+import type { ApprovalRequest } from '../../format/terms.js';
+import * as notices from '../notices.js';
+import { toolOf } from '../offered.js';
+import type { RunRecord } from '../record/record.js';
+import { argsForModel } from '../transcript/known-args.js';
+import type { CallIn, CallRecord } from './call.js';
 
 export interface Approval {
   /** Who answers. A label for the record, not an identity that is checked. */
@@ -28,7 +30,8 @@ export interface Denial {
 
 const LAST_MESSAGE_BYTES = 1024;
 
-export function requestOf(run: string, record: RunRecord, call: CallRecord, question: Question): ApprovalRequest {
+export function requestOf(run: string, record: RunRecord, call: CallIn<'waiting'>): ApprovalRequest {
+  const { question } = call;
   const { rule, reason } = question;
   // The runs of a cron schedule share one id, and a late answer to one of them must not fit the next.
   const { runKey, startedAt } = record.settings;
@@ -56,16 +59,17 @@ const denialSchema = z.strictObject({ id, by: personName, reason: z.string().opt
 
 export function approved(call: CallRecord, approval: unknown): Fact {
   const { by, args } = parseOrRefuse('The approval', approvalSchema, approval);
-  const about = { type: 'answered', call: call.position, known: knownOf(call) } as const;
+  const about = { type: 'answered', call: call.position } as const;
   if (args === undefined || same(args, call.args)) return { ...about, answer: { outcome: 'approved', by } };
   // The approver saw what hooks put in, and sends it back. The model is told only of what the approver changed.
-  const known = copyFields(about.known, args, changedPaths(call.args, args));
-  return { ...about, known, answer: { outcome: 'approved', by, args }, postscript: notices.edited(known) };
+  const known = copyFields(call.known, args, changedPaths(call.args, args));
+  return {
+    ...about,
+    known,
+    answer: { outcome: 'approved', by, args },
+    postscript: notices.edited(argsForModel({ known, args: known })),
+  };
 }
-
-/** Marks a new approval as one that outlasts an interrupt. Older ones did not, and their runs must replay that way. */
-export const markAsFirm = (fact: Fact): Fact =>
-  fact.type === 'answered' && fact.answer.outcome === 'approved' ? { ...fact, firm: true } : fact;
 
 /** Throws a `UsageError` for an edit that the tool's schema refuses, so that the request can stay open. */
 export function checkEdit(agent: Agent, record: RunRecord, call: CallRecord, answered: Fact): void {
@@ -78,12 +82,11 @@ export function checkEdit(agent: Agent, record: RunRecord, call: CallRecord, ans
 export function denied(call: CallRecord, denial: unknown): Fact {
   const { by, reason } = parseOrRefuse('The denial', denialSchema, denial);
   const answer = { outcome: 'denied', by, reason: reason && cut(reason) } as const;
-  return { type: 'answered', call: call.position, known: knownOf(call), answer };
+  return { type: 'answered', call: call.position, answer };
 }
 
 export const expired = (call: CallRecord): Fact => ({
   type: 'answered',
   call: call.position,
-  known: knownOf(call),
   answer: { outcome: 'expired' },
 });

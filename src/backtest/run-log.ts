@@ -1,0 +1,60 @@
+import type { Json } from '../basics/json.js';
+import type { CallBase, CallRecord, Phase, Taken, Trial } from '../core/calls/call.js';
+import { isSettled, NOTHING, statusOf } from '../core/calls/call.js';
+import type { RunRecord } from '../core/record/record.js';
+import { callAt, callsInHand } from '../core/record/record.js';
+import type { Claim, Fact, FactOf, HookRecord } from '../format/facts.js';
+
+/** All that a back-test compares of a call. A call's record lets go of most of it once the call is over. */
+export interface CallLog extends Pick<CallBase, 'position' | 'turn' | 'tool' | 'kind' | 'args'>, Taken<Claim> {
+  phase: Phase;
+  status: ReturnType<typeof statusOf>;
+  trial?: Trial;
+  hooks: HookRecord[];
+  result: Json;
+  withheld: boolean;
+  told: string;
+}
+
+/** A run's record, and beside it what the record does not keep. */
+export class RunLog {
+  /** By position. Each is one object, which changes as its call goes on. */
+  readonly calls: CallLog[] = [];
+  /** By turn. */
+  readonly reviews = new Map<number, FactOf<'reviewed'>>();
+  /** The user's messages, each with the turn that follows it. */
+  readonly prompts: { turn: number; screening?: FactOf<'screened'> }[] = [];
+  /** The position of the delegation, by each turn of a sub-agent. */
+  readonly tasks = new Map<number, number>();
+
+  constructor(public record: RunRecord) {
+    for (const call of record.calls) this.keep(call);
+  }
+
+  add(fact: Fact, record: RunRecord): void {
+    this.record = record;
+    if ('call' in fact) this.keep(callAt(record, fact.call)).hooks.push(...('hooks' in fact ? fact.hooks : []));
+    if (fact.type === 'said') this.prompts.push({ turn: record.turn + 1 });
+    if (fact.type === 'screened' && !fact.recalled) Object.assign(this.prompts.at(-1) ?? {}, { screening: fact });
+    if (fact.type === 'reviewed') this.reviews.set(record.turn, fact);
+    if (fact.type !== 'replied') return;
+    if (record.task) this.tasks.set(record.turn, record.task.call);
+    for (const call of callsInHand(record)) this.keep(call);
+  }
+
+  callAt(position: number): CallLog {
+    return this.calls[position] ?? this.keep(callAt(this.record, position));
+  }
+
+  private keep(call: CallRecord): CallLog {
+    const { position, turn, tool, kind, args, phase } = call;
+    const first = { position, turn, tool, kind, ...NOTHING, hooks: [], result: null, withheld: false, told: '' };
+    const log: CallLog = Object.assign(this.calls[position] ?? first, { args, phase, status: statusOf(call) });
+    if ('trial' in call) log.trial = call.trial;
+    if ('holds' in call) Object.assign(log, call.holds);
+    if ('result' in call) log.result = call.result;
+    if (isSettled(call)) Object.assign(log, { withheld: call.withheld, told: call.told });
+    this.calls[position] = log;
+    return log;
+  }
+}

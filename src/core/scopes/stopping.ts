@@ -1,0 +1,46 @@
+// What ends a scope from outside, and what then becomes of its calls.
+
+import type { Ending, Fact } from '../../format/facts.js';
+import { LIMITS } from '../../format/limits.js';
+import type { CallRecord } from '../calls/call.js';
+import { isIn } from '../calls/call.js';
+import { deferredCall } from '../calls/later.js';
+import * as notices from '../notices.js';
+import type { Situation } from '../ports.js';
+import type { RunRecord } from '../record/record.js';
+import { callsInHand, updatesOf } from '../record/record.js';
+import { endedScope } from './scope.js';
+
+/** Why the run may begin nothing more, if that is so. */
+export function reasonToClose(record: RunRecord, { cancelled, history }: Situation): Ending | undefined {
+  if (cancelled) return { ended: 'cancelled' };
+  const updates = updatesOf(record) - record.execution.updatesBefore;
+  const fits = history.bytes < LIMITS.historyBytes && history.events < LIMITS.historyEvents && updates < LIMITS.updates;
+  return fits ? undefined : { ended: 'history_full', reason: "the run was near the limits of Temporal's history" };
+}
+
+function isApproved(call: CallRecord): boolean {
+  const last = isIn(call, 'judging', 'cleared', 'running', 'lapsed', 'suspended') && call.trial.approvals.at(-1);
+  return !!last && last.answer.outcome === 'approved' && !last.older;
+}
+
+/** Whether an interrupt has come that the run must take in now. It waits for a call that a person has approved. */
+export const isInterrupted = (record: RunRecord, interrupts: number): boolean =>
+  interrupts > record.interrupts && !callsInHand(record).some(isApproved);
+
+/**
+ * Skips the calls of a scope that has ended. A deferred call belongs to the run, and so outlives every exchange and
+ * interrupt. An `answer` that has come for it is put on record first.
+ */
+export function skipUnfinished(record: RunRecord, answer: Fact | undefined): Fact[] | undefined {
+  const scope = endedScope(record);
+  if (!scope) return undefined;
+  const skip = ({ position, tool }: CallRecord): Fact => ({
+    ...{ type: 'refused', call: position, hooks: [], status: 'skipped' },
+    answer: notices.skipped(tool, scope),
+  });
+  const open = callsInHand(record);
+  if (open.length > 0) return open.map(skip);
+  const deferred = scope === 'run' && !record.task ? deferredCall(record) : undefined;
+  return deferred && [answer ?? skip(deferred)];
+}

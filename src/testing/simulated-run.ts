@@ -1,0 +1,202 @@
+// One run of the real loop in this process. It stops before each step until it is told to advance, so its caller
+// chooses how runs interleave, and what people do in between.
+
+import type { Agent } from '../api/define-agent.js';
+import { UsageError } from '../basics/errors.js';
+import type { Approval, Denial } from '../core/calls/approval.js';
+import { approved, checkEdit, denied } from '../core/calls/approval.js';
+import type { CallIn } from '../core/calls/call.js';
+import { expectIn } from '../core/calls/call.js';
+import { deferredCall } from '../core/calls/later.js';
+import type { RunInput, UserMessage } from '../core/input.js';
+import { checkMessage, opening, said } from '../core/input.js';
+import { drive } from '../core/loop.js';
+import type { Action, Ports } from '../core/ports.js';
+import { pack } from '../core/record/pack.js';
+import type { RunRecord } from '../core/record/record.js';
+import { BLANK, callAt } from '../core/record/record.js';
+import { unpack } from '../core/record/unpack.js';
+import { isInterrupted } from '../core/scopes/stopping.js';
+import type { Ending, Fact, FactOf, Step } from '../format/facts.js';
+import { isActivityResult } from '../format/facts.js';
+import type { Handover } from '../format/handover.js';
+import type { Resolution } from '../format/operations.js';
+import { FORMAT } from '../format/versions.js';
+import type { Timeline } from '../history/timeline.js';
+import type { Surroundings } from './simulated-steps.js';
+import { SimulatedSteps } from './simulated-steps.js';
+
+/** A server stores about this many events for a step. */
+const EVENTS_A_STEP = 7;
+
+export class SimulatedRun {
+  record = BLANK;
+  /** What a reader would find in its history. */
+  readonly timeline: Timeline;
+  /** The record at the end of each exchange, by its number. */
+  readonly exchanges = new Map<number, RunRecord>();
+  ending: Ending | undefined;
+  /** What has reached the run from outside, and is not in its record yet. */
+  inbox: Fact[] = [];
+  answer: Fact | undefined;
+  cancelled = false;
+  private interrupts = 0;
+  private resolutions: FactOf<'resolved'>[] = [];
+
+  private stop: { step: Step<Action>; since: number; resume(facts: Fact[]): void } | undefined;
+  private stopped = { resolve: () => {}, reject: (_error: unknown) => {} };
+  private readonly steps: SimulatedSteps;
+
+  /** A deploy is a change to `agent` in place. */
+  constructor(
+    readonly agent: Agent,
+    readonly id: string,
+    readonly world: Surroundings,
+  ) {
+    this.timeline = [
+      { kind: 'began', at: 0, id, runId: id, firstRunId: id, agent: agent.name, marked: true, execution: 1 },
+    ];
+    this.steps = new SimulatedSteps(this);
+  }
+
+  /** Plays up to the first step. */
+  start(input: RunInput): Promise<void> {
+    return this.untilStopped(() =>
+      this.execute((now) => {
+        this.timeline[0].at = now;
+        return opening(this.agent, input, now);
+      }),
+    );
+  }
+
+  /** The step that the run stands before. Undefined once it has ended. */
+  get step(): Step<Action> | undefined {
+    return this.stop?.step;
+  }
+
+  /** When the present step's wait runs out: 0 if it need not wait, and infinity if it never does. */
+  get wakesAt(): number {
+    return this.stop ? this.steps.wakesAt(this.stop.step, this.stop.since) : Infinity;
+  }
+
+  /** Whether a cancel or an interrupt has come that cuts the present step short. */
+  get halted(): boolean {
+    return this.cancelled || isInterrupted(this.record, this.interrupts);
+  }
+
+  /** Does the present step, and plays up to the next. A wait that nothing has ended runs out. */
+  async advance(): Promise<void> {
+    const { stop } = this;
+    if (!stop) return;
+    if (stop.step.step === 'rollover' && !this.halted) return this.untilStopped(() => this.rollOver());
+    const facts = await this.steps.perform(stop.step, stop.since);
+    // A tool that is to be tried again stays where it is.
+    if (!facts) stop.since = this.world.now();
+    else await this.untilStopped(() => stop.resume(facts));
+  }
+
+  say(message: string | UserMessage): void {
+    this.inbox.push(said(checkMessage(message)));
+  }
+
+  /** Does nothing unless an exchange is under way, or about to be. */
+  interrupt(): void {
+    if (this.step?.step !== 'idle' || this.inbox.length > 0) this.interrupts++;
+  }
+
+  /** The call that waits for a person, unless it has been answered. */
+  get asking(): CallIn<'waiting'> | undefined {
+    const { step, record } = this;
+    const call =
+      step?.step === 'ask' && !this.halted ? expectIn(callAt(record, step.call), 'waiting') : deferredCall(record);
+    return this.answer || this.cancelled || record.run.outcome ? undefined : call;
+  }
+
+  /** Throws a `UsageError` where a real run would refuse the answer. */
+  decide(given: { approve: Approval } | { deny: Denial }): void {
+    const call = this.asking;
+    if (!call) throw new UsageError('No call is waiting for approval.');
+    const fact = 'deny' in given ? denied(call, given.deny) : approved(call, given.approve);
+    checkEdit(this.agent, this.record, call, fact);
+    this.answer = fact;
+  }
+
+  /** What `resolve` does for the unknown write at this position. */
+  resolve(call: number, { happened, by }: Omit<Resolution, 'at'>): void {
+    this.steps.free(expectIn(callAt(this.record, call), 'reported', 'unknown'), happened);
+    if (!happened) this.resolutions.push({ type: 'resolved', call, by });
+  }
+
+  private untilStopped(go: () => void): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.stopped = { resolve, reject };
+      this.stop = undefined;
+      go();
+    });
+  }
+
+  /** Goes on from nothing but the stored form of the record. The loop that asked for this is never resumed. */
+  private rollOver(): void {
+    const [began, at] = [this.timeline[0], this.world.now()];
+    const inbox = { waiting: this.inbox, ids: [], results: [] };
+    const stored = {
+      format: FORMAT,
+      record: pack(this.record),
+      inbox,
+      answer: this.answer,
+      resolutions: this.resolutions,
+      reads: 0,
+    };
+    const handover: Handover = JSON.parse(JSON.stringify(stored));
+    const execution = this.record.execution.number + 1;
+    this.timeline.push({ kind: 'rolled', at, next: this.id }, { ...began, at, execution, previous: this.id, handover });
+    this.record = unpack(handover.record);
+    [this.inbox, this.answer, this.resolutions] = [
+      [...handover.inbox.waiting],
+      handover.answer,
+      [...handover.resolutions],
+    ];
+    this.execute(() => [{ type: 'continued' }]);
+  }
+
+  private execute(first: Ports['opening']): void {
+    const { timeline, world } = this;
+    let [events, at] = [0, 0];
+    const ports: Ports = {
+      run: this,
+      opening: first,
+      situation: () => ({
+        ...{ now: world.now(), cancelled: this.cancelled, interrupts: this.interrupts, answer: this.answer },
+        // A run that never rolls over has no history to fill.
+        history: { bytes: 0, events: this.record.settings.rollover === false ? 0 : events },
+        ...{ resolutions: this.resolutions, canHandOver: () => true, taskBytes: null },
+      }),
+      journal(decide) {
+        const entry = decide();
+        [events, at] = [events + EVENTS_A_STEP, entry.at];
+        timeline.push({ kind: 'entry', at, entry, build: null });
+        return entry;
+      },
+      perform: (step) =>
+        new Promise((resume) => {
+          // An exchange that goes on after a late approval keeps the result that it first had.
+          const { number } = this.record.exchange;
+          if (step.step === 'idle' && !this.exchanges.has(number)) this.exchanges.set(number, this.record);
+          this.stop = { step, since: at, resume };
+          this.stopped.resolve();
+        }),
+      witness(fact) {
+        if (isActivityResult(fact)) timeline.push({ kind: 'result', at, fact, attempt: 1, lastFailure: null });
+      },
+    };
+    drive(this.agent, ports).then(
+      (ending) => {
+        const status = ending.ended === 'failed' || ending.ended === 'cancelled' ? ending.ended : 'completed';
+        timeline.push({ kind: 'closed', at, status, reason: null });
+        this.ending = ending;
+        this.stopped.resolve();
+      },
+      (error: unknown) => this.stopped.reject(error),
+    );
+  }
+}
