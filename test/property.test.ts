@@ -106,7 +106,7 @@ function world({ faults, answers }, policy) {
 }
 
 const wasDispatched = ({ tool, status }) => tool === 'order' && ['done', 'failed', 'unknown'].includes(status);
-const simulated = (agent, given, options) =>
+const simulated = (agent, given, { state, ...options }) =>
   simulate(agent, { replies: scriptOf(given), followUps: ['More.'], context: { key: 'all' }, ...options }).catch(
     (error) => error,
   );

@@ -77,7 +77,7 @@ export async function backtestChatLog(agent: Agent, files: string | readonly str
 /** `recordings` must come in the order in which they started. */
 export async function playAll(
   agent: Agent,
-  recordings: AsyncIterable<Recording>,
+  recordings: AsyncIterable<Recording> | Iterable<Recording>,
 ): Promise<Omit<BacktestReport, 'caveat'>> {
   const budgets = new SimulatedBudgets();
   const changes: Change[] = [];

@@ -34,7 +34,7 @@ export class RecordedConversation {
         if (fact.type === 'replied') this.passOver(was, would, task);
       } else if (!('call' in fact) || fact.call === deferredCall(would.record)?.position) return line;
     }
-    return undefined;
+    return would.record.task ? { fact: END_OF_TASK } : undefined;
   }
 
   /** Keeps the places of a turn and its calls, so that later ones have their real numbers. These are never judged. */

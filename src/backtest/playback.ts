@@ -253,11 +253,11 @@ class Playback {
   private answer(call: number, rule: string): Fact {
     const { approvals = [] } = this.was.callAt(call).trial ?? {};
     const answers = approvals.filter(({ question }) => question.rule === rule).map(({ answer }) => answer);
-    const real = this.playIf(
+    const given = this.playIf(
       call,
-      (fact): fact is FactOf<'answered'> => fact.type === 'answered' && answers.includes(fact.answer),
+      (fact): fact is FactOf<'answered' | 'deferred'> =>
+        fact.type === 'deferred' || (fact.type === 'answered' && answers.includes(fact.answer)),
     );
-    const given = real ?? this.play(call, 'deferred');
     if (given) return given;
     return this.isCutShort(call) ? CUT_SHORT : { type: 'answered', call, answer: { outcome: 'approved', by: '' } };
   }

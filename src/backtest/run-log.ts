@@ -49,10 +49,12 @@ export class RunLog {
   private keep(call: CallRecord): CallLog {
     const { position, turn, tool, kind, args, phase } = call;
     const first = { position, turn, tool, kind, ...NOTHING, hooks: [], result: null, withheld: false, told: '' };
+    const wasSettled = ['unknown', 'over'].includes(this.calls[position]?.phase ?? '');
     const log: CallLog = Object.assign(this.calls[position] ?? first, { args, phase, status: statusOf(call) });
     if ('trial' in call) log.trial = call.trial;
     if ('holds' in call) Object.assign(log, call.holds);
-    if ('result' in call) log.result = call.result;
+    // What a person finds out later is no work of the hooks.
+    if ('result' in call && !wasSettled) log.result = call.result;
     if (isSettled(call)) Object.assign(log, { withheld: call.withheld, told: call.told });
     this.calls[position] = log;
     return log;

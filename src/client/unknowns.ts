@@ -18,10 +18,10 @@ import {
 import { RELEASE_SIGNAL } from '../format/protocol.js';
 import { unlessGone } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
-import { holdId, ledgerId } from '../history/keys.js';
+import { holdId, ledgerId, unknownId } from '../history/keys.js';
 import { closeRecord, isClosedByUs, openRecord, RECORD_TYPE, recordValue } from '../history/records.js';
 import { isOpen } from '../history/status.js';
-import { stateOfUnknown, unknownId, unknownRecordId, unknownsIn } from '../history/unknown-writes.js';
+import { stateOfUnknown, unknownRecordId, unknownsIn } from '../history/unknown-writes.js';
 import { leaveOut, type OnUnreadable } from '../history/unreadable.js';
 import type { Trace } from '../trace/types.js';
 import { executions, listMemos } from './listing.js';

@@ -19,3 +19,6 @@ export const ledgerId = (claim: Terms): string =>
 /** A call that is cleared again needs a new id, because the hold that it released refuses the old one. */
 export const holdId = (holder: Omit<ClaimInput, 'claim'>): string =>
   callKey(holder) + ((holder.clearing ?? 1) > 1 ? `-${holder.clearing}` : '');
+
+/** What `resolve` takes, for the write with this idempotency key. */
+export const unknownId = (run: string, key: string): string => `${run}@${key.slice(0, 12)}`;

@@ -7,12 +7,10 @@ import { lostCall } from '../core/calls/later.js';
 import { BLANK } from '../core/record/record.js';
 import type { LostCall, Resolution, StoredUnknown } from '../format/operations.js';
 import type { History } from './history.js';
-import { callKey } from './keys.js';
+import { callKey, unknownId } from './keys.js';
 import { readRecord } from './records.js';
 import { storyOf } from './story.js';
 import { timelineOf } from './timeline.js';
-
-export const unknownId = (run: string, key: string): string => `${run}@${key.slice(0, 12)}`;
 
 export const unknownRecordId = (id: string): string => `loop-veto-unknown/${id}`;
 

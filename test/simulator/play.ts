@@ -1,0 +1,125 @@
+// Plays one story on the real loop.
+
+import { callKey } from '../../dist/esm/history/keys.js';
+import { Simulator } from '../../dist/esm/testing/simulator.js';
+import { ACCOUNT, agentWith } from './agent.js';
+import { checkRecords } from './records.js';
+import { World } from './world.js';
+
+const STEPS_TO_END = 3000;
+
+/** Gives the promises that the story broke, what happened in words, and the kinds of fact that its runs took in. */
+export async function play({ rules, runs: wanted, actions }) {
+  const world = new World();
+  const simulator = new Simulator(agentWith(rules), {
+    model: (run, request) => world.model(run, request),
+    tool: (...given) => world.tool(...given),
+  });
+  world.paused = simulator.paused;
+  const lines = [`rules: ${rules.join(', ') || 'no optional ones'}`];
+  for (const { chat, afterEvents } of wanted) {
+    const input = {
+      prompt: 'Hello.',
+      context: { account: ACCOUNT },
+      idle: chat ? '30d' : undefined,
+      rollover: { afterEvents },
+    };
+    lines.push(`run ${(await simulator.start(input)).id} begins${chat ? ' as a chat' : ''}`);
+  }
+  let isDeployed = false;
+
+  /** Each gives a line of the story, or nothing if it cannot happen now. */
+  const happenings = {
+    async step({ run: index, times, reply, fault }) {
+      const run = simulator.ready[index % simulator.ready.length];
+      world.next = { reply, fault };
+      const steps = [];
+      while (run && steps.length < times && simulator.ready.includes(run)) {
+        const { step } = run.step;
+        steps.push(
+          step === 'model'
+            ? `model ${JSON.stringify(reply)}`
+            : step === 'dispatch'
+              ? `dispatch (fault: ${fault})`
+              : step,
+        );
+        await simulator.advance(run);
+      }
+      return run && `run ${run.id}: ${steps.join(', ')}`;
+    },
+    say({ text }, run) {
+      if (!run?.record.settings.idleMs || run.inbox.length > 2) return;
+      run.say(text);
+      return `run ${run.id} is sent "${text}"`;
+    },
+    approve({ cents: edit, run: index }) {
+      const asking = simulator.runs.filter((each) => each.asking);
+      const run = asking[index % asking.length];
+      if (!run) return;
+      const { tool, args, question, position } = run.asking;
+      const [by, cents] = [`Approver ${world.approvals.length + 1}.`, edit ?? args.cents];
+      world.approvals.push({ run: run.id, position, by, tool, ref: args.ref, cents, reason: question.reason });
+      run.decide({ approve: { by, args: { ...args, cents } } });
+      return `run ${run.id}: ${tool} of ${args.cents} is approved${edit ? ` as ${edit}` : ''}`;
+    },
+    deny(_action, run) {
+      if (!run?.asking) return;
+      run.decide({ deny: { by: 'Bo' } });
+      return `run ${run.id}: the request is denied`;
+    },
+    interrupt(_action, run) {
+      if (!run?.record.settings.idleMs) return;
+      run.interrupt();
+      return `run ${run.id} is interrupted`;
+    },
+    cancel(_action, run) {
+      if (!run) return;
+      run.cancelled = true;
+      return `run ${run.id} is cancelled`;
+    },
+    pause: ({ tool }) => simulator.paused.add(tool) && `${tool} is paused`,
+    resume: () => simulator.paused.clear() ?? 'every pause is lifted',
+    land: () => world.landSlowWrites() ?? 'slow writes land',
+    wait: ({ ms }) => simulator.wait(ms) ?? `${ms / 1000} s pass`,
+    /** The person is careful, and waits for a write that is still on its way. */
+    resolve({ run: index }) {
+      const run = simulator.runs[index % simulator.runs.length];
+      const writeOf = ({ position: call, args }) => world.writes.get(callKey({ firstRunId: run.id, call, args }));
+      const call = run.record.calls.find(
+        (each) => each.phase === 'unknown' && writeOf(each)?.state !== 'slow' && !writeOf(each)?.resolved,
+      );
+      if (!call) return;
+      const happened = writeOf(call)?.state === 'landed';
+      Object.assign(writeOf(call) ?? {}, { inDoubt: false, resolved: true });
+      run.resolve(call.position, { happened, by: 'Cy' });
+      return `run ${run.id}: its unknown ${call.tool} is resolved as ${happened ? '' : 'not '}happened`;
+    },
+    deploy({ rules }) {
+      isDeployed = true;
+      simulator.deploy(agentWith(rules));
+      return `deploy: ${rules.join(', ') || 'no optional rules'}`;
+    },
+  };
+
+  try {
+    for (const action of actions) {
+      const open = simulator.runs.filter(({ ending }) => !ending);
+      const line = await happenings[action.do](action, open[action.run % open.length]);
+      if (line) lines.push(line);
+      if (world.breaches.length > 0) return { broken: world.breaches, lines };
+    }
+    lines.push('every pause is lifted, and the runs go on to their ends');
+    world.next = { reply: 'text', fault: 'none' };
+    simulator.paused.clear();
+    world.landSlowWrites();
+    world.check(await simulator.finish(STEPS_TO_END), 'every run can go on or has ended');
+    if (world.breaches.length === 0)
+      await checkRecords(world, simulator.runs, isDeployed ? undefined : agentWith(rules));
+  } catch (error) {
+    world.breaches.push(`nothing throws (${error.message})`);
+  }
+  const facts = simulator.runs.flatMap(({ timeline }) =>
+    timeline.flatMap(({ entry, fact }) => entry?.facts ?? fact ?? []),
+  );
+  return { broken: world.breaches, lines, facts: new Set(facts.map(({ type }) => type)) };
+}

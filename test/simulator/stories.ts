@@ -1,0 +1,50 @@
+// A story is a list of things that happen. Each holds all its own choices, so that a story still plays when
+// fast-check takes others away.
+import fc from 'fast-check';
+import { CARD, OPTIONAL } from './agent.js';
+
+const weighted = (...options) => fc.oneof(...options.map(([weight, arbitrary]) => ({ weight, arbitrary })));
+const rules = fc.subarray(Object.keys(OPTIONAL), { maxLength: 3 });
+const run = fc.nat(2);
+const cents = fc.constantFrom(10, 25, 40, 50, 65, 90);
+
+const call = weighted(
+  [8, fc.record({ tool: fc.constantFrom('refund', 'credit', 'tip'), order: fc.constantFrom('A', 'A', 'B'), cents })],
+  [2, fc.constant({ tool: 'again' })],
+  [1, fc.constant({ tool: 'look' })],
+  [1, fc.constant({ tool: 'clerk' })],
+);
+const reply = weighted(
+  [4, fc.constant('text')],
+  [10, fc.array(call, { minLength: 1, maxLength: 3 })],
+  [1, fc.constantFrom('error', 'too long', 'cut off')],
+);
+/** A `slow` write loses its answer, and lands only later. */
+const fault = weighted(
+  [6, fc.constant('none')],
+  [4, fc.constantFrom('slow', 'acts, then throws', 'throws', 'refuses')],
+);
+
+const happening = (name, fields = {}) => fc.record({ do: fc.constant(name), ...fields });
+const action = weighted(
+  [40, happening('step', { run, times: fc.integer({ min: 1, max: 8 }), reply, fault })],
+  [7, happening('say', { run, text: fc.constantFrom('More.', 'More.', 'Fool.', `My card is ${CARD}.`) })],
+  [7, happening('approve', { run, cents: fc.option(cents, { freq: 2 }) })],
+  [1, happening('deny', { run })],
+  [4, happening('interrupt', { run })],
+  [2, happening('pause', { tool: fc.constantFrom('credit', 'refund') })],
+  [1, happening('resume')],
+  [2, happening('resolve', { run })],
+  [1, happening('land')],
+  [2, happening('wait', { ms: fc.constantFrom(5000, 30_000, 600_000, 90_000_000) })],
+);
+const rare = fc.oneof(happening('deploy', { rules }), happening('cancel', { run }));
+
+export const story = fc.record({
+  rules,
+  runs: fc.array(
+    fc.record({ chat: fc.constantFrom(true, true, true, false), afterEvents: fc.constantFrom(1000, 60, 20) }),
+    { minLength: 1, maxLength: 3 },
+  ),
+  actions: fc.array(weighted([120, action], [1, rare]), { maxLength: 80, size: 'max' }),
+});

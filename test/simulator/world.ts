@@ -1,0 +1,107 @@
+// The world outside the runs: a model, a payments service and people. It keeps its own record, asks the product
+// nothing, and notes each broken promise as it happens.
+import { ToolError } from 'loop-veto/worker';
+import { ModelFailure } from '../../dist/esm/models/model.js';
+import { toCompletion } from '../../dist/esm/models/reply.js';
+import { complaintAbout } from '../support/provider.js';
+import { ACCOUNT, CARD, LIMITS, tierOf } from './agent.js';
+
+const USAGE = { input: 0, output: 10, cached: 0, reasoning: 0 };
+const total = (payments) => payments.reduce((sum, { cents }) => sum + cents, 0);
+
+export class World {
+  breaches = [];
+  /** What the story wants of the next reply, and of the next attempt at a tool. */
+  next = { reply: 'text', fault: 'none' };
+  /** By idempotency key, each write that reached the service. `state` is `landed`, `slow` or `nothing`. */
+  writes = new Map();
+  approvals = [];
+  paused = new Set();
+  refs = 0;
+  lastCalls = new Map();
+
+  check(holds, promise) {
+    if (!holds) this.breaches.push(promise);
+  }
+
+  get landed() {
+    return [...this.writes.values()].filter(({ state }) => state === 'landed');
+  }
+
+  leftOn(order) {
+    return LIMITS.order - total(this.landed.filter((write) => write.order === order && write.tool !== 'tip'));
+  }
+
+  async model(run, { turn, question, transcript }) {
+    const request = await transcript();
+    const sent = JSON.stringify(request.messages);
+    this.check(!complaintAbout({ messages: request.messages }), 'every request is well formed');
+    this.check(!sent.includes(ACCOUNT) && !sent.includes(CARD), 'the model reads nothing masked or hidden');
+
+    const { reply } = this.next;
+    const says = (text, calls = []) =>
+      toCompletion({ text, calls, usage: { ...USAGE, input: Math.ceil(sent.length / 4) } }, { turn, earlier: [] });
+    if (reply === 'error') throw new ModelFailure('down');
+    if (question) return says(question === 'Pay 25?' ? 'No.' : 'Yes.');
+    if (reply === 'too long') throw new ModelFailure('too long', { tooLong: true });
+    if (reply === 'cut off') return { ...says('And so'), unusable: { ended: 'truncated', reason: 'it was cut off' } };
+    return reply === 'text'
+      ? says('Done.')
+      : says(
+          '',
+          reply.map((call) => this.write(run, call)),
+        );
+  }
+
+  /** A call as the model writes it. */
+  write(run, { tool, order, cents }) {
+    if (tool === 'clerk') return { name: tool, arguments: { task: 'Help.' } };
+    const looks = { name: 'look', arguments: { order: 'A' } };
+    if (!cents) return (tool === 'again' && this.lastCalls.get(run)) || looks;
+    return this.lastCalls.set(run, { name: tool, arguments: { ref: ++this.refs, order, cents } }).get(run);
+  }
+
+  tool(tool, args, { workflowId: run, idempotencyKey: key, effect }) {
+    const { fault } = this.next;
+    if (tool === 'balance') return this.leftOn(args.order);
+    if (effect === 'read') return fault === 'throws' ? Promise.reject(new Error('down')) : `Paid with ${CARD}.`;
+
+    const earlier = this.writes.get(key);
+    this.check(!earlier || effect === 'idempotent', 'a write is tried once');
+    this.check(!this.paused.has(tool), 'no write begins under a pause');
+    const write = earlier ?? { key, run, tool, ...args, state: 'nothing', inDoubt: false };
+    if (!earlier) this.begin(write);
+    if (fault === 'refuses') throw new ToolError('no');
+    if (fault === 'slow' && write.state === 'nothing') write.state = 'slow';
+    if (fault === 'none' || fault === 'acts, then throws') this.land(write);
+    write.inDoubt = fault !== 'none';
+    if (write.inDoubt) throw new Error('lost');
+    return 'paid';
+  }
+
+  begin(write) {
+    const { run, tool, ref, order, cents } = write;
+    const inDoubt = [...this.writes.values()].filter((other) => other.inDoubt);
+    this.check(
+      !inDoubt.some((other) => other.run === run && other.ref === ref),
+      'a write whose outcome is lost is not made again',
+    );
+    const takesTurns = (each) => each.tool !== 'tip' && each.order === order;
+    this.check(!takesTurns(write) || !inDoubt.some(takesTurns), "a lock is kept until its write's outcome is known");
+    const isFor = (given) => given.run === run && given.tool === tool && given.ref === ref && given.cents === cents;
+    const isApproved = this.approvals.some((given) => isFor(given) && given.reason === tierOf(cents));
+    this.check(cents <= LIMITS.unasked || isApproved, 'no write is unapproved');
+    this.writes.set(write.key, write);
+  }
+
+  land(write) {
+    write.state = 'landed';
+    this.check(this.leftOn(write.order) >= 0, 'no order is overpaid');
+    this.check(total(this.landed) <= LIMITS.shared, 'the shared budget holds');
+    this.check(total(this.landed.filter(({ run }) => run === write.run)) <= LIMITS.run, "a run's budget holds");
+  }
+
+  landSlowWrites() {
+    for (const write of this.writes.values()) if (write.state === 'slow') this.land(write);
+  }
+}
