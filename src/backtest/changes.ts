@@ -130,8 +130,8 @@ export function changesBetween(
     const change = turnsWithCalls.has(turn) ? undefined : textChange(real, would.reviews.get(turn));
     if (change) changes.push({ ...placeOf(turn), ...change });
   }
-  for (const [index, { turn, screening = UNSCREENED }] of was.prompts.entries()) {
-    const prompt = would.prompts[index];
+  for (const [exchange, { turn, screening = UNSCREENED }] of was.prompts) {
+    const prompt = would.prompts.get(exchange);
     const change = prompt && textChange(screening, prompt.screening ?? UNSCREENED);
     if (change) changes.push({ id, turn, ...change, message: true });
   }

@@ -11,7 +11,7 @@ import { type Fact, type FactOf, isFact, type Settings } from '../format/facts.j
 import { type Change, changesBetween } from './changes.js';
 import { RecordedConversation } from './conversation.js';
 import { RecordedFindings } from './recorded-findings.js';
-import { type Recording, type Timed, wasCutShort } from './recording.js';
+import { type Recording, type Timed, wasCutShort, wasNeverJudged } from './recording.js';
 import { RunLog } from './run-log.js';
 import type { RealClaims, SimulatedBudgets } from './simulated-budgets.js';
 
@@ -60,8 +60,10 @@ class Playback {
   ) {
     this.now = startedAt;
     const task = handed.task && { ...handed.task, maxTurns: undefined };
+    // The real run rolled over before it had taken too many updates.
+    const execution = { ...handed.execution, updatesBefore: Infinity };
     this.was = new RunLog(handed);
-    this.would = new RunLog({ ...handed, settings: unlimited(handed.settings), task });
+    this.would = new RunLog({ ...handed, settings: unlimited(handed.settings), task, execution });
     for (const recorded of facts) {
       this.was.add(recorded.fact, recorded.record);
       this.sort(recorded);
@@ -140,10 +142,11 @@ class Playback {
       run: would,
       opening: () => this.opening(),
       situation: () => ({
-        ...{ now: this.now, cancelled: false, interrupts: 0, history: { bytes: 0, events: 0 }, taskBytes: null },
+        ...{ now: this.now, cancelled: false, history: { bytes: 0, events: 0 }, taskBytes: null },
         resolutions: this.resolved.flatMap(({ fact, turn, at }) =>
           turn <= would.record.turn && at <= this.now ? fact : [],
         ),
+        interrupts: (record) => record.interrupts + Number(wasNeverJudged(this.was, record)),
         canHandOver: () => false,
       }),
       journal: (decide) => decide(),
@@ -154,7 +157,7 @@ class Playback {
 
   private opening(): Fact[] {
     const first = this.play(null, 'started', 'continued');
-    if (first?.type !== 'started') return [first ?? NOTHING_MORE];
+    if (first?.type !== 'started') return first ? [] : [NOTHING_MORE];
     const recalled = this.play(null, 'recalled');
     return [{ ...first, settings: unlimited(first.settings) }, ...(recalled ? [recalled, ...this.converse()] : [])];
   }
@@ -207,7 +210,8 @@ class Playback {
         return [{ type: 'reserved', call, receipt: 'at' in receipt ? { ...receipt, at } : receipt }];
       },
       release: ({ call }) => {
-        this.budgets.release(this.was.callAt(call));
+        // A resolution frees a hold at its own time, which other runs may not have reached yet.
+        if (!this.resolved.some(({ fact }) => fact.call === call)) this.budgets.release(this.was.callAt(call));
         this.play(call, 'released');
         return [{ type: 'released', call }];
       },

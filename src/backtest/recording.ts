@@ -1,11 +1,13 @@
 import type { Agent } from '../api/define-agent.js';
 import { UsageError } from '../basics/errors.js';
 import type { RunRecord } from '../core/record/record.js';
+import { callsInHand } from '../core/record/record.js';
+import { endedScope } from '../core/scopes/scope.js';
 import type { Fact } from '../format/facts.js';
 import type { StoryItemOf } from '../history/story.js';
 import { storyOf } from '../history/story.js';
 import type { Timeline } from '../history/timeline.js';
-import type { CallLog } from './run-log.js';
+import type { CallLog, RunLog } from './run-log.js';
 
 /** A fact, with the time at which its run took it in and decided what followed. */
 export interface Timed<Kind extends Fact = Fact> {
@@ -45,4 +47,23 @@ export function wasCutShort({ run: { outcome }, turn }: RunRecord, call: CallLog
     ['judging', 'waiting', 'lapsed', 'suspended'].includes(call.phase) ||
     (call.status === 'skipped' && !(stoppedByHook && call.turn === turn))
   );
+}
+
+/**
+ * Whether what `would` judges next was cut off before the real hooks had their say, as by an interrupt. To judge it
+ * now could end a run that really went on.
+ */
+export function wasNeverJudged(was: RunLog, would: RunRecord): boolean {
+  if (endedScope(would)) return false;
+  const isUnread = (text?: { accepted: boolean; hooks: unknown[] }) =>
+    text?.accepted === false && text.hooks.length === 0;
+  const [message] = would.unscreened;
+  if (message) return !message.recalled && isUnread(was.prompts.get(would.exchange.number)?.screening);
+  if (would.unreviewed) return !would.unreviewed.unusable && was.interruptedTurns.has(would.turn);
+  const open = callsInHand(would);
+  const next = open.find(({ kind }) => kind !== 'answer') ?? open[0];
+  const real = next?.phase === 'judging' && was.calls[next.position];
+  if (!real || !wasCutShort(was.record, real)) return false;
+  const last = next.trial.approvals.at(-1);
+  return last ? last.answer.outcome !== 'approved' : real.hooks.length === 0;
 }

@@ -22,8 +22,10 @@ export class RunLog {
   readonly calls: CallLog[] = [];
   /** By turn. */
   readonly reviews = new Map<number, FactOf<'reviewed'>>();
-  /** The user's messages, each with the turn that follows it. */
-  readonly prompts: { turn: number; screening?: FactOf<'screened'> }[] = [];
+  /** The user's messages by the number of their exchange, each with the turn that follows it. */
+  readonly prompts = new Map<number, { turn: number; screening?: FactOf<'screened'> }>();
+  /** The turns whose reply came together with an interrupt, so that no hook read it. */
+  readonly interruptedTurns = new Set<number>();
   /** The position of the delegation, by each turn of a sub-agent. */
   readonly tasks = new Map<number, number>();
 
@@ -34,8 +36,10 @@ export class RunLog {
   add(fact: Fact, record: RunRecord): void {
     this.record = record;
     if ('call' in fact) this.keep(callAt(record, fact.call)).hooks.push(...('hooks' in fact ? fact.hooks : []));
-    if (fact.type === 'said') this.prompts.push({ turn: record.turn + 1 });
-    if (fact.type === 'screened' && !fact.recalled) Object.assign(this.prompts.at(-1) ?? {}, { screening: fact });
+    if (fact.type === 'said') this.prompts.set(record.exchange.number, { turn: record.turn + 1 });
+    if (fact.type === 'screened' && !fact.recalled)
+      Object.assign(this.prompts.get(record.exchange.number) ?? {}, { screening: fact });
+    if (fact.type === 'interrupted' && record.unreviewed) this.interruptedTurns.add(record.turn);
     if (fact.type === 'reviewed') this.reviews.set(record.turn, fact);
     if (fact.type !== 'replied') return;
     if (record.task) this.tasks.set(record.turn, record.task.call);

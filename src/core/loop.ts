@@ -72,7 +72,8 @@ function decide(agent: Agent, past: RunRecord, news: readonly Fact[], situation:
 /** The whole algorithm, most urgent first. */
 function nextMove(input: JudgeInput, situation: Situation): Move {
   const { record } = input;
-  if (isInterrupted(record, situation.interrupts)) return [{ type: 'interrupted', number: situation.interrupts }];
+  const interrupts = situation.interrupts(record);
+  if (isInterrupted(record, interrupts)) return [{ type: 'interrupted', number: interrupts }];
   const mustClose = reasonToClose(record, situation);
   return (
     seeThrough(input, situation, mustClose) ??

@@ -5,8 +5,8 @@ import type { RunRecord } from './record/record.js';
 export interface Situation {
   now: number;
   cancelled: boolean;
-  /** How often the conversation has been interrupted. */
-  interrupts: number;
+  /** How often the conversation has been interrupted, by the time that the run has come to this record. */
+  interrupts(record: RunRecord): number;
   /** The unknown calls that people have found not to have happened. */
   resolutions: readonly FactOf<'resolved'>[];
   /** What a person has said of the deferred call, if the loop has yet to take it in. */

@@ -58,7 +58,7 @@ export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox
       return {
         now: Date.now(),
         cancelled: run.cancelled,
-        interrupts: run.interrupts,
+        interrupts: () => run.interrupts,
         resolutions: unknowns.resolutions,
         answer: approvals.answer,
         history: { bytes, events },

@@ -46,5 +46,5 @@ export const story = fc.record({
     fc.record({ chat: fc.constantFrom(true, true, true, false), afterEvents: fc.constantFrom(1000, 60, 20) }),
     { minLength: 1, maxLength: 3 },
   ),
-  actions: fc.array(weighted([120, action], [1, rare]), { maxLength: 80, size: 'max' }),
+  actions: fc.array(fc.noShrink(weighted([120, action], [1, rare])), { maxLength: 80, size: 'max' }),
 });
