@@ -3,8 +3,8 @@ import { defineTools } from 'loop-veto/worker';
 import agent from './agent.js';
 
 export default defineTools(agent, {
-  async place_order({ item, quantity }, { workflowId }) {
-    const order = { workflowId, item, quantity, at: new Date().toISOString() };
+  async place_order({ item, quantity }, { workflowId, idempotencyKey }) {
+    const order = { workflowId, idempotencyKey, item, quantity, at: new Date().toISOString() };
     await appendFile('orders.jsonl', `${JSON.stringify(order)}\n`);
     return `ordered ${quantity} x ${item}`;
   },

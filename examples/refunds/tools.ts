@@ -26,8 +26,8 @@ export default defineTools(
         signal,
       }),
 
-    async email_customer(email, { context }) {
-      await appendFile('outbox.jsonl', `${JSON.stringify({ to: context.customerId, ...email })}\n`);
+    async email_customer(email, { context, idempotencyKey }) {
+      await appendFile('outbox.jsonl', `${JSON.stringify({ idempotencyKey, to: context.customerId, ...email })}\n`);
       return 'sent';
     },
   },
