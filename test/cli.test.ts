@@ -270,6 +270,7 @@ describe.concurrent('bad input gets a short message that names its cause', () =>
     ['a duration with no unit', {}, [...RUN, '--idle', '30'], /no duration/],
     ['no model', {}, ['worker', 'a'], /No model. Give --model/],
     ['no key', {}, [...RUN, '--model', 'm'], /OPENAI_API_KEY/],
+    ['an empty base URL', {}, [...RUN, '--model', 'm', '--base-url', ''], /must be an http or https URL/],
     ['an unknown namespace', {}, ['runs', '--namespace', 'nowhere'], /no namespace nowhere/],
     ['an unknown id', {}, ['trace', 'nobody'], /no run nobody/],
     ['a file that is no history', {}, ['trace', 'a/script.json'], /is no Temporal history/],

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { UsageError } from '../basics/errors.js';
-import { liveModel } from '../models/live-model.js';
+import { modelAt } from '../models/live-model.js';
 import type { Model } from '../models/model.js';
 import { withNamedModels } from '../models/named-models.js';
+import { endpointOf } from '../models/openai/endpoint.js';
 import { scriptedModel } from '../models/scripted-model.js';
 import { loadModels, modelFile } from '../worker/folder-models.js';
 import type { ModelFlags } from './options.js';
@@ -19,15 +20,14 @@ function headerOf(given: string): [string, string] {
   return [given.slice(0, colon).trim().toLowerCase(), given.slice(colon + 1).trim()];
 }
 
+/** `--base-url` takes the place of `OPENAI_BASE_URL`, so its endpoint gets the environment's key. */
 export const liveModelOf = (flags: ModelFlags): Model =>
-  liveModel({
+  modelAt(endpointOf({ headers: Object.fromEntries((flags.header ?? []).map(headerOf)) }, flags.baseUrl), {
     model: flags.model,
     api: flags.api,
-    baseUrl: flags.baseUrl,
     temperature: flags.temperature,
     maxTokens: flags.maxTokens,
     body: flags.extraBody,
-    headers: Object.fromEntries((flags.header ?? []).map(headerOf)),
     timeout: flags.modelTimeout,
     attempts: flags.modelAttempts,
   });

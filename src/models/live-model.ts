@@ -17,7 +17,7 @@ import {
   timeoutOf,
 } from './model.js';
 import { originOf } from './native.js';
-import { type EndpointOptions, endpointOf } from './openai/endpoint.js';
+import { type Endpoint, type EndpointOptions, endpointOf } from './openai/endpoint.js';
 import { exchange } from './openai/exchange.js';
 import { PROTOCOLS } from './openai/protocols.js';
 import { Preview } from './preview.js';
@@ -45,7 +45,10 @@ const optionsSchema = settingsSchema.extend({
  */
 export function liveModel(options: LiveModelOptions = {}): Model {
   checkOptions('liveModel', options, ['model', 'api', 'baseUrl', 'apiKey', 'headers', 'body', ...SETTING_NAMES]);
-  const endpoint = endpointOf(options);
+  return modelAt(endpointOf(options), options);
+}
+
+export function modelAt(endpoint: Endpoint, options: Omit<LiveModelOptions, keyof EndpointOptions>): Model {
   const { api, temperature, maxTokens, attempts, stream, body } = parseOrRefuse(
     'A model setting',
     optionsSchema,

@@ -2,9 +2,9 @@ import { messageOf, UsageError } from '../../basics/errors.js';
 import { Secrets } from '../secrets.js';
 
 export interface EndpointOptions {
-  /** Default: `OPENAI_BASE_URL`, or else OpenAI's. */
+  /** If it is left out: `OPENAI_BASE_URL`, or else OpenAI's. Undefined, as from an unset variable, is refused. */
   baseUrl?: string | undefined;
-  /** Default: `OPENAI_API_KEY`. Only OpenAI's own endpoint is known to need one. */
+  /** If it is left out, `OPENAI_API_KEY` is sent to OpenAI and to the server of `OPENAI_BASE_URL`, and to no other. */
   apiKey?: string | undefined;
   /** Sent with each request. Their values are never recorded. */
   headers?: Record<string, string> | undefined;
@@ -18,6 +18,7 @@ export interface Endpoint {
   secrets: Secrets;
 }
 
+const OPENAI = 'https://api.openai.com/v1';
 const OPENAI_HOST = /(^|\.)api\.openai\.com$/;
 const AZURE_HOST = /\.((openai|cognitiveservices|services\.ai)\.azure|api\.cognitive\.microsoft)\.(com|us|cn)$/;
 
@@ -25,7 +26,7 @@ const AZURE_HOST = /\.((openai|cognitiveservices|services\.ai)\.azure|api\.cogni
 export const isOpenAiOrAzure = ({ baseUrl }: Endpoint): boolean =>
   [OPENAI_HOST, AZURE_HOST].some((host) => host.test(new URL(baseUrl).hostname));
 
-/** The `openai` package sends these headers by itself. They are read here only to keep them out of the record. */
+/** The `openai` package sends these headers by itself, to any host. */
 function headersInEnvironment(): [string, string][] {
   const { OPENAI_CUSTOM_HEADERS = '', OPENAI_ORG_ID = '', OPENAI_PROJECT_ID = '' } = process.env;
   const custom = [...OPENAI_CUSTOM_HEADERS.matchAll(/^([^:\n]*):(.*)$/gm)];
@@ -36,24 +37,45 @@ function headersInEnvironment(): [string, string][] {
   ];
 }
 
-/** No message here repeats a value, since any of them may be a secret. */
-export function endpointOf(options: EndpointOptions): Endpoint {
-  const given = options.baseUrl ?? (process.env.OPENAI_BASE_URL?.trim() || 'https://api.openai.com/v1');
-  const apiKey = (options.apiKey ?? process.env.OPENAI_API_KEY)?.trim();
+/** Whether the environment's key and headers are meant for this server. */
+const isEnvironments = (url: URL, named: string): boolean =>
+  OPENAI_HOST.test(url.hostname) || (URL.canParse(named) && new URL(named).origin === url.origin);
+
+/**
+ * `defaultUrl` is the endpoint that the environment's key is for. No message here repeats a value, since any of them
+ * may be a secret.
+ */
+export function endpointOf(
+  options: EndpointOptions,
+  defaultUrl = process.env.OPENAI_BASE_URL?.trim() || OPENAI,
+): Endpoint {
+  if ('baseUrl' in options && options.baseUrl === undefined) {
+    throw new UsageError('`baseUrl` is undefined. Give a URL, or leave the option out for the default endpoint.');
+  }
+  const given = options.baseUrl ?? defaultUrl;
   const url = URL.canParse(given) ? new URL(given) : undefined;
   if (!url?.protocol.startsWith('http')) {
     throw new UsageError('The base URL must be an http or https URL, such as http://127.0.0.1:11434/v1.');
   }
+  const inherits = isEnvironments(url, defaultUrl);
+  const apiKey = (inherits && !('apiKey' in options) ? process.env.OPENAI_API_KEY : options.apiKey)?.trim();
   if (!apiKey && OPENAI_HOST.test(url.hostname)) {
     throw new UsageError(
-      'No API key. Set OPENAI_API_KEY, or give a local endpoint with OPENAI_BASE_URL or --base-url.',
+      'apiKey' in options
+        ? "`apiKey` is empty or undefined, and OpenAI's endpoint needs a key."
+        : 'No API key. Set OPENAI_API_KEY, or give a local endpoint with OPENAI_BASE_URL or --base-url.',
     );
   }
 
   const login = [url.username, url.password].map(decodeURIComponent);
   const basic = url.username && `Basic ${Buffer.from(login.join(':')).toString('base64')}`;
-  const headers = { authorization: basic || (apiKey ? `Bearer ${apiKey}` : null), ...options.headers };
-  const sent = [...headersInEnvironment(), ...Object.entries(headers)].flatMap(([name, value]) =>
+  const inherited = headersInEnvironment();
+  const headers = {
+    ...(!inherits && Object.fromEntries(inherited.map(([name]) => [name.toLowerCase(), null]))),
+    authorization: basic || (apiKey ? `Bearer ${apiKey}` : null),
+    ...options.headers,
+  };
+  const sent = [...inherited, ...Object.entries(headers)].flatMap(([name, value]) =>
     value ? [[name, value] as const] : [],
   );
   const secrets = new Secrets([
