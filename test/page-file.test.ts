@@ -29,3 +29,10 @@ test('`trace --html` replaces a page that it wrote', async () => {
   expect(await cli('trace', 'a.json', 'b.json', '--html', 'page.html')).toMatchObject({ status: 0 });
   expect(read('page.html')).toContain('<title>2 runs of');
 });
+
+test('`demo --html` leaves a history alone, and says so before it runs anything', async () => {
+  const { cli, read } = folderWithFiles();
+  const { status, stdout, stderr } = await cli('demo', '--html', 'a.json');
+  expect(read('a.json')).toBe(FILES['a.json']);
+  expect([status, stdout, stderr]).toEqual([2, '', expect.stringContaining('a.json exists and is no trace page')]);
+});

@@ -145,3 +145,10 @@ test('both views give hooks, the approval and the hold in the order in which the
   }
   expect(traceToHtml([trace])).toMatch(/turn 1<\/h3>.*badge approval.*badge hold/);
 });
+
+test("leaves out the run's context, unless originals are asked for", async ({ lab }) => {
+  const extra = ({ z }, definition) => ({ ...definition, context: z.object({ token: z.string() }) });
+  const { trace } = await lab.run({ extra, replies: turns(order(1)) }, { context: { token: 'SECRET-context' } });
+  expect(secretsIn(traceToHtml([trace]))).toEqual([]);
+  expect(secretsIn(traceToHtml([trace], { originals: true }))).toEqual(['SECRET-context']);
+});

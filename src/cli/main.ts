@@ -58,7 +58,7 @@ command('trace <id-or-history.json...>', 'show what happened in runs', withServe
   .addOption(jsonOption().conflicts(['html', 'request']))
   .option('--run-id <id>', 'one firing of a cron schedule, as `runs` lists it')
   .option('--html <file>', 'write one self-contained page')
-  .option('--originals', 'put in the page what hooks masked or withheld')
+  .option('--originals', 'put in the page the context, and what hooks masked or withheld')
   .option('--full', 'add tools, headers and bodies, and cut nothing short')
   .addOption(
     new Option('--request <turn>', "print the exact body of a turn's request")

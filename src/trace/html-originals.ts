@@ -72,6 +72,7 @@ export function withoutOriginals(trace: Trace): Trace {
   });
   return {
     ...trace,
+    context: trace.context === null ? null : LEFT_OUT,
     reason: trace.ended === 'model_refused' ? LEFT_OUT : cleanIfAny(trace.reason),
     messages: main,
     delegations,

@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import packagePaths from '../../files/package-paths.cjs';
 import { scriptedModel } from '../../models/scripted-model.js';
@@ -11,6 +10,7 @@ import { loadAgentFolder } from '../../worker/agent-folder.js';
 import { liveModelOf } from '../choose-model.js';
 import type { ModelFlags, ServerFlags } from '../options.js';
 import { atTerminal, colors, EXIT, hasColor, print, tell } from '../output.js';
+import { pageWriter } from '../page-file.js';
 import { announce, showExchange } from '../progress.js';
 import { interrupted, withWorkers } from '../workers.js';
 
@@ -22,6 +22,7 @@ const SCENARIOS = [
 ] as const;
 
 export default async function demo(flags: ServerFlags & ModelFlags & { html: string }): Promise<number> {
+  const writePage = await pageWriter(flags.html);
   const folder = await loadAgentFolder(DIR);
   const models = {
     scripted: scriptedModel(path.join(DIR, 'script.json')),
@@ -54,7 +55,7 @@ export default async function demo(flags: ServerFlags & ModelFlags & { html: str
       }
     }
     print(`\n${totalsByKind(traces).join('\n')}`);
-    writeFileSync(flags.html, traceToHtml(traces));
+    writePage(traceToHtml(traces));
     tell(`\nThe traces are in ${flags.html}, and the orders that were really placed in orders.jsonl.`);
     if (!flags.model)
       tell('To run both against a live model too, set LOOP_VETO_MODEL and OPENAI_API_KEY or OPENAI_BASE_URL.');
