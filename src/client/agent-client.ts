@@ -89,7 +89,10 @@ export class AgentClient {
     return typedResult(await chat(this.temporal, agent, options));
   }
 
-  /** Ends a chat's present exchange, once a write in flight has landed, and withdraws an open request for approval. */
+  /**
+   * Ends a chat's present exchange, once a write in flight or a call that a person has approved is over. It withdraws
+   * that exchange's request for approval, and never that of an earlier one.
+   */
   async interrupt(id: string): Promise<void> {
     await update(this.temporal, id, CHAT.interrupt, []).catch((error: unknown) => {
       if (messageOf(error) !== NOTHING_TO_INTERRUPT) throw error;

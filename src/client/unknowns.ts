@@ -16,16 +16,24 @@ import {
   type UnknownWrite,
 } from '../format/operations.js';
 import { RELEASE_SIGNAL } from '../format/protocol.js';
-import { unlessGone } from '../history/describe.js';
+import { describeIfAny, unlessGone } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
+import { causedByStatus, hasStatus } from '../history/grpc.js';
 import { holdId, ledgerId } from '../history/keys.js';
-import { closeRecord, isClosedByUs, openRecord, RECORD_TYPE, recordValue } from '../history/records.js';
+import { closeRecord, isClosedByUs, openRecord, RECORD_TYPE, recordValue, reopenRecord } from '../history/records.js';
 import { isOpen } from '../history/status.js';
-import { stateOfUnknown, unknownId, unknownRecordId, unknownsIn } from '../history/unknown-writes.js';
+import {
+  stateOfUnknown,
+  type UnknownState,
+  unknownId,
+  unknownRecordId,
+  unknownsIn,
+} from '../history/unknown-writes.js';
 import { leaveOut, type OnUnreadable } from '../history/unreadable.js';
 import type { Trace } from '../trace/types.js';
 import { executions, listMemos } from './listing.js';
 import { readAll } from './read-all.js';
+import { beyondRetention } from './retention.js';
 
 export type ResolveOptions = Omit<Resolution, 'at'>;
 
@@ -62,15 +70,35 @@ export async function listUnknowns(
   });
   const found = await Promise.all([inRuns, onRecord]);
 
-  const writes = new Map(found.flat(2).map(({ write }) => [write.id, write]));
-  const unresolved = await readAll(writes.values(), async (write) => {
+  const writes = new Map(found.flat(2).map((stored) => [stored.write.id, stored]));
+  const unresolved = await readAll(writes.values(), async (stored) => {
+    const { write } = stored;
     if (settled.has(write.idempotencyKey) || (agent !== undefined && write.agent !== agent)) return undefined;
     const state = await stateOfUnknown(client, write.id).catch(leaveOut(unknownRecordId(write.id), onUnreadable));
-    if (!state?.resolution) return state && write;
-    settled.set(write.idempotencyKey, true);
-    return undefined;
+    if (state?.resolution) settled.set(write.idempotencyKey, true);
+    if (!state || state.resolution) return undefined;
+    // A write older than the retention may have had a record, which was resolved and is gone.
+    if (!state.record.runId && (state.stored || !(await beyondRetention(client, Date.parse(write.at), Date.now())))) {
+      await putOnRecord(client, state, stored).catch(unlessReadOnly);
+    }
+    return write;
   });
   return unresolved.sort((a, b) => a.at.localeCompare(b.at));
+}
+
+/** Gives a write an open record, which retention does not delete: its first, or a copy of one that was terminated. */
+async function putOnRecord(client: Client, state: UnknownState, stored: StoredUnknown): Promise<void> {
+  if (!state.stored) return void (await openRecord(client, 'unknown', state.record.id, stored));
+  // The state names the successor of the terminated record, which would be lost once that one had expired.
+  const id = state.record.id.slice(0, -1);
+  const info = (await describeIfAny(client, id))?.workflowExecutionInfo;
+  const runId = info?.execution?.runId;
+  if (runId && !isOpen(info) && !(await isClosedByUs(client, id, runId))) await reopenRecord(client, { id, runId });
+}
+
+/** A client that may only read still gets its list. */
+function unlessReadOnly(error: unknown): void {
+  if (!hasStatus(error, 'PERMISSION_DENIED') && !causedByStatus(error, 'PERMISSION_DENIED')) throw error;
 }
 
 export async function resolve(client: Client, id: string, options: ResolveOptions): Promise<void> {
@@ -79,8 +107,9 @@ export async function resolve(client: Client, id: string, options: ResolveOption
   if (run === undefined) throw noSuchWrite(id);
   const before = await stateOfUnknown(client, id);
   const stored = before.stored ?? (await findInRun(client, run, id));
-  if (!before.record.runId) await openRecord(client, 'unknown', before.record.id, stored);
-  const isFirst = !before.resolution && (await closeRecord(client, before.record, finding));
+  if (!before.record.runId) await putOnRecord(client, before, stored);
+  const { record, resolution: earlier } = before.record.runId ? before : await stateOfUnknown(client, id);
+  const isFirst = !earlier && record.runId !== undefined && (await closeRecord(client, record, finding));
 
   const { resolution } = await stateOfUnknown(client, id);
   if (!resolution) throw new UsageError(`The record of ${id} was closed in Temporal. Try again.`, { code: 'busy' });

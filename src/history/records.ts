@@ -49,17 +49,22 @@ export async function openRecord(client: Client, kind: keyof typeof RECORD_TYPE,
 }
 
 /**
- * Opens a copy of a record that was terminated from outside, whose value is in its memo. The server takes a request id
- * that began the latest execution as a repeat, so a caller who comes late does not reopen a copy that has been closed.
+ * Opens a copy of a record that was terminated from outside. The server takes a request id that began the latest
+ * execution as a repeat, so a caller who comes late does not reopen a copy that has been closed.
  */
 export async function reopenRecord(client: Client, { id, runId }: { id: string; runId: string }): Promise<void> {
   const { namespace, identity } = client.options;
   const { workflowExecutionInfo: info, executionConfig } = await describe(client, id, runId);
+  const { history } = await client.workflowService.getWorkflowExecutionHistory({
+    namespace,
+    execution: { workflowId: id, runId },
+  });
   await client.workflowService
     .startWorkflowExecution({
       ...{ namespace, identity, workflowId: id, requestId: runId, workflowType: info?.type, memo: info?.memo },
       ...{ taskQueue: { name: UNSERVED_QUEUE }, workflowStartDelay: msToTs(TEN_YEARS) },
       userMetadata: executionConfig?.userMetadata,
+      input: history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input,
     })
     .catch((error: unknown) => {
       if (!hasStatus(error, 'ALREADY_EXISTS')) throw error;
