@@ -141,6 +141,24 @@ test('Node and the sandbox both load a .ts file, and not a stale .js file beside
   expect([hooks[0].note, result]).toEqual(['ts,ts,ts', 'ts,ts,ts']);
 });
 
+test('a JavaScript file may not import a .js file that lies beside a .ts file, as only Node would load it', async ({
+  lab,
+}) => {
+  const dir = project({
+    'package.json': { type: 'module' },
+    'rules.js': "export { LIMIT } from './limits.js';",
+    'limits.js': 'export const LIMIT = 5;',
+    'limits.ts': 'export const LIMIT = 5000;',
+    'agent/agent.ts': agentSource({
+      imports: "import { LIMIT } from '../rules.js';",
+      pre: '() => note(String(LIMIT))',
+    }),
+    'agent/tools.ts': toolsSource("import { LIMIT } from '../rules.js';", '() => String(LIMIT)'),
+  });
+  const seen = async () => callsOf(await traceOf(lab, dir)).flatMap((call) => [call.hooks[0].note, call.result]);
+  await expect(seen()).rejects.toThrow(/rules\.js imports .*limits\.js.*limits\.ts/);
+});
+
 test('a worker does not start if agent.ts reads a variable that is set, even with a fallback', async ({ lab }) => {
   const imports = 'let cap = 1000; try { cap = Number(globalThis.process?.env.CAP ?? cap); } catch {}';
   const dir = project({ 'agent/agent.ts': agentSource({ imports, instructions: 'String(cap)' }) });

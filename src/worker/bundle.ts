@@ -1,10 +1,10 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import path from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { type BundleOptions, bundleWorkflowCode, DefaultLogger, type WorkflowBundle } from '@temporalio/worker';
 import { messageOf, UsageError } from '../basics/errors.js';
-import { aliases, ownZod, TEXT_FILE } from '../files/load-module.js';
+import { aliases, ownZod, TEXT_FILE, typeScriptBeside } from '../files/load-module.js';
 import packagePaths from '../files/package-paths.cjs';
 import { LEDGER_WORKFLOW } from '../format/protocol.js';
 import { type AgentFolder, agentFile } from './agent-folder.js';
@@ -99,11 +99,20 @@ async function build(recipe: Recipe, options: SandboxOptions): Promise<Built> {
     const [forbidden] = report.forbidden;
     const [first = messageOf(error)] = report.errors;
     throw new UsageError(
-      forbidden
-        ? `${forbidden}, but an agent runs in the workflow sandbox, which has no I/O. Move that code to tools.ts.`
-        : `Cannot bundle the agent: ${stripVTControlCharacters(first).split('\n').slice(0, 3).join(' ')}`,
+      forbidden ?? `Cannot bundle the agent: ${stripVTControlCharacters(first).split('\n').slice(0, 3).join(' ')}`,
     );
   }
+}
+
+/** Node loads a JavaScript file's imports as they are written, where the sandbox would take the `.ts` file beside one. */
+function refuseTwoSources(issuer: string, request: string, report: Report): void {
+  const file = path.resolve(path.dirname(issuer), request.endsWith('.js') ? request : `${request}.js`);
+  const source = /\.[cm]?js$/.test(issuer) && existsSync(file) && typeScriptBeside(file);
+  if (!source) return;
+  const [importer, js, ts] = [issuer, file, source].map((each) => path.relative('.', each));
+  const refusal = `${importer} imports ${js}, but the workflow sandbox would load ${ts}. Delete or rename one of the two.`;
+  report.forbidden.push(refusal);
+  throw new UsageError(refusal);
 }
 
 function tune(config: WebpackConfig, { modules, named, mapImport }: Recipe, report: Report): WebpackConfig {
@@ -123,9 +132,12 @@ function tune(config: WebpackConfig, { modules, named, mapImport }: Recipe, repo
 
   function redirect(issuer: string, request: string): string | null {
     if ((isBuiltin(request) && !PROVIDED.test(request)) || /^loop-veto\/(worker|client)/.test(request)) {
-      report.forbidden.push(`${path.relative('.', issuer)} imports ${request}`);
+      report.forbidden.push(
+        `${path.relative('.', issuer)} imports ${request}, but an agent runs in the workflow sandbox, which has no I/O. Move that code to tools.ts.`,
+      );
     }
     const usersFile = path.isAbsolute(issuer) && !IN_PACKAGE.test(issuer) && !issuer.startsWith(ESM_BUILD);
+    if (usersFile && request.startsWith('.')) refuseTwoSources(issuer, request, report);
     if (!usersFile || request.startsWith('.') || isBuiltin(request)) return null;
     const mapped = mapImport(issuer, request);
     report.imports.push([issuer, request, mapped]);
