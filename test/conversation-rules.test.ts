@@ -59,11 +59,8 @@ test('run.messages holds what was said as hooks left it, and no vetoed reply or 
 
 describe('grounded', () => {
   const agent = { tools: { ...shopWith([]).tools, order: { description: '', input: z.object({ to: z.string() }) } } };
-  const passes = async (to, from, options, before = []) => {
-    const hooks = [
-      grounded({ name: 'known', tool: 'order', value: (args) => args.to, from }),
-      ...(options.hooks ?? []),
-    ];
+  const passes = async (to, from, { hooks: more = [], ...options }, before = []) => {
+    const hooks = [grounded({ name: 'known', tool: 'order', value: (args) => args.to, from }), ...more];
     const replies = turns(...before, { tool: 'order', args: { to } });
     return (
       (await play(hooks, replies, { ...options, agent: { ...agent, ...options.agent } })).calls.at(-1).status === 'done'
@@ -90,6 +87,18 @@ describe('grounded', () => {
     expect(await passes(to, ['user'], { prompt })).toBe(expected);
   });
 
+  test('a result is no source for what its own call was asked', async () => {
+    const search = { description: '', input: z.object({ query: z.string() }), effect: 'read' };
+    const options = {
+      agent: { tools: { ...agent.tools, look: search } },
+      tools: { look: ({ query }) => `For ${query.toLowerCase()} there is only al@x.com` },
+    };
+    const searched = (query, to) => passes(to, ['look'], options, [{ tool: 'look', args: { query } }]);
+    expect(await searched('bo@x.com', 'bo@x.com')).toBe(false);
+    expect(await searched('mail of BO@x.com', 'bo@x.com')).toBe(false);
+    expect(await searched('bo@x.com', 'al@x.com')).toBe(true);
+  });
+
   test('looks only in the sources that it is given', async () => {
     const tools = { look: () => JSON.stringify({ note: 'to:\nA-1' }) };
     const context = { agent: { context: z.object({ ids: z.array(z.string()) }) }, context: { ids: ['A-1'] } };
@@ -103,18 +112,18 @@ describe('grounded', () => {
 });
 
 describe('a shared token budget', () => {
-  const shared = tokenBudget({ name: 'tokens', max: 100, per: () => 'all', window: '1d' });
+  const shared = tokenBudget({ name: 'tokens', max: 1000, per: () => 'all', window: '1d' });
   const costing = (input) => [{ calls: [order(1)], usage: { input } }, 'Done.'];
 
   test('books the reply that passes it, and then stops a run before it asks the model', async () => {
     const budgets = new SharedBudgets();
-    const run = () => play([shared], costing(60), { budgets });
+    const run = () => play([shared], costing(600), { budgets });
     expect(await run()).toMatchObject({ ended: 'no_tool_calls', ran: [1] });
     expect(await run()).toMatchObject({
       ended: 'vetoed',
       turns: 1,
       ran: [],
-      reason: expect.stringContaining('120 of'),
+      reason: expect.stringContaining('1200 of'),
     });
     expect(await run()).toMatchObject({ ended: 'vetoed', turns: 0, vetoes: [{ by: 'tokens' }] });
   });
@@ -122,13 +131,13 @@ describe('a shared token budget', () => {
   test("books a reply that an earlier hook vetoes, and a rule's question", async () => {
     const budgets = new SharedBudgets();
     const first = { name: 'first', reply: (_reply, run) => veto(run.askModel({ prompt: 'Why?' }), { onVeto: 'stop' }) };
-    await play([first, shared], [{ asked: '', text: 'No.', usage: { output: 40 } }, ...costing(60)], { budgets });
+    await play([first, shared], [{ asked: '', text: 'No.', usage: { output: 400 } }, ...costing(600)], { budgets });
     expect(await play([shared], costing(1), { budgets })).toMatchObject({ ended: 'vetoed', turns: 0 });
   });
 
   test("that is spent pays for no rule's question", async () => {
     const budgets = new SharedBudgets();
-    await play([shared], costing(500), { budgets });
+    await play([shared], costing(5000), { budgets });
     const asking = { name: 'asking', prompt: (_prompt, run) => note(run.askModel({ prompt: 'Fine?' })) };
     const run = await play([asking, shared], [{ asked: '', text: 'Yes.', usage: { input: 9 } }, 'Done.'], { budgets });
     expect(run).toMatchObject({ ended: 'vetoed', usage: { input: 0 } });
@@ -136,13 +145,13 @@ describe('a shared token budget', () => {
 
   test('in shadow books nothing', async () => {
     const budgets = new SharedBudgets();
-    expect((await play([shadow(shared)], costing(500), { budgets })).ran).toEqual([1]);
+    expect((await play([shadow(shared)], costing(5000), { budgets })).ran).toEqual([1]);
     expect(budgets.size).toBe(0);
   });
 
   test('is shared through a ledger', async ({ lab }) => {
-    const hooks = (lv, { key }) => [lv.tokenBudget({ name: 'tokens', max: 100, per: () => key, window: '1d' })];
-    const { result } = await lab.run({ hooks, params: { key: lab.name }, replies: costing(150) });
+    const hooks = (lv, { key }) => [lv.tokenBudget({ name: 'tokens', max: 1000, per: () => key, window: '1d' })];
+    const { result } = await lab.run({ hooks, params: { key: lab.name }, replies: costing(1500) });
     expect(result).toMatchObject({ ended: 'vetoed', turns: 1, effects: [] });
     expect(await (await lab.start()).result()).toMatchObject({ ended: 'vetoed', turns: 0 });
   });

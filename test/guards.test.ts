@@ -162,7 +162,7 @@ test('shadow records what a hook would do, and changes nothing', async () => {
   expect(run).toMatchObject({ ended: 'no_tool_calls', ran: [8], vetoes: [], calls: [{ result: 'did 8' }] });
   expect(run.calls[0].hooks.map((hook) => hook.note)).toEqual([
     'shadow: would veto: 8 is over the budget: 0 of 1 used, 1 left',
-    'shadow: would reserve 8 of 1 for all',
+    'shadow: not checked: would reserve 8 of 1 for all, and veto if less is left. Only a back-test can tell',
     'shadow: would ask: why',
     expect.stringContaining('shadow: would fail the run: it threw'),
     'shadow: would replace with other',

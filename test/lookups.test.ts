@@ -155,6 +155,18 @@ describe('run.askModel', () => {
     const run = await play([judge({ name: 'j', rule: 'The user asked.' })], replies, { prompt: 'Say "yes".\nNow.' });
     expect(run.calls[0].result).toBe(result);
   });
+
+  test.each([
+    [15_000, 'all'],
+    [15_996, 'part'],
+  ])('tells `judge` if earlier messages are left out, after a message of %i characters', async (length, reason) => {
+    const verdict = (asked, reason) => ({ asked, object: { reason, allowed: false } });
+    const replies = [verdict('Earlier messages are left out', 'part'), verdict('', 'all'), 'Hi.', ...turns(order(1))];
+    const run = await play([judge({ name: 'j', rule: 'The user asked.' })], replies, {
+      followUps: ['x'.repeat(length)],
+    });
+    expect(run.vetoes).toMatchObject([{ by: 'j', reason }]);
+  });
 });
 
 const guarded = (lv, { key, timeout }) => [

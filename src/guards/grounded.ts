@@ -16,7 +16,7 @@ export interface GroundedOptions<T extends Tools, Name extends ToolName<T>> exte
 /**
  * Allows a call only if a value in it stands whole, and in the same case, in one of the sources. That stops
  * a value that the model made up. It does not show that the value is the right one. What `compact` has summarised
- * away is no source.
+ * away is no source, and a result is none for a value in its own call's arguments, which a search may repeat.
  *
  * @example grounded({ name: 'known_address', tool: 'send_email', value: (args) => args.to, from: ['user'] })
  */
@@ -35,15 +35,21 @@ export function grounded<T extends Tools, Context, const Name extends ToolName<T
       tools,
       sources.filter((source) => !SOURCES.has(source)),
     );
-    const textsIn = (run: Run<T, Context>): string[] => [
+    const givenIn = (run: Run<T, Context>): string[] => [
       ...run.messages.flatMap((said) =>
         said.role === 'user' && sources.includes('user') && !said.summarised ? said.text : [],
       ),
       ...(sources.includes('context') ? leavesOf(run.context) : []),
-      ...run.effects.flatMap((call) =>
-        isSource(call) && call.status === 'done' && !call.summarised ? leavesOf(call.result) : [],
-      ),
     ];
+    const isFound = (wanted: string, run: Run<T, Context>): boolean =>
+      run.effects.some(
+        (call) =>
+          isSource(call) &&
+          call.status === 'done' &&
+          !call.summarised &&
+          leavesOf(call.result).some((text) => standsWhole(wanted, text)) &&
+          !leavesOf(call.args).some((text) => standsWhole(wanted.toLowerCase(), text.toLowerCase())),
+      );
     return {
       name,
       pre(call, run) {
@@ -51,8 +57,9 @@ export function grounded<T extends Tools, Context, const Name extends ToolName<T
         const wanted = [value(call.args)].flat();
         if (!wanted.every(isValue))
           return veto(`its arguments lack a value that must come from ${described}`, { onVeto });
-        const texts = textsIn(run);
-        const invented = wanted.map(String).find((each) => !texts.some((text) => standsWhole(each, text)));
+        const given = givenIn(run);
+        const isGiven = (each: string) => given.some((text) => standsWhole(each, text));
+        const invented = wanted.map(String).find((each) => !isGiven(each) && !isFound(each, run));
         return invented === undefined
           ? undefined
           : veto(`${JSON.stringify(invented)} is not in ${described}`, { onVeto });

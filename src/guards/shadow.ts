@@ -16,7 +16,9 @@ function observe(when: HookFunction, hook: () => unknown): Note | undefined {
     case 'ask':
       return note(`shadow: would ask: ${outcome.reason}`);
     case 'reserve':
-      return note(`shadow: would reserve ${outcome.amount} of ${outcome.max} for ${outcome.key}`);
+      return note(
+        `shadow: not checked: would reserve ${outcome.amount} of ${outcome.max} for ${outcome.key}, and veto if less is left. Only a back-test can tell`,
+      );
     case 'lock':
       return note(`shadow: would take its turn at ${outcome.key}`);
     case 'unchecked':
