@@ -2,7 +2,7 @@ import { configDefaults, defineConfig } from 'vitest/config';
 
 /** The files that start many processes, bundles or runs. Each keeps two cores busy, so they run one at a time. */
 const SLOW =
-  'test/{adoption,budgets,cli,compact,converter,deploys,embedded,limits,load,loading,long-readers,mcp,models,operating,readers,rollover,streams,worker-setup}.test.ts';
+  'test/{adoption,budgets,cli,compact,converter,credentials,deploys,embedded,incomplete-lists,limits,load,loading,long-readers,mcp,models,operating,pauses,readers,rollover,streams,unknown-records,worker-setup}.test.ts';
 
 const suite = (name: string, include: string[], exclude: string[] = []) => ({
   test: {

@@ -68,9 +68,13 @@ describe('with compact', () => {
   test("a summary is no turn, and its tokens count in the run's usage and in a shared budget", async () => {
     const run = await compacting([], turns(...ones(6)));
     expect(run).toMatchObject({ turns: 7, usage: { input: 7, output: 3 } });
-    const budget = lv.tokenBudget({ name: 'tokens', max: 5, per: () => 'all', window: '1d' });
-    const stopped = await compacting([budget], turns(...ones(6)), { budgets: new SharedBudgets() });
-    expect(stopped).toMatchObject({ ended: 'vetoed', reason: expect.stringContaining('cost 10 of a budget of 5') });
+    const budget = lv.tokenBudget({ name: 'tokens', max: 5000, per: () => 'all', window: '1d' });
+    const costly = { ...SUMMARY, usage: { input: 7000, output: 3000 } };
+    const stopped = await compacting([budget], [...turns(...ones(6)), costly], { budgets: new SharedBudgets() });
+    expect(stopped).toMatchObject({
+      ended: 'vetoed',
+      reason: expect.stringContaining('cost 10000 of a budget of 5000'),
+    });
   });
 
   test('bad options are refused', () => {
@@ -154,7 +158,7 @@ describe.concurrent('on a worker', () => {
       .summaries()
       .map(({ messages }) => messages[0].content)
       .join();
-    expect(read).toContain('order {\\"quantity\\":3}');
+    expect(read).toContain('order {\\"quantity\\":\\"[set by a rule]\\"}');
     expect(read).toContain('the result was withheld');
     expect(read).not.toMatch(/secret-|hidden|4242|5353/);
   });

@@ -192,8 +192,9 @@ test('the workflow, simulate and a back-test agree on every call, across a deplo
     const trace = await lab.client.trace(id);
     const calls = callsOf(trace);
     if (trace.executions > 1 && trace.summaries.some(({ text }) => text) && trace.delegations.length > 0) withAll++;
+    const { tools, answer } = world(scenarios[index], params);
     expect(calls.map(gist)).toEqual(
-      (await simulated(agent, scenarios[index], world(scenarios[index], params))).calls
+      (await simulated(agent, scenarios[index], { tools, answer })).calls
         .filter(({ tool }) => tool !== 'helper')
         .map(gist),
     );

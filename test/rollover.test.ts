@@ -129,7 +129,7 @@ describe.concurrent('a run that rolls over', () => {
 
   // The thresholds put the rollover before, at and after the interrupt.
   test.for([25, 30, 35, 40, 45, 50])(
-    'lists no request that was withdrawn: after %i events',
+    'lists an earlier request after an interrupt, until it is denied: after %i events',
     async (afterEvents, { lab }) => {
       const [asked, thinking] = [gate(), gate()];
       const provider = await startProvider((body) =>
@@ -141,6 +141,9 @@ describe.concurrent('a run that rolls over', () => {
       const second = asked.then(() => say(lab, 'Look.'));
       await thinking;
       await Promise.all([lab.client.interrupt(lab.name), first, second]);
+      const listed = await until(async () => (await lab.client.approvals({ agent: lab.name }))[0]);
+      expect(listed).toEqual(await asked);
+      await lab.client.deny(listed.id, { by: 'Ada' });
       await expect(lab.client.approve(lab.name, { by: 'Ada' })).rejects.toThrow('is not waiting');
       const { memo } = await lab.temporal.workflow.getHandle(lab.name).describe();
       expect(memo.loopVeto).toEqual({});
@@ -149,7 +152,7 @@ describe.concurrent('a run that rolls over', () => {
 
   test('takes a turn in each execution, however many events its token budgets cost', async ({ lab }) => {
     const hooks = (lv, { key }) =>
-      [1, 2, 3, 4, 5].map((n) => lv.tokenBudget({ name: `t${n}`, max: 99, per: () => key, window: '1h' }));
+      [1, 2, 3, 4, 5].map((n) => lv.tokenBudget({ name: `t${n}`, max: 999, per: () => key, window: '1h' }));
     await lab.worker({ replies: turns(order(1)), hooks, params: { key: lab.name } });
     const { id, result } = await lab.start(OFTEN);
     await until(async () => lab.ran.length > 0 || (await executionsOf(lab, id)).length > 3);

@@ -18,7 +18,7 @@ export default defineAgent({
       description: 'Refund all or part of an order.',
       input: z.object({ orderId, cents: z.int().positive() }),
       effect: 'idempotent',
-      // A refund whose outcome is lost keeps its order locked for as long as its attempts could take.
+      // Other refunds of the order wait for as long as this one's attempts take.
       timeout: '10s',
     },
     // The address comes from the context, so the model cannot choose who gets the email.
