@@ -59,8 +59,12 @@ describe('with compact', () => {
 
   test('grounded skips what was summarised away, and still reads the latest message', async () => {
     const known = lv.grounded({ name: 'known', tool: 'order', value: (args) => args.quantity, from: ['user', 'look'] });
-    const replies = [...turns(look(70)), ...turns(...ones(10), look(80), [order(80), order(70), order(5), order(1)])];
-    const { calls } = await compacting([known], replies, { prompt: 'Order 5.', followUps: ['Order 1.'] });
+    const replies = [...turns(look(7)), ...turns(...ones(10), look(8), [order(80), order(70), order(5), order(1)])];
+    const tools = {
+      order: ({ quantity }) => `${quantity} ${LONG}`,
+      look: ({ quantity }) => `found ${quantity}0 ${LONG}`,
+    };
+    const { calls } = await compacting([known], replies, { tools, prompt: 'Order 5.', followUps: ['Order 1.'] });
     expect(statuses(calls.slice(-4))).toEqual(['done', 'vetoed', 'vetoed', 'done']);
     expect(calls.at(-2).hooks[0].veto).toMatch(/^"5" is not in/);
   });
