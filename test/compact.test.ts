@@ -59,8 +59,12 @@ describe('with compact', () => {
 
   test('grounded skips what was summarised away, and still reads the latest message', async () => {
     const known = lv.grounded({ name: 'known', tool: 'order', value: (args) => args.quantity, from: ['user', 'look'] });
-    const replies = [...turns(look(70)), ...turns(...ones(10), look(80), [order(80), order(70), order(5), order(1)])];
-    const { calls } = await compacting([known], replies, { prompt: 'Order 5.', followUps: ['Order 1.'] });
+    const replies = [...turns(look(7)), ...turns(...ones(10), look(8), [order(80), order(70), order(5), order(1)])];
+    const tools = {
+      order: ({ quantity }) => `${quantity} ${LONG}`,
+      look: ({ quantity }) => `found ${quantity}0 ${LONG}`,
+    };
+    const { calls } = await compacting([known], replies, { tools, prompt: 'Order 5.', followUps: ['Order 1.'] });
     expect(statuses(calls.slice(-4))).toEqual(['done', 'vetoed', 'vetoed', 'done']);
     expect(calls.at(-2).hooks[0].veto).toMatch(/^"5" is not in/);
   });
@@ -68,9 +72,13 @@ describe('with compact', () => {
   test("a summary is no turn, and its tokens count in the run's usage and in a shared budget", async () => {
     const run = await compacting([], turns(...ones(6)));
     expect(run).toMatchObject({ turns: 7, usage: { input: 7, output: 3 } });
-    const budget = lv.tokenBudget({ name: 'tokens', max: 5, per: () => 'all', window: '1d' });
-    const stopped = await compacting([budget], turns(...ones(6)), { budgets: new SharedBudgets() });
-    expect(stopped).toMatchObject({ ended: 'vetoed', reason: expect.stringContaining('cost 10 of a budget of 5') });
+    const budget = lv.tokenBudget({ name: 'tokens', max: 5000, per: () => 'all', window: '1d' });
+    const costly = { ...SUMMARY, usage: { input: 7000, output: 3000 } };
+    const stopped = await compacting([budget], [...turns(...ones(6)), costly], { budgets: new SharedBudgets() });
+    expect(stopped).toMatchObject({
+      ended: 'vetoed',
+      reason: expect.stringContaining('cost 10000 of a budget of 5000'),
+    });
   });
 
   test('bad options are refused', () => {
@@ -154,7 +162,7 @@ describe.concurrent('on a worker', () => {
       .summaries()
       .map(({ messages }) => messages[0].content)
       .join();
-    expect(read).toContain('order {\\"quantity\\":3}');
+    expect(read).toContain('order {\\"quantity\\":\\"[set by a rule]\\"}');
     expect(read).toContain('the result was withheld');
     expect(read).not.toMatch(/secret-|hidden|4242|5353/);
   });
