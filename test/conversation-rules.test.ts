@@ -113,7 +113,7 @@ describe('grounded', () => {
 
 describe('a shared token budget', () => {
   const shared = tokenBudget({ name: 'tokens', max: 1000, per: () => 'all', window: '1d' });
-  const costing = (input) => [{ calls: [order(1)], usage: { input } }, 'Done.'];
+  const costing = (output) => [{ calls: [order(1)], usage: { output } }, 'Done.'];
 
   test('books the reply that passes it, and then stops a run before it asks the model', async () => {
     const budgets = new SharedBudgets();
