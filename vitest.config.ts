@@ -1,15 +1,16 @@
 import { configDefaults, defineConfig } from 'vitest/config';
 
+const NO_SERVER = ['test/**/*.unit.test.ts'];
 /** The files that start many processes, bundles or runs. Each keeps two cores busy, so they run one at a time. */
-const SLOW =
-  'test/{adoption,budgets,cli,compact,converter,credentials,deploys,embedded,incomplete-lists,limits,load,loading,long-readers,mcp,models,operating,pauses,readers,rollover,streams,unknown-records,worker-setup}.test.ts';
+const SLOW = ['test/**/*.slow.test.ts'];
+const [BROWSER, LIVE] = [['test/browser/*.test.ts'], ['test/live/*.test.ts']];
 
 const suite = (name: string, include: string[], exclude: string[] = []) => ({
   test: {
     name,
     include,
     exclude: [...configDefaults.exclude, ...exclude],
-    globalSetup: 'test/support/setup.ts',
+    globalSetup: include === NO_SERVER ? [] : 'test/support/setup.ts',
     // These only end a test that hangs. No test depends on how fast the machine is.
     testTimeout: 300_000,
     hookTimeout: 300_000,
@@ -22,10 +23,11 @@ export default defineConfig({
   test: {
     maxWorkers: 3,
     projects: [
-      suite('main', ['test/*.test.ts', 'examples/**/*.test.ts'], [SLOW]),
-      suite('slow', [SLOW]),
-      suite('browser', ['test/browser/*.test.ts']),
-      suite('live', ['test/live/*.test.ts']),
+      suite('unit', NO_SERVER),
+      suite('main', ['test/**/*.test.ts', 'examples/**/*.test.ts'], [...NO_SERVER, ...SLOW, ...BROWSER, ...LIVE]),
+      suite('slow', SLOW),
+      suite('browser', BROWSER),
+      suite('live', LIVE),
     ],
   },
 });

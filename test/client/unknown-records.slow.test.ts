@@ -1,0 +1,91 @@
+// What keeps an unknown write listed, and what the console shows of it.
+import { consoleHandler } from 'loop-veto/http';
+import { describe, expect, test } from 'vitest';
+import { gate, until } from '../support/lab.js';
+import { labInOwnNamespace } from '../support/own-namespace.js';
+import { order, turns } from '../support/shop.js';
+
+const crash = () => Promise.reject(new Error('no answer for card 4242'));
+const firstUnknown = (lab) => until(async () => (await lab.client.unknowns())[0]);
+
+/** Does what retention does. */
+async function expire({ temporal }, workflowId, runId) {
+  const { namespace } = temporal.options;
+  await temporal.workflowService.deleteWorkflowExecution({ namespace, workflowExecution: { workflowId, runId } });
+  const isGone = () =>
+    temporal.workflow
+      .getHandle(workflowId, runId)
+      .describe()
+      .then(
+        () => false,
+        () => true,
+      );
+  await until(isGone);
+}
+
+async function expectResolvable(lab, write) {
+  await until(async () => (await lab.temporal.workflow.count("ExecutionStatus = 'Terminated'")).count === 0);
+  expect(await firstUnknown(lab)).toEqual(write);
+  await lab.client.resolve(write.id, { happened: true, by: 'Ann' });
+  expect(await lab.client.unknowns()).toEqual([]);
+  await expect(lab.client.resolve(write.id, { happened: false, by: 'Bob' })).rejects.toMatchObject({ code: 'closed' });
+}
+
+const statusOfRecord = ({ temporal }, { id }) =>
+  temporal.workflow
+    .getHandle(`loop-veto-unknown/${id}`)
+    .describe()
+    .then(
+      ({ status }) => status.name,
+      () => 'absent',
+    );
+
+describe.concurrent('an unknown write that has been listed outlives', () => {
+  test('the history of the run that was terminated during it', async () => {
+    const [lab, landed] = [await labInOwnNamespace(), gate()];
+    await lab.worker({ tools: { order: () => landed }, replies: turns(order(8)) });
+    const { id } = await lab.start();
+    await until(() => lab.ran.length === 1);
+    await lab.temporal.workflow.getHandle(id).terminate();
+    landed.open();
+    await lab.close();
+    const write = await firstUnknown(lab);
+    expect(await statusOfRecord(lab, write)).toBe('RUNNING');
+    await expire(lab, id);
+    await expectResolvable(lab, write);
+  });
+
+  test.for([
+    ['small', 'x'],
+    ['large', 'x'.repeat(30_000)],
+  ])('its %s record, if that was terminated', async ([, text]) => {
+    const lab = await labInOwnNamespace();
+    const extra = ({ z }, agent) => ({
+      ...agent,
+      tools: { order: { description: '', input: z.object({ text: z.string() }) } },
+    });
+    const { id } = await lab.run({ extra, tools: { order: crash }, replies: turns({ tool: 'order', args: { text } }) });
+    await lab.close();
+    const write = await firstUnknown(lab);
+    const record = lab.temporal.workflow.getHandle(`loop-veto-unknown/${write.id}`);
+    const { runId } = await record.describe();
+    await record.terminate();
+    expect(await lab.client.unknowns()).toEqual([write]);
+    expect(await statusOfRecord(lab, write)).toBe('RUNNING');
+    await Promise.all([expire(lab, id), expire(lab, record.workflowId, runId)]);
+    await expectResolvable(lab, write);
+  });
+});
+
+test.concurrent.for([
+  ['shows', 'no `post` hook', () => [], true],
+  ['leaves out', 'a `post` hook', (lv) => [lv.redact({ name: 'cards', pattern: /4242/ })], false],
+])('the console %s the error of an unknown write if the agent has %s', async ([, , hooks, isShown]) => {
+  const lab = await labInOwnNamespace();
+  await lab.run({ hooks, tools: { order: crash }, replies: turns(order(8)) });
+  await lab.close();
+  const { idempotencyKey } = await firstUnknown(lab);
+  const handler = consoleHandler({ agents: lab.client, authorize: () => ({ name: 'Ada' }) });
+  const page = await (await handler(new Request('https://shop.example/?view=unknowns'))).text();
+  expect([page.includes(idempotencyKey), page.includes('card 4242')]).toEqual([true, isShown]);
+});

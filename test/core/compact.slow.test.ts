@@ -1,0 +1,239 @@
+import * as lv from 'loop-veto';
+import { SharedBudgets } from 'loop-veto/testing';
+import { liveModel } from 'loop-veto/worker';
+import { describe, expect } from 'vitest';
+import { gate, test, until } from '../support/lab.js';
+import { asks, complaintAbout, reply, says, startProvider } from '../support/provider.js';
+import { askFirst, limit, look, order, statuses, turns } from '../support/shop.js';
+import { play, shopWith } from '../support/simulated.js';
+
+const LONG = 'x'.repeat(400);
+const SUMMARY = { asked: 'Summarise', text: 'So far, so good.', usage: { input: 7, output: 3 } };
+const ones = (count) => Array.from({ length: count }, () => order(1));
+
+/** Each result is about 100 tokens, so the old turns are summarised after every few. */
+const compacting = (hooks, replies, options = {}) =>
+  play(hooks, [...replies, SUMMARY], {
+    agent: { compact: { afterTokens: 500 }, maxTurns: 100 },
+    tools: { order: ({ quantity }) => `${quantity} ${LONG}`, look: ({ quantity }) => `found ${quantity} ${LONG}` },
+    ...options,
+  });
+
+describe('with compact', () => {
+  test('a budget counts the same, and the transcript stays short and whole', async () => {
+    const run = await compacting(limit(lv, { max: 60 }), turns(...ones(62)));
+    expect(run.ran).toHaveLength(60);
+    expect(statuses(run.calls).slice(-3)).toEqual(['done', 'vetoed', 'vetoed']);
+    expect(run).toMatchObject({ ended: 'no_tool_calls', turns: 63, effects: { length: 60 } });
+    expect(run.calls[0].result).toBe(`1 ${LONG}`);
+    expect(complaintAbout({ messages: run.transcript })).toBeUndefined();
+    expect(run.transcript.length).toBeLessThan(16);
+    expect(run.transcript.slice(0, 2).map(({ content }) => content)).toEqual(['Be brief.', 'Go on.']);
+    const summary = run.transcript[2].content;
+    expect(summary).toContain('"So far, so good."');
+    expect(summary.match(/^- order \{"quantity":1\}$/gm)).toHaveLength(50);
+    expect(summary).toMatch(/^- order: \d+$/m);
+  });
+
+  test('an unknown write is listed beside the summary, and is still never repeated', async () => {
+    const tools = { order: ({ quantity }) => (quantity === 9 ? Promise.reject(new Error('lost')) : LONG) };
+    const run = await compacting([], turns(order(9), ...ones(10), order(9)), { tools });
+    expect(run.transcript[2].content).toContain(
+      'may have happened. Do not repeat them; tell the user:\n- order {"quantity":9}',
+    );
+    expect(run.calls.at(-1).status).toBe('vetoed');
+  });
+
+  test.for([
+    ['a result', (run) => run.calls[0].result],
+    ['a copy of a call', (run) => ({ ...run.effects[0] })],
+    ['a message', (run) => run.messages[0].text],
+    ['a result, inside a catch', (run) => attempt(() => run.calls[0].result)],
+  ])('a rule that reads %s that was summarised away vetoes the call', async ([, read]) => {
+    const hook = { name: 'reads', pre: ({ args }, run) => void (args.quantity === 2 && read(run)) };
+    const replies = [...turns(order(1), order(2)), ...turns(...ones(10), order(2))];
+    const { calls } = await compacting([hook], replies, { followUps: ['More.'] });
+    expect([calls[1].status, calls.at(-1).status]).toEqual(['done', 'vetoed']);
+    expect(calls.at(-1).hooks[0].veto).toMatch(/could not be checked: .* has been summarised away/);
+  });
+
+  test('grounded skips what was summarised away, and still reads the latest message', async () => {
+    const known = lv.grounded({ name: 'known', tool: 'order', value: (args) => args.quantity, from: ['user', 'look'] });
+    const replies = [...turns(look(7)), ...turns(...ones(10), look(8), [order(80), order(70), order(5), order(1)])];
+    const tools = {
+      order: ({ quantity }) => `${quantity} ${LONG}`,
+      look: ({ quantity }) => `found ${quantity}0 ${LONG}`,
+    };
+    const { calls } = await compacting([known], replies, { tools, prompt: 'Order 5.', followUps: ['Order 1.'] });
+    expect(statuses(calls.slice(-4))).toEqual(['done', 'vetoed', 'vetoed', 'done']);
+    expect(calls.at(-2).hooks[0].veto).toMatch(/^"5" is not in/);
+  });
+
+  test("a summary is no turn, and its tokens count in the run's usage and in a shared budget", async () => {
+    const run = await compacting([], turns(...ones(6)));
+    expect(run).toMatchObject({ turns: 7, usage: { input: 7, output: 3 } });
+    const budget = lv.tokenBudget({ name: 'tokens', max: 5000, per: () => 'all', window: '1d' });
+    const costly = { ...SUMMARY, usage: { input: 7000, output: 3000 } };
+    const stopped = await compacting([budget], [...turns(...ones(6)), costly], { budgets: new SharedBudgets() });
+    expect(stopped).toMatchObject({
+      ended: 'vetoed',
+      reason: expect.stringContaining('cost 10000 of a budget of 5000'),
+    });
+  });
+
+  test('bad options are refused', () => {
+    expect(() => shopWith([], { compact: { afterTokens: 0 } })).toThrow(/compact\.afterTokens/);
+    expect(() => shopWith([], { compact: { afterTokens: 9, after: 1 } })).toThrow(/"after"/);
+  });
+});
+
+function attempt(work) {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+const isSummary = (body) => body.messages[0].content.startsWith('Summarise');
+const extra = (_lv, shop, { afterTokens = 500 }) => ({
+  ...shop,
+  maxTurns: 100,
+  compact: { afterTokens, model: 'small' },
+});
+
+/** A provider that counts tokens by the request's size, and gives `replies` in order to all but requests for a summary. */
+async function modelOf(replies, summarise = () => says('So far, so good.')) {
+  let given = 0;
+  const { baseUrl, requests } = await startProvider(async (body, all) => {
+    const answer = isSummary(body) ? await summarise(body) : replies[given++];
+    const usage = { prompt_tokens: Math.ceil(all.at(-1).raw.length / 4), completion_tokens: 1 };
+    return answer.status ? answer : { body: { ...answer.body, usage } };
+  });
+  const bodies = (wanted) => requests.map(({ body }) => body).filter((body) => isSummary(body) === wanted);
+  const model = liveModel({ baseUrl, model: 'large', apiKey: '' });
+  return { model, requests, summaries: () => bodies(true), turns: () => bodies(false) };
+}
+
+const TOO_LONG = { status: 400, body: { error: { code: 'context_length_exceeded', message: 'Too many tokens.' } } };
+const orders = (count) => ones(count).map((call) => asks(call));
+const tools = { order: () => LONG };
+
+describe.concurrent('on a worker', () => {
+  test('every request is valid after many summaries, whichever worker has which transcript', async ({ lab }) => {
+    const provider = await modelOf([...orders(10), says('Done.')]);
+    // Results past 64 KB reach a worker by query, and so does the request for their summary.
+    const setup = {
+      model: provider.model,
+      extra,
+      params: { afterTokens: 60_000 },
+      tools: { order: () => LONG.repeat(170) },
+    };
+    await lab.worker(setup);
+    const { result } = await lab.run(setup);
+    expect(result).toMatchObject({ output: 'Done.', turns: 11 });
+    expect(provider.requests.flatMap(({ complaint }) => complaint ?? [])).toEqual([]);
+    expect(provider.summaries().length).toBeGreaterThan(1);
+    for (const { model, tools, messages } of provider.summaries())
+      expect([model, tools, messages.length]).toEqual(['small', undefined, 1]);
+    expect(provider.summaries()[1].messages[0].content).toContain('So far, so good.');
+    for (const { messages } of provider.turns()) expect(JSON.stringify(messages).length).toBeLessThan(4 * 60_000);
+  });
+
+  test('the summariser reads nothing that a hook masked or withheld', async ({ lab }) => {
+    const hooks = (lv) => [
+      lv.redact({ name: 'mask', pattern: /secret-\w+/, covers: ['prompts', 'results'] }),
+      { name: 'withhold', post: ({ args }) => (args.quantity === 2 ? lv.veto('private') : undefined) },
+      { name: 'block', reply: ({ text }) => (text.includes('hidden') ? lv.veto('no') : undefined) },
+      { name: 'clamp', pre: ({ args }) => (args.quantity === 4242 ? lv.replace({ quantity: 3 }) : undefined) },
+      { name: 'deny', pre: ({ args }) => (args.quantity === 5353 ? lv.veto('no') : undefined) },
+    ];
+    const thinking = reply({ ...asks(order(4242)).body.choices[0].message, reasoning_content: 'hidden' }, 'tool_calls');
+    const provider = await modelOf([
+      says('A hidden thing.'),
+      thinking,
+      asks(order(2), order(5353)),
+      ...orders(6),
+      says('Done.'),
+    ]);
+    const leaky = { order: ({ quantity }) => `${quantity === 2 ? 'hidden' : 'secret-result'} ${LONG}` };
+    await lab.run({ model: provider.model, extra, hooks, tools: leaky }, { prompt: 'I am secret-user.' });
+    const read = provider
+      .summaries()
+      .map(({ messages }) => messages[0].content)
+      .join();
+    expect(read).toContain('order {\\"quantity\\":\\"[set by a rule]\\"}');
+    expect(read).toContain('the result was withheld');
+    expect(read).not.toMatch(/secret-|hidden|4242|5353/);
+  });
+
+  test.for([
+    ['calls a tool', asks(order(7))],
+    ['is cut off', reply({ content: 'So f' }, 'length')],
+    ['is no shorter', says(LONG.repeat(40))],
+    ['is refused', { status: 400, body: { error: { message: 'No.' } } }],
+  ])('the turns stay if the summariser %s, and it is not asked at every turn', async ([, answer], { lab }) => {
+    const provider = await modelOf([...orders(12), says('Done.')], () => answer);
+    const { result } = await lab.run({ model: provider.model, extra, tools, params: { afterTokens: 1200 } });
+    expect(result).toMatchObject({ output: 'Done.', messages: 27 });
+    expect(lab.quantities).not.toContain(7);
+    expect(provider.summaries().length).toBeGreaterThan(0);
+    expect(provider.summaries().length).toBeLessThan(4);
+  });
+
+  test('a "too long" error compacts and tries again, once for each request', async ({ lab }) => {
+    const provider = await modelOf([...orders(3), TOO_LONG, ...orders(2), TOO_LONG, TOO_LONG]);
+    const { result } = await lab.run({ model: provider.model, extra, tools, params: { afterTokens: 1e6 } });
+    expect(result).toMatchObject({ type: 'ModelError', message: expect.stringContaining('Too many tokens') });
+    expect(provider.turns().map(({ messages }) => messages.length)).toEqual([2, 4, 6, 8, 5, 7, 9, 5]);
+    expect(lab.ran).toHaveLength(5);
+  });
+
+  test('a result that is too long for the model ends one exchange, and not every later one', async ({ lab }) => {
+    const fits = (body, answer) => (JSON.stringify(body).length > 50_000 ? TOO_LONG : answer);
+    const { baseUrl } = await startProvider((body, { length }) =>
+      fits(body, length === 1 ? asks(order(1)) : says('Fine.')),
+    );
+    const model = liveModel({ baseUrl, model: 'large', apiKey: '' });
+    await lab.worker({ model, extra, tools: { order: () => LONG.repeat(200) } });
+    const say = (message) => lab.client.chat(lab.name, { id: lab.name, message });
+    await expect(say('Order.')).rejects.toThrow('Too many tokens');
+    expect(await say('Hello?')).toMatchObject({ output: 'Fine.' });
+  });
+
+  test('a deploy that adds compact rescues a chat that has outgrown the model', async ({ lab }) => {
+    const provider = await modelOf([...orders(2), TOO_LONG, TOO_LONG, says('Better.')]);
+    const say = (message) => lab.client.chat(lab.name, { id: lab.name, message });
+    await lab.worker({ model: provider.model, tools });
+    await expect(say('Order.')).rejects.toThrow('Too many tokens');
+    expect(provider.summaries()).toEqual([]);
+    await lab.deploy({ model: provider.model, tools, extra, params: { afterTokens: 1e6 } });
+    expect(await say('Hello?')).toMatchObject({ output: 'Better.' });
+  });
+
+  test('a call that waits for approval is not summarised away', async ({ lab }) => {
+    const looks = ones(6).map(() => asks(look(1)));
+    const provider = await modelOf([asks(order(8)), ...looks, says('Looked.'), says('Ordered.')]);
+    await lab.worker({ model: provider.model, extra, hooks: askFirst, tools: { look: () => LONG } });
+    const say = (message) => lab.client.chat(lab.name, { id: lab.name, message });
+    const first = say('Order.');
+    await until(() => provider.requests.length > 0);
+    const { request } = await lab.event(lab.name, 'approval');
+    expect([(await say('Look.')).output, (await first).ended]).toEqual(['Looked.', 'waiting']);
+    expect(JSON.stringify(provider.turns().at(-1))).toMatch(
+      /waiting for a person's approval[^"]*order \{\\"quantity\\":8/,
+    );
+    await lab.client.approve(request.id, { by: 'Ada' });
+    await until(() => provider.turns().length === 9);
+    expect(provider.turns().at(-1).messages.at(-1).content).toContain('did 8');
+  });
+
+  test('a cancel does not wait for the summary', async ({ lab }) => {
+    const provider = await modelOf(orders(9), gate);
+    await lab.worker({ model: provider.model, extra, tools });
+    const { id, result } = await lab.start();
+    await until(() => provider.summaries().length > 0);
+    await lab.client.cancel(id);
+    await expect(result()).rejects.toMatchObject({ ended: 'cancelled' });
+  });
+});
