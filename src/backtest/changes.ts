@@ -104,7 +104,7 @@ export function changesBetween(
     return { id, turn, ...(subagent && { subagent }) };
   };
   for (const real of was.calls) {
-    if (wasCutShort(was.record, real)) continue;
+    if (wasCutShort(real)) continue;
     // A run that would have stopped has no record of its later turns.
     const task = unreached.get(real.turn);
     const call: CallLog = (task === undefined && would.calls[real.position]) || { ...real, status: 'skipped' };

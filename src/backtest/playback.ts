@@ -13,7 +13,8 @@ import { RecordedConversation } from './conversation.js';
 import { RecordedFindings } from './recorded-findings.js';
 import { type Recording, type Timed, wasCutShort, wasNeverJudged } from './recording.js';
 import { RunLog } from './run-log.js';
-import type { RealClaims, SimulatedBudgets } from './simulated-budgets.js';
+import type { Claimant, SimulatedBudgets } from './simulated-budgets.js';
+import { askedOf } from './simulated-budgets.js';
 
 const NOTHING_MORE = closing('run', { ended: 'cancelled' });
 /** Where the real run left something undecided, the next exchange follows, if there was one. */
@@ -52,7 +53,7 @@ class Playback {
   private readonly unplayed = new Map<number | null, Timed[]>();
   private readonly findings = new RecordedFindings();
   /** Each time that the run really booked tokens. */
-  private readonly bookings: (RealClaims & { turn: number; at: number; isHold: boolean })[] = [];
+  private readonly bookings: (Claimant & { turn: number; at: number; isHold: boolean })[] = [];
 
   constructor(
     { facts, startedAt, handed = BLANK }: Recording,
@@ -69,8 +70,11 @@ class Playback {
       this.sort(recorded);
     }
     const freedAt = new Map(this.resolved.map(({ fact, at }) => [fact.call, at]));
-    for (const call of this.was.calls) budgets.noteReal(call, freedAt.get(call.position));
-    for (const booking of this.bookings) budgets.noteReal(booking);
+    for (const call of this.was.calls) {
+      const gaveBack = call.phase === 'lapsed' || ['failed', 'vetoed', 'skipped'].includes(call.status);
+      if (!gaveBack || freedAt.has(call.position)) budgets.noteReal(call, 'take', freedAt.get(call.position));
+    }
+    for (const booking of this.bookings) budgets.noteReal(booking, 'spend');
   }
 
   /** Puts a recorded fact where the step that needs it will look. */
@@ -113,7 +117,7 @@ class Playback {
       case 'spent': {
         // Before format 3, a run read its budgets where it now takes a hold.
         const isHold = metering.stage ? metering.stage === 'hold' : metering.claims.every(({ amount }) => amount === 0);
-        this.bookings.push({ ...metering, status: 'done', turn, at, isHold });
+        this.bookings.push({ asked: askedOf(metering.claims, metering.receipts), turn, at, isHold });
         break;
       }
       case 'deferred':
@@ -192,8 +196,7 @@ class Playback {
         const index = this.bookings.findIndex(
           (each) => each.turn === turn && each.isHold === (metering.stage === 'hold'),
         );
-        const [real = { claims: [], receipts: [], status: 'done', at: this.now }] =
-          index < 0 ? [] : this.bookings.splice(index, 1);
+        const [real = { asked: [], at: this.now }] = index < 0 ? [] : this.bookings.splice(index, 1);
         const take = (claim: Claim) => this.budgets.take(claim, real, this.now, 'spend');
         const receipts = await Promise.all(metering.claims.map(take));
         this.now = Math.max(this.now, real.at);
@@ -239,7 +242,7 @@ class Playback {
   }
 
   private isCutShort(call: number): boolean {
-    return wasCutShort(this.was.record, this.was.callAt(call));
+    return wasCutShort(this.was.callAt(call));
   }
 
   /** A call that never ran counts as an effect with no result, which no `post` hook can judge. */

@@ -41,13 +41,8 @@ export function recordingOf(agent: Agent, timeline: Timeline): Recording {
 }
 
 /** Whether a call has had no last word from the hooks: its run is still open, or was ended by something else. */
-export function wasCutShort({ run: { outcome }, turn }: RunRecord, call: CallLog): boolean {
-  const stoppedByHook = outcome?.ended === 'vetoed' || (outcome?.ended === 'failed' && outcome.error === 'HookError');
-  return (
-    ['judging', 'waiting', 'lapsed', 'suspended'].includes(call.phase) ||
-    (call.status === 'skipped' && !(stoppedByHook && call.turn === turn))
-  );
-}
+export const wasCutShort = ({ phase, status, stoppedByHook }: CallLog): boolean =>
+  ['judging', 'waiting', 'lapsed', 'suspended'].includes(phase) || (status === 'skipped' && !stoppedByHook);
 
 /**
  * Whether what `would` judges next was cut off before the real hooks had their say, as by an interrupt. To judge it
@@ -63,7 +58,7 @@ export function wasNeverJudged(was: RunLog, would: RunRecord): boolean {
   const open = callsInHand(would);
   const next = open.find(({ kind }) => kind !== 'answer') ?? open[0];
   const real = next?.phase === 'judging' && was.calls[next.position];
-  if (!real || !wasCutShort(was.record, real)) return false;
+  if (!real || !wasCutShort(real)) return false;
   const last = next.trial.approvals.at(-1);
   return last ? last.answer.outcome !== 'approved' : real.hooks.length === 0;
 }

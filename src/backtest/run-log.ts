@@ -1,19 +1,25 @@
 import type { Json } from '../basics/json.js';
-import type { CallBase, CallRecord, Phase, Taken, Trial } from '../core/calls/call.js';
-import { isSettled, NOTHING, statusOf } from '../core/calls/call.js';
+import type { CallBase, CallRecord, Phase, Trial } from '../core/calls/call.js';
+import { expectIn, isSettled, statusOf } from '../core/calls/call.js';
 import type { RunRecord } from '../core/record/record.js';
 import { callAt, callsInHand } from '../core/record/record.js';
-import type { Claim, Fact, FactOf, HookRecord } from '../format/facts.js';
+import type { Fact, FactOf, HookRecord } from '../format/facts.js';
+import type { Asked } from './simulated-budgets.js';
+import { askedOf } from './simulated-budgets.js';
 
 /** All that a back-test compares of a call. A call's record lets go of most of it once the call is over. */
-export interface CallLog extends Pick<CallBase, 'position' | 'turn' | 'tool' | 'kind' | 'args'>, Taken<Claim> {
+export interface CallLog extends Pick<CallBase, 'position' | 'turn' | 'tool' | 'kind' | 'args'> {
   phase: Phase;
   status: ReturnType<typeof statusOf>;
   trial?: Trial;
   hooks: HookRecord[];
+  /** Each time that it asked a shared budget. A call that lapsed has asked more than once. */
+  asked: Asked[];
   result: Json;
   withheld: boolean;
   told: string;
+  /** Set if it was skipped because a hook ended the run at its own reply. */
+  stoppedByHook?: boolean;
 }
 
 /** A run's record, and beside it what the record does not keep. */
@@ -36,6 +42,15 @@ export class RunLog {
   add(fact: Fact, record: RunRecord): void {
     this.record = record;
     if ('call' in fact) this.keep(callAt(record, fact.call)).hooks.push(...('hooks' in fact ? fact.hooks : []));
+    if (fact.type === 'refused' && fact.status === 'skipped') {
+      const [call, { outcome }] = [this.callAt(fact.call), record.run];
+      const byHook = outcome?.ended === 'vetoed' || (outcome?.ended === 'failed' && outcome.error === 'HookError');
+      call.stoppedByHook = byHook && call.turn === record.turn;
+    }
+    if (fact.type === 'reserved') {
+      const { claims, receipts } = expectIn(callAt(record, fact.call), 'cleared').holds;
+      this.callAt(fact.call).asked.push(...askedOf(claims, receipts).slice(-1));
+    }
     if (fact.type === 'said') this.prompts.set(record.exchange.number, { turn: record.turn + 1 });
     if (fact.type === 'screened' && !fact.recalled)
       Object.assign(this.prompts.get(record.exchange.number) ?? {}, { screening: fact });
@@ -52,11 +67,10 @@ export class RunLog {
 
   private keep(call: CallRecord): CallLog {
     const { position, turn, tool, kind, args, phase } = call;
-    const first = { position, turn, tool, kind, ...NOTHING, hooks: [], result: null, withheld: false, told: '' };
+    const first = { position, turn, tool, kind, asked: [], hooks: [], result: null, withheld: false, told: '' };
     const wasSettled = ['unknown', 'over'].includes(this.calls[position]?.phase ?? '');
     const log: CallLog = Object.assign(this.calls[position] ?? first, { args, phase, status: statusOf(call) });
     if ('trial' in call) log.trial = call.trial;
-    if ('holds' in call) Object.assign(log, call.holds);
     // What a person finds out later is no work of the hooks.
     if ('result' in call && !wasSettled) log.result = call.result;
     if (isSettled(call)) Object.assign(log, { withheld: call.withheld, told: call.told });

@@ -3,38 +3,54 @@ import { sum } from '../budgets/amounts.js';
 import { fitsIn, ledgerKey } from '../budgets/ledger.js';
 import type { Claim, Receipt } from '../format/facts.js';
 
-/** What one call really claimed, what the ledgers said, and how the call ended. */
-export interface RealClaims {
-  claims: readonly Claim[];
-  receipts: readonly Receipt[];
-  status: string;
+/** A claim that was really made, with the ledger's answer. */
+export interface Asked {
+  claim: Claim;
+  receipt: Receipt;
 }
+
+export const askedOf = (claims: readonly Claim[], receipts: readonly Receipt[]): Asked[] =>
+  claims.flatMap((claim, index) => (receipts[index] ? { claim, receipt: receipts[index] } : []));
+
+/** A call, or a booking of tokens. */
+export interface Claimant {
+  asked: readonly Asked[];
+}
+
+const isFor = (claim: Claim) => (asked: Asked) => ledgerKey(asked.claim) === ledgerKey(claim);
+
+/**
+ * Only a claimant's last claim on a budget is played, and no estimate. The others were soon given back or replaced,
+ * and while they stood they are in the ledger's figures.
+ */
+const isPlayed = ({ asked }: Claimant, each: Asked) =>
+  each.claim.needs === undefined && asked.findLast(isFor(each.claim)) === each;
 
 /** The amounts that runs of a back-test hold. */
 class Holds {
   /** By budget, the total taken at each time. A chat log has one time, so its length costs nothing here. */
   private readonly totals = new Map<string, Map<number, number>>();
-  private readonly owned = new WeakMap<RealClaims, { key: string; amount: number; at: number }[]>();
+  private readonly owned = new WeakMap<Claimant, { key: string; amount: number; at: number }[]>();
 
-  used(claim: Claim, now: number, apartFrom: RealClaims): number {
+  used(claim: Claim, now: number, apartFrom: Claimant): number {
     const isLive = (at: number) => at + claim.windowMs > now;
     const all = [...(this.totals.get(ledgerKey(claim)) ?? [])].flatMap(([at, total]) => (isLive(at) ? total : []));
     const own = this.heldBy(apartFrom, claim).flatMap(({ at, amount }) => (isLive(at) ? -amount : []));
     return sum([...all, ...own]);
   }
 
-  add(claim: Claim, at: number, owner: RealClaims): void {
+  add(claim: Claim, at: number, owner: Claimant): void {
     const hold = { key: ledgerKey(claim), amount: claim.amount, at };
     this.owned.set(owner, [...(this.owned.get(owner) ?? []), hold]);
     this.book(hold.key, at, hold.amount);
   }
 
-  remove(owner: RealClaims): void {
+  remove(owner: Claimant): void {
     for (const hold of this.owned.get(owner) ?? []) this.book(hold.key, hold.at, -hold.amount);
     this.owned.delete(owner);
   }
 
-  private heldBy(owner: RealClaims, claim: Claim) {
+  private heldBy(owner: Claimant, claim: Claim) {
     return (this.owned.get(owner) ?? []).filter(({ key }) => key === ledgerKey(claim));
   }
 
@@ -51,6 +67,7 @@ class Holds {
 export class SimulatedBudgets {
   private readonly real = new Holds();
   private readonly simulated = new Holds();
+  private readonly answered = new WeakSet<Asked>();
   /** Earliest first. A ledger answers many claims in one millisecond, and what was used by then tells their order. */
   private readonly agenda: { at: number; used: number; act(): void }[] = [];
 
@@ -62,26 +79,26 @@ export class SimulatedBudgets {
     }
   }
 
-  /** `freedAt` is when the run learned that a person had found the call not to have happened. */
-  noteReal(real: RealClaims, freedAt?: number): void {
+  /** Notes what a claimant really kept, and until when if a person found that its call did not happen. */
+  noteReal(real: Claimant, action: 'take' | 'spend', freedAt?: number): void {
     if (freedAt !== undefined) this.schedule({ at: freedAt, used: -1 }, () => this.free(real));
-    else if (['failed', 'vetoed', 'skipped'].includes(real.status)) return;
-    for (const [index, claim] of real.claims.entries()) {
-      const receipt = real.receipts[index];
-      if (!receipt || !('at' in receipt) || claim.needs !== undefined) continue;
+    for (const { claim, receipt } of real.asked.filter((each) => isPlayed(real, each))) {
+      if (receipt.outcome === 'unanswered' || (receipt.outcome === 'refused' && action === 'take')) continue;
       this.schedule(receipt, () => this.real.add(claim, receipt.at, real));
     }
   }
 
-  private free(owner: RealClaims): void {
+  private free(owner: Claimant): void {
     this.real.remove(owner);
     this.simulated.remove(owner);
   }
 
   /** Answers a claim once all earlier claims, of every run, have been answered. Spending books it either way. */
-  async take(claim: Claim, real: RealClaims, now: number, action: 'take' | 'spend' = 'take'): Promise<Receipt> {
-    const index = real.claims.findIndex((made) => ledgerKey(made) === ledgerKey(claim));
-    const [made, receipt] = [real.claims[index], real.receipts[index]];
+  async take(claim: Claim, real: Claimant, now: number, action: 'take' | 'spend' = 'take'): Promise<Receipt> {
+    const all = real.asked.filter(isFor(claim));
+    const asked = all.find((each) => !this.answered.has(each)) ?? all.at(-1);
+    if (asked) this.answered.add(asked);
+    const { claim: made, receipt } = asked ?? {};
     if (receipt?.outcome === 'unanswered') return receipt;
     const { at } = receipt ?? { at: now };
     await new Promise<void>((resolve) => this.schedule(receipt ?? { at, used: 0 }, resolve));
@@ -89,12 +106,12 @@ export class SimulatedBudgets {
     const outside = made && receipt ? [-this.real.used(made, at, real), receipt.used] : [];
     const used = Math.max(0, sum([this.simulated.used(claim, at, real), ...outside]));
     const fits = fitsIn(used, claim);
-    // An estimate is not played. Those that other runs really held are in the ledger's figure.
-    if (claim.needs === undefined && (fits || action === 'spend')) this.simulated.add(claim, at, real);
+    const isKept = claim.needs === undefined && (!asked || isPlayed(real, asked));
+    if (isKept && (fits || action === 'spend')) this.simulated.add(claim, at, real);
     return { outcome: fits ? 'granted' : 'refused', used, at };
   }
 
-  release(real: RealClaims): void {
+  release(real: Claimant): void {
     this.simulated.remove(real);
   }
 
