@@ -4,7 +4,7 @@ import { deferredCall } from '../core/calls/later.js';
 import { drive } from '../core/loop.js';
 import type { Ports, StepPorts } from '../core/ports.js';
 import { perform } from '../core/ports.js';
-import { BLANK, lookupOf, wantsLookup } from '../core/record/record.js';
+import { BLANK, callAt, lookupOf, wantsLookup } from '../core/record/record.js';
 import { closing } from '../core/scopes/scope.js';
 import type { Claim } from '../format/facts.js';
 import { type Fact, type FactOf, isFact, type Settings } from '../format/facts.js';
@@ -120,13 +120,16 @@ class Playback {
         this.bookings.push({ asked: askedOf(metering.claims, metering.receipts), turn, at, isHold });
         break;
       }
+      case 'lapsed':
+        // A call that lapsed before its dispatch did so by the loop's own decision.
+        if (callAt(before, fact.call).phase === 'running') keep(fact.call);
+        break;
       case 'deferred':
       case 'locked':
       case 'unlocked':
       case 'reserved':
       case 'released':
       case 'confirmed':
-      case 'lapsed':
       case 'resumed':
       case 'threw':
       case 'reconciled':
