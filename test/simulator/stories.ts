@@ -19,10 +19,10 @@ const reply = weighted(
   [10, fc.array(call, { minLength: 1, maxLength: 3 })],
   [1, fc.constantFrom('error', 'too long', 'cut off')],
 );
-/** A `slow` write loses its answer, and lands only later. */
+/** A `slow` write loses its answer, and lands only later. An operator may pause its tool meanwhile. */
 const fault = weighted(
   [6, fc.constant('none')],
-  [4, fc.constantFrom('slow', 'acts, then throws', 'throws', 'refuses')],
+  [4, fc.constantFrom('slow', 'slow, and paused', 'acts, then throws', 'throws', 'refuses')],
 );
 
 const happening = (name, fields = {}) => fc.record({ do: fc.constant(name), ...fields });

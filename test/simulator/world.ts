@@ -72,7 +72,8 @@ export class World {
     const write = earlier ?? { key, run, tool, ...args, state: 'nothing', inDoubt: false };
     if (!earlier) this.begin(write);
     if (fault === 'refuses') throw new ToolError('no');
-    if (fault === 'slow' && write.state === 'nothing') write.state = 'slow';
+    if (fault === 'slow, and paused') this.paused.add(tool);
+    if (fault.startsWith('slow') && write.state === 'nothing') write.state = 'slow';
     if (fault === 'none' || fault === 'acts, then throws') this.land(write);
     write.inDoubt = fault !== 'none';
     if (write.inDoubt) throw new Error('lost');
