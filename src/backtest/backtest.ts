@@ -27,7 +27,7 @@ const CAVEAT =
   'What the model would have done next cannot be known: later turns are played as they were recorded, ' +
   'a newly allowed call counts as an effect with no result, and a new approval is taken as given.';
 
-const LOG_CAVEAT = `${CAVEAT} A chat log has no clock, so all of it counts as happening now, in one window of each shared budget.`;
+const LOG_CAVEAT = `${CAVEAT} A chat log has no clock and no tokens, so all of it counts as happening now, in one window of each shared budget, and limits on time and tokens are not tested.`;
 
 const NAMED_RUNS = 5;
 

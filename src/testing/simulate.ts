@@ -15,7 +15,7 @@ import type { Message } from '../format/messages.js';
 import type { ApprovalRequest } from '../format/terms.js';
 import type { ScriptedReply } from '../models/scripted-model.js';
 import { scriptedModel } from '../models/scripted-model.js';
-import { nextChange, SharedBudgets } from './simulated-ledgers.js';
+import { nextChange, SharedBudgets } from './shared-budgets.js';
 import { SimulatedRun } from './simulated-run.js';
 
 export type ScriptedAnswer = { approve: Approval } | { deny: Denial };

@@ -23,8 +23,8 @@ import type { Handover } from '../format/handover.js';
 import type { Resolution } from '../format/operations.js';
 import { FORMAT } from '../format/versions.js';
 import type { Timeline } from '../history/timeline.js';
-import type { Surroundings } from './simulated-steps.js';
 import { SimulatedSteps } from './simulated-steps.js';
+import type { Surroundings } from './surroundings.js';
 
 /** A server stores about this many events for a step. */
 const EVENTS_A_STEP = 7;
@@ -123,7 +123,7 @@ export class SimulatedRun {
 
   /** What `resolve` does for the unknown write at this position. */
   resolve(call: number, { happened, by }: Omit<Resolution, 'at'>): void {
-    this.steps.free(expectIn(callAt(this.record, call), 'reported', 'unknown'), happened);
+    this.steps.ledgers.free(expectIn(callAt(this.record, call), 'reported', 'unknown'), happened);
     if (!happened) this.resolutions.push({ type: 'resolved', call, by });
   }
 

@@ -4,9 +4,9 @@
 import type { Agent } from '../api/define-agent.js';
 import type { RunInput } from '../core/input.js';
 import type { Completion } from '../format/messages.js';
-import { SharedBudgets } from './simulated-ledgers.js';
+import { SharedBudgets } from './shared-budgets.js';
 import { SimulatedRun } from './simulated-run.js';
-import type { Surroundings } from './simulated-steps.js';
+import type { Surroundings } from './surroundings.js';
 
 export interface SimulatedWorld extends Pick<Surroundings, 'tool'> {
   model(run: string, request: Parameters<Surroundings['model']>[0]): Promise<Completion>;
