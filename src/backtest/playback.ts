@@ -245,7 +245,8 @@ class Playback {
   }
 
   private isCutShort(call: number): boolean {
-    return wasCutShort(this.was.callAt(call));
+    const real = this.was.callAt(call);
+    return wasCutShort(real) || real.skipped === 'cut short';
   }
 
   /** A call that never ran counts as an effect with no result, which no `post` hook can judge. */

@@ -41,8 +41,8 @@ export function recordingOf(agent: Agent, timeline: Timeline): Recording {
 }
 
 /** Whether a call has had no last word from the hooks: its run is still open, or was ended by something else. */
-export const wasCutShort = ({ phase, status, stoppedByHook }: CallLog): boolean =>
-  ['judging', 'waiting', 'lapsed', 'suspended'].includes(phase) || (status === 'skipped' && !stoppedByHook);
+export const wasCutShort = ({ phase, status, skipped }: CallLog): boolean =>
+  ['judging', 'waiting', 'lapsed', 'suspended'].includes(phase) || (status === 'skipped' && skipped !== 'stopped');
 
 /**
  * Whether what `would` judges next was cut off before the real hooks had their say, as by an interrupt. To judge it
@@ -58,6 +58,8 @@ export function wasNeverJudged(was: RunLog, would: RunRecord): boolean {
   const open = callsInHand(would);
   const next = open.find(({ kind }) => kind !== 'answer') ?? open[0];
   const real = next?.phase === 'judging' && was.calls[next.position];
+  // A retry that was skipped is `unknown`, and its result was judged.
+  if (real && next.earlier) return real.skipped === 'cut short';
   if (!real || !wasCutShort(real)) return false;
   const last = next.trial.approvals.at(-1);
   return last ? last.answer.outcome !== 'approved' : real.hooks.length === 0;

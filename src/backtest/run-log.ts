@@ -18,8 +18,8 @@ export interface CallLog extends Pick<CallBase, 'position' | 'turn' | 'tool' | '
   result: Json;
   withheld: boolean;
   told: string;
-  /** Set if it was skipped because a hook ended the run at its own reply. */
-  stoppedByHook?: boolean;
+  /** Why it was skipped: a hook ended the run at its own reply, or something else ended its scope. */
+  skipped?: 'stopped' | 'cut short';
 }
 
 /** A run's record, and beside it what the record does not keep. */
@@ -45,7 +45,7 @@ export class RunLog {
     if (fact.type === 'refused' && fact.status === 'skipped') {
       const [call, { outcome }] = [this.callAt(fact.call), record.run];
       const byHook = outcome?.ended === 'vetoed' || (outcome?.ended === 'failed' && outcome.error === 'HookError');
-      call.stoppedByHook = byHook && call.turn === record.turn;
+      call.skipped = byHook && call.turn === record.turn ? 'stopped' : 'cut short';
     }
     if (fact.type === 'reserved') {
       const { claims, receipts } = expectIn(callAt(record, fact.call), 'cleared').holds;
