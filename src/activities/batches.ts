@@ -1,4 +1,4 @@
-/** Keeps a batch of the longest claims far below the payload limit. */
+/** Keeps a batch of the longest requests far below the payload limit. */
 const LARGEST_BATCH = 100;
 
 interface Waiting<Item, Answer> {

@@ -13,7 +13,7 @@ import type { ModelCap } from './model-cap.js';
 import { pauseCheck } from './pause-check.js';
 import { runTool } from './tool-activity.js';
 import type { Toolset } from './toolset.js';
-import { Transcripts } from './transcripts.js';
+import { TranscriptCache } from './transcript-cache.js';
 import { unknownActivities } from './unknown-activities.js';
 
 /** One model for every agent, or a choice by the agent's name. */
@@ -47,7 +47,7 @@ export function createActivities(
     agents.set(name, { toolset, model: typeof choice === 'function' ? choice(name) : choice });
   }
   const caller = () => agents.get(activityInfo().workflowType ?? '');
-  const transcripts = new Transcripts();
+  const transcripts = new TranscriptCache();
   const modelCalls = new ModelCallsInFlight(cap);
   const checkPause = pauseCheck();
 

@@ -2,14 +2,14 @@ import { Context } from '@temporalio/activity';
 import { ATTRIBUTE, type StoredEntry } from '../format/protocol.js';
 import { countDecisions } from './metrics.js';
 import type { ModelCallsInFlight } from './model-calls.js';
-import type { Transcripts } from './transcripts.js';
+import type { TranscriptCache } from './transcript-cache.js';
 
 const RECHECK_MS = 60_000;
 const CHECK_DEADLINE_MS = 2000;
 
 /** Returns its argument, and tells a run that is ending or has new labels which search attributes it may set. */
 export function journalActivity(
-  transcripts: Transcripts,
+  transcripts: TranscriptCache,
   modelCalls: ModelCallsInFlight,
 ): (entry: StoredEntry | null) => Promise<StoredEntry | null> {
   let checked: { at: number; found: ReturnType<typeof findAttributes> } | undefined;

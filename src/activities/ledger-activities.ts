@@ -6,7 +6,7 @@ import { emptyAt, emptyLedger, type Granting, type HoldRequest, keptFor } from '
 import type { Terms } from '../format/facts.js';
 import type { StoredUnknown } from '../format/operations.js';
 import type { LockOwner } from '../format/protocol.js';
-import { ACTIVITY, type ClaimInput, LEDGER_WORKFLOW, LOCK_TAKEN, RELEASE_SIGNAL, UPDATE } from '../format/protocol.js';
+import { ACTIVITY, LEDGER_WORKFLOW, type LedgerInput, LOCK_TAKEN, RELEASE_SIGNAL, UPDATE } from '../format/protocol.js';
 import { describeIfAny } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
 import { holdId, ledgerId } from '../history/keys.js';
@@ -23,8 +23,8 @@ const CHECK_MS = 1000;
 type Batch = [HoldRequest, ...HoldRequest[]];
 
 /**
- * A worker has one update of a kind in flight for each ledger. Temporal allows ten in all, and an eleventh
- * aborts the others too, so with an update for each claim a busy ledger would answer nobody.
+ * A worker has one update in flight for each ledger. Temporal allows ten in all, and an eleventh
+ * aborts the others too, so with an update for each request a busy ledger would answer nobody.
  */
 export function ledgerActivities() {
   /** The ledgers that could not answer last time. They are checked first, so that no activity slot waits for them. */
@@ -48,10 +48,10 @@ export function ledgerActivities() {
     }
   }
 
-  const update = (name: string) => (batch: Batch) =>
+  const update = (batch: Batch) =>
     deliver(batch[0].claim, async (client, id, signal) => {
       if (stuck.has(id)) await refuseIfStuck(id, true);
-      const answer = client.workflow.getHandle(id).executeUpdate<Granting[], [Batch]>(name, { args: [batch] });
+      const answer = client.workflow.getHandle(id).executeUpdate<Granting[], [Batch]>(UPDATE.book, { args: [batch] });
       // Temporal itself rejects an update to a paused workflow, in words that do not name the ledger.
       const explained = answer.catch(async (error: unknown) => {
         if (!signal.aborted && !(error instanceof WorkflowNotFoundError)) await refuseIfStuck(id, false);
@@ -60,27 +60,34 @@ export function ledgerActivities() {
       return Promise.race([explained, watch(id, signal)]);
     });
 
-  const [book, spend] = [inBatches(update(UPDATE.book)), inBatches(update(UPDATE.spend))];
+  const book = inBatches(update);
   const tell = inBatches(signal);
 
   const activity = (action: HoldRequest['action'], enqueue = tell) =>
-    function send(input: ClaimInput, owner?: LockOwner) {
-      const { claim, replaces } = input;
-      const retried = Context.current().info.attempt > 1 && !claim.waitMs && { retried: true };
+    function send(input: LedgerInput, owner?: LockOwner) {
+      const { claim: terms, replaces } = input;
+      const retried = Context.current().info.attempt > 1 && !terms.waitMs && { retried: true };
       const manner = input.renew ? { renew: true } : retried;
       const corrected = replaces === undefined ? undefined : holdId({ ...input, call: replaces });
-      return enqueue(ledgerId(claim), { action, id: holdId(input), claim, owner, replaces: corrected, ...manner });
+      return enqueue(ledgerId(terms), {
+        action,
+        id: holdId(input),
+        claim: terms,
+        owner,
+        replaces: corrected,
+        ...manner,
+      });
     };
   const take = activity('take', book);
 
   /** Waiting by Temporal's retries takes no activity slot, and adds nothing to history. */
-  async function lock(input: ClaimInput): Promise<Granting> {
+  async function lock(input: LedgerInput): Promise<Granting> {
     const { client, info } = Context.current();
-    const { firstRunId, call, clearing, claim } = input;
+    const { firstRunId, call, clearing, claim: terms } = input;
     const owner = { run: info.workflowExecution?.workflowId ?? '', firstRunId, call, clearing };
     let receipt = await take(input, owner);
     if (receipt?.blocker?.id && (await isOwnerGone(client, receipt.blocker, receipt.at))) {
-      await tell(ledgerId(claim), { action: 'release', id: receipt.blocker.id, claim });
+      await tell(ledgerId(terms), { action: 'release', id: receipt.blocker.id, claim: terms });
       receipt = await take(input, owner);
     }
     if (receipt?.outcome === 'granted') return receipt;
@@ -95,7 +102,7 @@ export function ledgerActivities() {
     [ACTIVITY.reserve]: take,
     [ACTIVITY.lock]: lock,
     [ACTIVITY.confirm]: activity('confirm'),
-    [ACTIVITY.spend]: (input: ClaimInput) => (input.claim.needs === undefined ? activity('spend', spend) : take)(input),
+    [ACTIVITY.spend]: (input: LedgerInput) => (input.claim.needs === undefined ? activity('spend', book) : take)(input),
     [ACTIVITY.release]: activity('release'),
   };
 }
@@ -112,14 +119,14 @@ export async function keepLocks({ write, firstRunId, call, locks }: StoredUnknow
   if (!locks) return;
   const holder = { firstRunId, call, clearing: locks.clearing };
   const owner = { ...holder, run: write.run, unknown: write.id };
-  for (const claim of locks.claims)
-    await signal([{ action: 'keep', id: holdId({ ...holder, args: null }), claim, owner }]);
+  for (const terms of locks.claims)
+    await signal([{ action: 'keep', id: holdId({ ...holder, args: null }), claim: terms, owner }]);
 }
 
-/** Sends something to a claim's ledger, which is started if it is not open. */
-async function deliver<T>(claim: Terms, send: (client: Client, id: string, signal: AbortSignal) => Promise<T>) {
+/** Sends something to the ledger of a budget or a lock, which is started if it is not open. */
+async function deliver<T>(terms: Terms, send: (client: Client, id: string, signal: AbortSignal) => Promise<T>) {
   const { client, info } = Context.current();
-  const id = ledgerId(claim);
+  const id = ledgerId(terms);
   const controller = new AbortController();
   // The SDK adds a listener for each call that it makes under the signal.
   setMaxListeners(0, controller.signal);
@@ -129,7 +136,7 @@ async function deliver<T>(claim: Terms, send: (client: Client, id: string, signa
     } catch (error) {
       if (!(error instanceof WorkflowNotFoundError)) throw error;
     }
-    await startLedger(client, claim, info.taskQueue);
+    await startLedger(client, terms, info.taskQueue);
     return send(client, id, controller.signal);
   }
   // This signal replaces that of the activity which began the batches: its timeout must not fail the others.
@@ -139,12 +146,12 @@ async function deliver<T>(claim: Terms, send: (client: Client, id: string, signa
 }
 
 /** Starts a ledger that keeps the locks and the longest window of the one before it. */
-async function startLedger(client: Client, claim: Terms, taskQueue: string): Promise<void> {
-  const id = ledgerId(claim);
+async function startLedger(client: Client, terms: Terms, taskQueue: string): Promise<void> {
+  const id = ledgerId(terms);
   const last = await describeIfAny(client, id);
   const past = last && !isOpen(last.workflowExecutionInfo) ? ledgerIn(await fetchHistory(client, id)) : undefined;
   const holds = past?.holds.filter(({ owner }) => owner) ?? [];
-  const ledger = { ...emptyLedger(claim), longestWindowMs: past && keptFor(past), holds };
+  const ledger = { ...emptyLedger(terms), longestWindowMs: past && keptFor(past), holds };
   // After a ledger was terminated, a new one would start at zero while the old one's holds still count.
   const lost = last && howLost(last);
   const safeAt = emptyAt({ ...ledger, holds: past?.holds ?? [] });

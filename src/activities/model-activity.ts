@@ -9,7 +9,7 @@ import { excerptOf, msSince } from '../models/wire.js';
 import { channelOf, publisherOf } from '../streams/deltas.js';
 import type { TextStream } from '../streams/text-stream.js';
 import { countTokens } from './metrics.js';
-import type { Transcripts } from './transcripts.js';
+import type { TranscriptCache } from './transcript-cache.js';
 import { withDeadline } from './with-heartbeats.js';
 
 /** Fits in the 4 KB that Temporal keeps of a failure that it will retry, even once it is escaped as JSON. */
@@ -27,11 +27,11 @@ function previewOf(stream: TextStream | undefined, { preview, turn }: ModelInput
 
 export async function askModel(
   model: Model,
-  transcripts: Transcripts,
+  transcripts: TranscriptCache,
   input: ModelInput,
   stream?: TextStream,
 ): Promise<Replied> {
-  let fetching: ReturnType<Transcripts['of']> | undefined;
+  let fetching: ReturnType<TranscriptCache['of']> | undefined;
   const transcript: ModelRequest['transcript'] = async ({ native } = {}) => {
     fetching ??= transcripts.of(input);
     const { tools, messages } = await fetching;
@@ -51,7 +51,7 @@ export async function askModel(
 }
 
 /** The request for a summary is one message. To a model it is a question, as a rule's is, and no turn. */
-export async function askForSummary(model: Model, transcripts: Transcripts, input: ModelInput): Promise<Replied> {
+export async function askForSummary(model: Model, transcripts: TranscriptCache, input: ModelInput): Promise<Replied> {
   const { messages } = await withDeadline(Infinity, () => transcripts.of(input));
   const prompt = messages[0]?.content ?? '';
   return attemptModel(model, questionRequest({ kind: 'model', prompt, model: input.model, turn: input.turn }));

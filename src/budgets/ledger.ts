@@ -21,10 +21,10 @@ export interface Hold {
 export interface Ledger {
   rule: string;
   key: string;
-  /** As the latest claim gave it, as is `windowMs`. */
+  /** As the latest request gave it, as is `windowMs`. */
   max: number;
   windowMs: number;
-  /** The longest window that any claim has given. Holds are kept for this long. */
+  /** The longest window that any request has given. Holds are kept for this long. */
   longestWindowMs?: number | undefined;
   /** Oldest first. */
   holds: readonly Hold[];
@@ -33,6 +33,7 @@ export interface Ledger {
 export interface HoldRequest {
   action: 'take' | 'release' | 'spend' | 'confirm' | 'keep';
   id: string;
+  /** The terms of a budget or a lock, under their stored name. */
   claim: Terms;
   /** An earlier attempt at this `take` may still arrive, so a refusal has to refuse that one too. */
   retried?: boolean;
@@ -66,7 +67,7 @@ const within = (holds: readonly Hold[], windowMs: number, now: number): Hold[] =
 
 const totalOf = (holds: readonly Hold[]): number => sum(holds.map((hold) => hold.amount));
 
-/** What counts against the window of the latest claim. */
+/** What counts against the window of the latest request. */
 export const usedOf = ({ holds, windowMs }: Ledger, now: number): number => totalOf(within(holds, windowMs, now));
 
 export const isLocked = ({ holds }: Ledger): boolean => holds.some((hold) => hold.owner);
@@ -79,15 +80,15 @@ export const emptyAt = (ledger: Ledger): number =>
 export const fitsIn = (used: number, { amount, needs, max }: Terms): boolean =>
   sum([used, needs ?? amount]) <= max && (needs === undefined || used < max);
 
-/** Brings a ledger up to date for a claim, and answers the claim over its own window without booking it. */
-function consider(past: Ledger, id: string, claim: Terms, now: number) {
-  const { max, windowMs } = claim;
+/** Brings a ledger up to date for a request, and answers it over its own window without booking it. */
+function consider(past: Ledger, id: string, terms: Terms, now: number) {
+  const { max, windowMs } = terms;
   const longestWindowMs = Math.max(keptFor(past), windowMs);
   const ledger: Ledger = { ...past, max, windowMs, longestWindowMs, holds: within(past.holds, longestWindowMs, now) };
   const counted = within(ledger.holds, windowMs, now);
   const earlier = counted.find((hold) => hold.id === id);
   const used = totalOf(counted.filter((hold) => hold !== earlier));
-  const outcome = fitsIn(used, claim) ? 'granted' : 'refused';
+  const outcome = fitsIn(used, terms) ? 'granted' : 'refused';
   return { ledger, earlier, receipt: { outcome, used, at: earlier?.at ?? now } satisfies Granting };
 }
 
@@ -102,15 +103,15 @@ const holdFor = (id: string, { amount, actsWithinMs, needs }: Terms, at: number)
 });
 
 /** Takes a hold if it fits. Asking again under the same id takes nothing more, and gives the first grant's time. */
-export function take(past: Ledger, id: string, claim: Terms, now: number): [Ledger, Granting] {
-  const { ledger, earlier, receipt } = consider(past, id, claim, now);
+export function take(past: Ledger, id: string, terms: Terms, now: number): [Ledger, Granting] {
+  const { ledger, earlier, receipt } = consider(past, id, terms, now);
   if (earlier) return [ledger, { ...receipt, outcome: earlier.released ? 'refused' : 'granted' }];
-  return [receipt.outcome === 'granted' ? withHold(ledger, holdFor(id, claim, now)) : ledger, receipt];
+  return [receipt.outcome === 'granted' ? withHold(ledger, holdFor(id, terms, now)) : ledger, receipt];
 }
 
 /** As `take`, for a lock that stays until it is released. */
-function takeLock(past: Ledger, id: string, claim: Terms, now: number, owner: LockOwner): [Ledger, Granting] {
-  const [ledger, receipt] = take(past, id, claim, now);
+function takeLock(past: Ledger, id: string, terms: Terms, now: number, owner: LockOwner): [Ledger, Granting] {
+  const [ledger, receipt] = take(past, id, terms, now);
   if (receipt.outcome === 'granted') return [withOwner(ledger, id, owner), receipt];
   return [ledger, { ...receipt, blocker: ledger.holds.find((hold) => hold.owner) }];
 }
@@ -125,10 +126,10 @@ const withOwner = (ledger: Ledger, id: string, owner: LockOwner | undefined): Le
  * leaves this amount out, and the outcome says whether the two together fit. Others' estimates have no say in that,
  * since a reply that has been paid for should not be dropped over tokens that may never be used.
  */
-export function spend(past: Ledger, id: string, claim: Terms, now: number): [Ledger, Granting] {
-  const { ledger, earlier } = consider(past, id, claim, now);
-  const { receipt } = consider({ ...past, holds: past.holds.filter((hold) => !hold.estimate) }, id, claim, now);
-  return [earlier || claim.amount === 0 ? ledger : withHold(ledger, holdFor(id, claim, now)), receipt];
+export function spend(past: Ledger, id: string, terms: Terms, now: number): [Ledger, Granting] {
+  const { ledger, earlier } = consider(past, id, terms, now);
+  const { receipt } = consider({ ...past, holds: past.holds.filter((hold) => !hold.estimate) }, id, terms, now);
+  return [earlier || terms.amount === 0 ? ledger : withHold(ledger, holdFor(id, terms, now)), receipt];
 }
 
 export const release = (ledger: Ledger, id: string, now: number): Ledger =>
@@ -140,22 +141,22 @@ function confirm(ledger: Ledger, id: string, now: number): Ledger {
   return { ...ledger, holds: ledger.holds.map((hold) => (hold.id === id ? ended(hold) : hold)) };
 }
 
-function renew(past: Ledger, id: string, claim: Terms, now: number): [Ledger, Granting] {
+function renew(past: Ledger, id: string, terms: Terms, now: number): [Ledger, Granting] {
   const holds = past.holds.filter((hold) => hold.id !== id || hold.released);
-  const [ledger, receipt] = take({ ...past, holds }, id, claim, now);
+  const [ledger, receipt] = take({ ...past, holds }, id, terms, now);
   return [receipt.outcome === 'granted' ? ledger : past, receipt];
 }
 
 /** Applies one request. Only `take` and `spend` have a receipt. */
 export function apply(past: Ledger, request: HoldRequest, now: number): [Ledger, Granting | null] {
-  const { action, id, claim, retried, owner, replaces } = request;
+  const { action, id, claim: terms, retried, owner, replaces } = request;
   if (action === 'release') return [release(past, id, now), null];
   if (action === 'keep') return [withOwner(past, id, owner), null];
   if (action === 'confirm') return [confirm(past, id, now), null];
-  if (action === 'spend') return spend(replaces ? release(past, replaces, now) : past, id, claim, now);
-  if (owner) return takeLock(past, id, claim, now, owner);
-  if (request.renew) return renew(past, id, claim, now);
-  const [ledger, receipt] = take(past, id, claim, now);
+  if (action === 'spend') return spend(replaces ? release(past, replaces, now) : past, id, terms, now);
+  if (owner) return takeLock(past, id, terms, now, owner);
+  if (request.renew) return renew(past, id, terms, now);
+  const [ledger, receipt] = take(past, id, terms, now);
   return [retried && receipt.outcome === 'refused' ? release(ledger, id, now) : ledger, receipt];
 }
 

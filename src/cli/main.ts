@@ -50,7 +50,7 @@ command('start <agent> <prompt>', 'start a run for a worker to pick up', withRun
   '--wait',
   'wait for the result',
 );
-command('send <id> <message>', 'add a message to an idle run, and wait for the answer', withServer).addOption(
+command('send <id> <message>', 'add a message to a conversation, and wait for the answer', withServer).addOption(
   jsonOption(),
 );
 command('cancel <id>', 'end a run, once any write in flight has landed', withServer);

@@ -93,8 +93,11 @@ export const withRun = group('Run:', () => [
   new Option('--on-veto <mode>', 'end the run at a veto, or let the model go on').choices(['stop', 'continue']),
   new Option('--max-turns <count>', 'model calls for each message').argParser(positiveInteger),
   new Option('--context <json>', 'what hooks and tools know and the model does not').argParser(json),
-  new Option('--idle <duration>', 'stay open this long for follow-up messages').argParser(duration),
+  new Option('--idle <duration>', 'make the run a conversation, open this long after each exchange').argParser(
+    duration,
+  ),
   new Option('--rollover', 'continue as a new execution before replaying the run gets slow'),
+  new Option('--no-rollover', 'stay in one execution, even in a conversation'),
   taskQueueOption(),
   jsonOption(),
 ]);

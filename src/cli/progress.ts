@@ -2,7 +2,7 @@ import type { AgentClient } from '../client/agent-client.js';
 import type { DetailEvent, RunEvent } from '../client/events.js';
 import { resultOf } from '../client/exchanges.js';
 import type { StartOptions } from '../client/start.js';
-import { RunError, type RunResult, typedResult } from '../core/result.js';
+import { type ChatResult, RunError } from '../core/result.js';
 import type { ApprovalRequest } from '../format/terms.js';
 import { oneLine, plain } from '../trace/terminal.js';
 import { count } from '../trace/wording.js';
@@ -12,7 +12,11 @@ import { colors, EXIT, print, printJson, shellWord, tell } from './output.js';
 import { linkTo, type Server } from './server.js';
 import { watching } from './watch.js';
 
-export type Outcome = RunResult | RunError;
+/** How an exchange went, and whether its run then waited for another message. */
+interface Shown {
+  outcome: ChatResult | RunError;
+  goesOn: boolean;
+}
 
 export function startOptions(prompt: string, flags: RunFlags): StartOptions {
   const { id, model, onVeto, maxTurns, context, idle, rollover, taskQueue } = flags;
@@ -52,7 +56,7 @@ export function show(event: RunEvent | DetailEvent): void {
 }
 
 /** Shows one exchange as it happens, and waits for its outcome. */
-export function showExchange(client: AgentClient, id: string, exchange: number, onEvent = show): Promise<Outcome> {
+export async function showExchange(client: AgentClient, id: string, exchange: number, onEvent = show): Promise<Shown> {
   let current = 1;
   const onAnyEvent = (event: RunEvent | DetailEvent) => {
     // After a rollover, the events begin part-way through the run.
@@ -60,14 +64,15 @@ export function showExchange(client: AgentClient, id: string, exchange: number, 
     if (current === exchange) onEvent(event);
     if (event.type === 'exchange') current = event.exchange + 1;
   };
-  const outcome = resultOf(client.temporal, id, exchange, { onEvent: onAnyEvent })
-    .then((result): RunResult => typedResult(result))
-    .catch((error: unknown) => (error instanceof RunError ? error : Promise.reject(error)));
-  return watching(client, id, `The run waits for it; \`loop-veto cancel ${shellWord(id)}\` withdraws it.`, outcome);
+  const outcome = resultOf(client.temporal, id, exchange, { onEvent: onAnyEvent }).catch((error: unknown) =>
+    error instanceof RunError ? error : Promise.reject(error),
+  );
+  const advice = `The run waits for it; \`loop-veto cancel ${shellWord(id)}\` withdraws it.`;
+  return { outcome: await watching(client, id, advice, outcome), goesOn: current > exchange };
 }
 
 /** Prints an outcome, and returns the exit status for it. */
-export function report(outcome: Outcome, { json }: JsonFlag, live?: LiveText): number {
+export function report({ outcome, goesOn }: Shown, { json }: JsonFlag, live?: LiveText): number {
   const { ended } = outcome;
   const isError = outcome instanceof RunError;
   const { turns, vetoes, unknown } = isError ? outcome.progress : outcome;
@@ -79,6 +84,7 @@ export function report(outcome: Outcome, { json }: JsonFlag, live?: LiveText): n
   const summary = `${tint(`ended ${ended}`)} after ${count(turns, 'turn')}${vetoes.length > 0 ? `, ${vetoes.length} vetoed` : ''}`;
   const type = isError && outcome.type ? `${outcome.type}: ` : '';
   tell(reason && ended !== 'cancelled' ? `${summary}: ${type}${oneLine(reason, Infinity)}` : summary);
+  if (goesOn && ended !== 'no_tool_calls') tell('That ended only this exchange. The conversation goes on.');
   for (const { tool, args } of unknown)
     tell(colors.yellow(`may have happened: ${tool} ${oneLine(JSON.stringify(args))}`));
   if (unknown.length > 0) {

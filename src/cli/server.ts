@@ -3,6 +3,7 @@ import type { DataConverter } from '@temporalio/common';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
 import { messageOf, UsageError } from '../basics/errors.js';
 import type { AgentClient } from '../client/agent-client.js';
+import { webUiUrl } from '../client/web-ui.js';
 import { hasStatus } from '../history/grpc.js';
 import { LARGE_MESSAGES } from '../history/pages.js';
 import { loadConverter } from './codecs.js';
@@ -97,5 +98,4 @@ export const withClient = <Result>(flags: ServerFlags, use: (client: AgentClient
     return use(new AgentClient(temporal), server);
   });
 
-export const linkTo = ({ ui, namespace }: Server, id: string): string | undefined =>
-  ui && `${ui}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(id)}`;
+export const linkTo = ({ ui, namespace }: Server, id: string): string | undefined => ui && webUiUrl(ui, namespace, id);

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AgentClient } from '../client/agent-client.js';
-import { hasWorker } from '../client/pollers.js';
 import { TOOL_FAILURE } from '../format/protocol.js';
 import { describe } from '../history/describe.js';
 import { decoderFor } from '../history/fetch.js';
+import { hasWorker } from '../history/pollers.js';
 import { isOpen } from '../history/status.js';
 import { messageIn } from '../history/timeline.js';
 import { oneLine } from '../trace/terminal.js';

@@ -4,7 +4,7 @@ import type { Agent } from '../api/define-agent.js';
 import type { Tools } from '../api/hook.js';
 import { type BacktestReport, backtest, type StoredRun } from '../backtest/backtest.js';
 import { toMs } from '../basics/duration.js';
-import { messageOf } from '../basics/errors.js';
+import { messageOf, UsageError } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
 import type { Approval, Denial } from '../core/calls/approval.js';
 import { parseRequestId } from '../core/calls/approval.js';
@@ -41,8 +41,8 @@ export interface RunHandle<T extends Tools = Tools, Answer = unknown> {
   readonly id: string;
   /** Waits for the run to close. Throws a `RunError` if it failed or was stopped from outside. */
   result(): Promise<RunResult<T, Answer>>;
-  /** Waits for the answer to the prompt, which a run with `idle` gives long before it closes. */
-  answer(): Promise<RunResult<T, Answer>>;
+  /** Waits for the result of the first exchange, which a conversation gives long before it closes. */
+  answer(): Promise<ChatResult<T, Answer>>;
 }
 
 export type MessageOptions = Omit<UserMessage, 'text'>;
@@ -91,7 +91,7 @@ export class AgentClient {
   }
 
   /**
-   * Ends a chat's present exchange, once a write in flight or a call that a person has approved is over. It withdraws
+   * Ends a conversation's present exchange, once a write in flight or a call that a person has approved is over. It withdraws
    * that exchange's request for approval, and never that of an earlier one.
    */
   async interrupt(id: string): Promise<void> {
@@ -106,13 +106,11 @@ export class AgentClient {
   }
 
   /** Everything that happens in a run, from its start or from a cursor, until it closes. Needs no worker. */
-  follow(
-    id: string,
-    options?: AbortSignal | (FollowOptions & { detailed?: false }),
-  ): AsyncGenerator<WithCursor<RunEvent>>;
+  follow(id: string, options?: FollowOptions & { detailed?: false }): AsyncGenerator<WithCursor<RunEvent>>;
   follow(id: string, options: FollowOptions): AsyncGenerator<WithCursor<RunEvent | DetailEvent>>;
-  async *follow(id: string, given?: AbortSignal | FollowOptions) {
-    const options: FollowOptions = given instanceof AbortSignal ? { signal: given } : (given ?? {});
+  async *follow(id: string, options: FollowOptions = {}) {
+    // A signal has no keys, so it would pass for empty options and never stop anything.
+    if (options instanceof AbortSignal) throw new UsageError('follow takes its signal as an option: { signal }.');
     checkOptions('follow', options, ['signal', 'after', 'detailed']);
     yield* follow(this.temporal, id, options);
   }
@@ -137,10 +135,10 @@ export class AgentClient {
     await this.temporal.workflow.getHandle(id).cancel();
   }
 
-  /** Adds a user message to a run that was started with `idle`, and waits for that exchange's result. */
-  async send(id: string, message: string, options?: MessageOptions): Promise<RunResult> {
+  /** As `chat`, for a conversation that has begun: by `chat`, or by `start` with `idle`. */
+  async send(id: string, message: string, options?: MessageOptions): Promise<ChatResult> {
     checkOptions('send', options, ['messageId', 'attachments']);
-    return typedResult(await converse(this.temporal, id, { ...options, text: message }));
+    return converse(this.temporal, id, { ...options, text: message });
   }
 
   /** As `send`, but returns once the run has the message, with the number of its exchange. */
@@ -150,9 +148,9 @@ export class AgentClient {
   }
 
   /** Waits for the result of the nth user message. The prompt is the first. */
-  async exchange(id: string, number: number, onEvent?: (event: RunEvent) => void): Promise<RunResult> {
+  async exchange(id: string, number: number, onEvent?: (event: RunEvent) => void): Promise<ChatResult> {
     const onAnyEvent = (event: RunEvent | DetailEvent) => isRunEvent(event) && onEvent?.(event);
-    return typedResult(await resultOf(this.temporal, id, number, { onEvent: onAnyEvent }));
+    return resultOf(this.temporal, id, number, { onEvent: onAnyEvent });
   }
 
   /** The calls that wait for a person. */

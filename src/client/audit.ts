@@ -1,5 +1,4 @@
 import type { Client } from '@temporalio/client';
-import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import { type Duration, toMs } from '../basics/duration.js';
 import { UsageError } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
@@ -10,6 +9,7 @@ import { describeIfAny, unlessGone } from '../history/describe.js';
 import { fetchOnwards } from '../history/executions.js';
 import { subjectOfPause } from '../history/pause-records.js';
 import { RECORD_TYPE, readRecord } from '../history/records.js';
+import { optionalTsToMs } from '../history/temporal-internals.js';
 import { whyUnreadable } from '../history/unreadable.js';
 import { type AuditRow, callRows, type Gap, gapRow, pauseRows, resolutionRows } from '../trace/audit-rows.js';
 import { toTrace } from '../trace/to-trace.js';

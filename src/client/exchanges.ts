@@ -1,12 +1,12 @@
 // Sending a message to a run, and waiting for what comes of it.
 
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import { UsageError } from '../basics/errors.js';
 import { checkMessage, type UserMessage } from '../core/input.js';
 import { type ChatResult, RunError } from '../core/result.js';
 import { messageHash } from '../core/rollover.js';
-import { CHAT, type ChatClaim, UPDATE } from '../format/protocol.js';
+import { CHAT, type ExpectedChat, UPDATE } from '../format/protocol.js';
 import type { Beginning } from '../history/beginning.js';
 import { describe } from '../history/describe.js';
 import { fetchBeginning, goBack } from '../history/executions.js';
@@ -14,37 +14,29 @@ import { locate } from '../history/locate.js';
 import { isOpen } from '../history/status.js';
 import type { DetailEvent, RunEvent } from './events.js';
 import { followFrom } from './follow.js';
-import { UnknownUpdateError, update } from './updates.js';
+import { update } from './updates.js';
 
-/** A message with nothing but text goes as a string, which workers of every release take. */
-function wireForm({ text, attachments, messageId }: UserMessage): unknown {
-  const message = attachments?.length || messageId !== undefined ? { text, attachments, messageId } : text;
-  checkMessage(message);
-  return message;
-}
-
-export const post = (client: Client, id: string, message: UserMessage): Promise<number> =>
-  update<number>(client, id, UPDATE.send, [wireForm(message)]);
+export const post = async (client: Client, id: string, message: UserMessage): Promise<number> =>
+  update<number>(client, id, UPDATE.send, [checkMessage(message)]);
 
 /** Adds a message and waits for its exchange. The run itself gives the result, so no history is read as a rule. */
 export async function converse(
   client: Client,
   id: string,
   message: UserMessage,
-  claim?: ChatClaim,
+  expected?: ExpectedChat,
   signal?: AbortSignal,
 ): Promise<ChatResult> {
-  wireForm(message);
+  checkMessage(message);
   // With an id, a message can be found in history if its run is terminated before the update returns.
   const messageId = message.messageId ?? randomUUID();
-  const args = [{ ...message, messageId }, ...(claim ? [claim] : [])];
+  const args = [{ ...message, messageId }, ...(expected ? [expected] : [])];
   // Temporal joins a repeated request to the first, which then takes none of the run's limited updates.
-  const updateId = createHash('sha256').update(JSON.stringify(args)).digest('hex');
+  const updateId = hash('sha256', JSON.stringify(args));
   let number: number;
   try {
     number = await update<number>(client, id, CHAT.converse, args, updateId);
   } catch (error) {
-    if (error instanceof UnknownUpdateError && !claim) return resultOf(client, id, await post(client, id, message));
     const seen = error instanceof UsageError && error.code === 'closed' && (await numberOf(client, id, messageId));
     if (!seen) throw error;
     return resultOf(client, id, seen);
@@ -75,7 +67,7 @@ export async function resultOf(
   id: string,
   number: number,
   { onEvent, signal }: { onEvent?: (event: RunEvent | DetailEvent) => void; signal?: AbortSignal } = {},
-) {
+): Promise<ChatResult> {
   const readBefore = ({ handover }: Beginning) => handover?.record.exchange.number ?? 0;
   const began = await goBack(client, id, await locate(client, id, 'begun'), (each) => readBefore(each) < number);
   if (began.handover && readBefore(began) > number) {

@@ -1,5 +1,4 @@
 import type { Client } from '@temporalio/client';
-import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import { type Duration, toMs } from '../basics/duration.js';
 import { LABELS_MEMO, type Labels, MEMO, ROLLOVER_MEMO, type RunMemo } from '../format/protocol.js';
 import type { ApprovalRequest } from '../format/terms.js';
@@ -8,6 +7,7 @@ import { memoField } from '../history/fetch.js';
 import { takesLargePages } from '../history/pages.js';
 import { requestIn } from '../history/requests.js';
 import { isOpen, STATUS } from '../history/status.js';
+import { optionalTsToMs } from '../history/temporal-internals.js';
 import { whyUnreadable } from '../history/unreadable.js';
 import type { RunState } from '../trace/types.js';
 

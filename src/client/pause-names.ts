@@ -8,10 +8,10 @@ import { UsageError } from '../basics/errors.js';
 import { nearest } from '../basics/options.js';
 import type { Settings } from '../format/facts.js';
 import { MEMO } from '../format/protocol.js';
+import { hasWorker } from '../history/pollers.js';
 import { searchRecord } from '../history/story.js';
 import { whyUnreadable } from '../history/unreadable.js';
 import { executions, quoted } from './listing.js';
-import { hasWorker } from './pollers.js';
 import { readAll } from './read-all.js';
 
 /** So many open runs are looked at, and as many closed ones: a tool may be offered only in some contexts. */

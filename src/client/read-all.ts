@@ -1,3 +1,5 @@
+import { mapLimit } from 'async';
+
 const AT_ONCE = 32;
 
 /** Reads several items at a time, and gives the answers in the items' order. An answer of undefined is left out. */
@@ -7,11 +9,7 @@ export async function readAll<Item, Answer>(
 ): Promise<Answer[]> {
   const all: Item[] = [];
   for await (const item of items) all.push(item);
-  const answers: (Answer | undefined)[] = [];
-  const unread = all.entries();
-  const reader = async () => {
-    for (const [index, item] of unread) answers[index] = await read(item);
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, reader));
+  // `mapLimit` passes a callback to a function that is not declared `async`.
+  const answers = await mapLimit<Item, Answer | undefined>(all, AT_ONCE, async (item: Item) => read(item));
   return answers.filter((answer) => answer !== undefined);
 }

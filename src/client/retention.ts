@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
-import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import ms from 'ms';
 import { messageOf } from '../basics/errors.js';
+import { optionalTsToMs } from '../history/temporal-internals.js';
 
 /** Why Temporal may no longer have every run of a period that begins at `from`. Undefined if retention covers it. */
 export async function beyondRetention(client: Client, from: number, now: number): Promise<string | undefined> {

@@ -120,8 +120,8 @@ async function exchange(client: Client, agent: Agent | string, options: ChatOpti
   // Even with no id from the caller, Temporal's own retry of a request must not double the message.
   const { id, message: text, messageId = randomUUID(), history, idle = CHAT_IDLE, signal, ...rest } = options;
   checkId(id);
-  const claim = { agent: nameOf(agent), context: rest.context };
-  const send = () => converse(client, id, { text, attachments: rest.attachments, messageId }, claim, signal);
+  const expected = { agent: nameOf(agent), context: rest.context };
+  const send = () => converse(client, id, { text, attachments: rest.attachments, messageId }, expected, signal);
   try {
     return await send();
   } catch (error) {

@@ -169,9 +169,9 @@ async function tellOf(client: Client, stored: StoredUnknown, { happened, by }: R
       .catch((error: unknown) => {
         if (!(error instanceof WorkflowNotFoundError)) throw error;
       });
-  const release = (id: string, claim: Terms) =>
-    signal(ledgerId(claim), RELEASE_SIGNAL, [{ action: 'release', id, claim }]);
-  for (const claim of locks.claims) await release(holdId({ ...holder, args: null, clearing: locks.clearing }), claim);
+  const release = (id: string, terms: Terms) =>
+    signal(ledgerId(terms), RELEASE_SIGNAL, [{ action: 'release', id, claim: terms }]);
+  for (const terms of locks.claims) await release(holdId({ ...holder, args: null, clearing: locks.clearing }), terms);
   if (happened) return;
   for (const claim of claims) await release(holdId({ ...holder, args: write.args }), claim);
   await signal(write.run, RESOLVED_SIGNAL, { firstRunId: holder.firstRunId, call: holder.call, by });

@@ -16,9 +16,6 @@ import { isRefusal, sendUpdate } from './send-update.js';
 /** About half a minute's worth. */
 const ROOM_TRIES = 40;
 
-/** An update that the run's worker has no handler for, because that worker is of an earlier release. */
-export class UnknownUpdateError extends UsageError {}
-
 /** Sends an update to a run, and throws a `UsageError` that says why if the run does not take it. */
 export async function update<Result>(client: Client, id: string, name: string, args: unknown[], updateId?: string) {
   if (storedSize(args) > LIMITS.smallUpdateBytes) await makeRoom(client, id);
@@ -57,8 +54,6 @@ function refusalIn(cause: unknown): UsageError {
   if (cause instanceof ApplicationFailure && cause.type === REFUSAL) {
     return new UsageError(message, { code: (cause.details?.[0] ?? undefined) as UsageCode | undefined });
   }
-  if (message.includes('No registered handler'))
-    return new UnknownUpdateError(`${message}. Upgrade the run's workers.`);
   // The server's word for an update that was accepted, but whose workflow was terminated before it returned.
   return new UsageError(message, { code: message.includes('Workflow completed before') ? 'closed' : undefined });
 }

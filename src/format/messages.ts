@@ -56,7 +56,7 @@ export interface Completion {
   wire?: Wire;
   /** Tells those two apart. A reply with neither `kind` nor `wire` is scripted. */
   kind?: 'scripted' | 'custom';
-  /** It is stored beside `message`, so that a worker too old to know it leaves it out of the transcript. */
+  /** It is stored beside `message`, and joins that in the transcript. */
   native?: Native;
   /** The name of the model that answered. */
   model?: string;

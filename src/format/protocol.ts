@@ -116,7 +116,7 @@ export interface ModelInput extends TranscriptName {
   length: number;
   /** Its last items: those that are new since the turn before, unless they are large. */
   fresh: TranscriptItem[];
-  /** The `native` fields of `fresh`. They travel apart, since an older worker would send them to its provider. */
+  /** The `native` fields of `fresh`, in an activity that release 0.2 scheduled. */
   natives?: Natives;
 }
 
@@ -125,10 +125,8 @@ export interface PageRequest {
   from: number;
   to: number;
   skip: number;
-  /** Keeps each message's `native` field. An older worker does not ask for it. */
-  native?: boolean;
-  /** The query fails if the run has moved on to another transcript. An older worker does not name one. */
-  of?: TranscriptName;
+  /** The query fails if the run has moved on to another transcript. */
+  of: TranscriptName;
 }
 
 export interface Page {
@@ -149,7 +147,8 @@ export interface ToolInput extends CallIdentity {
   context: Json;
 }
 
-export interface ClaimInput extends CallIdentity {
+export interface LedgerInput extends CallIdentity {
+  /** The terms of a budget or a lock, under their stored name. */
   claim: Terms;
   /** Which clearing of the call this is for. Absent or 1 for the first. Each takes a hold of its own. */
   clearing?: number | undefined;
@@ -160,7 +159,7 @@ export interface ClaimInput extends CallIdentity {
 }
 
 /** The call that a lock was granted to. */
-export interface LockOwner extends Pick<ClaimInput, 'firstRunId' | 'call' | 'clearing'> {
+export interface LockOwner extends Pick<LedgerInput, 'firstRunId' | 'call' | 'clearing'> {
   run: string;
   /** The id of the unknown write for which the lock is kept. */
   unknown?: string;
@@ -170,7 +169,7 @@ export interface LockOwner extends Pick<ClaimInput, 'firstRunId' | 'call' | 'cle
 export type QuestionInput = ModelQuestion & { turn: number };
 
 /** What `chat` takes a conversation to be. A message to another kind of run is refused. */
-export interface ChatClaim {
+export interface ExpectedChat {
   agent: string;
   context?: unknown;
 }

@@ -6,19 +6,18 @@ import {
   type PayloadCodec,
   type SerializationContext,
 } from '@temporalio/common';
+import { UsageError } from '../basics/errors.js';
+import { isObject } from '../basics/json.js';
+import { type History, type HistoryEvent, valueIn } from './history.js';
 import {
   decode,
   ExternalStorageRunner,
   isLoadedDataConverter,
   isReferencePayload,
   loadDataConverter,
-} from '@temporalio/common/lib/internal-non-workflow/index.js';
-import { UsageError } from '../basics/errors.js';
-import { isObject } from '../basics/json.js';
-import { type History, type HistoryEvent, valueIn } from './history.js';
-
-/** Temporal's core writes these itself, past the data converter. */
-const UNENCODED = new Set(['data', 'patch-data', 'searchAttributes', 'header']);
+  MARKER,
+  UNENCODED,
+} from './temporal-internals.js';
 
 const isPayload = (value: object): value is Payload =>
   'metadata' in value && isObject(value.metadata) && 'data' in value;
@@ -45,7 +44,7 @@ export class Decoder {
   /** Takes a history's events in order. */
   event(event: HistoryEvent): Promise<void> {
     const marker = event.markerRecordedEventAttributes;
-    if (marker?.markerName === 'core_local_activity') {
+    if (marker?.markerName === MARKER.localActivity) {
       const about = valueIn<{ activity_id: string }>(marker.details?.data?.payloads?.[0]);
       return this.part(event, { activityId: about?.activity_id, isLocal: true });
     }

@@ -1,9 +1,9 @@
-import { msToTs } from '@temporalio/common/lib/time.js';
 import { z } from 'zod';
 import { describeIssues, UsageError } from '../basics/errors.js';
 import { isObject } from '../basics/json.js';
 import { readJsonFile } from '../files/read-json.js';
 import type { History } from './history.js';
+import { msToTs } from './temporal-internals.js';
 
 const eventTime = z.iso.datetime({ offset: true }).transform((text) => msToTs(Date.parse(text)));
 const fileSchema = z.object({ events: z.array(z.looseObject({ eventId: z.coerce.number(), eventTime })).min(1) });

@@ -1,7 +1,7 @@
 import { defaultPayloadConverter, type Payload } from '@temporalio/common';
-import type { historyFromJSON } from '@temporalio/common/lib/proto-utils.js';
-import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import { messageOf, UsageError } from '../basics/errors.js';
+import type { historyFromJSON } from './temporal-internals.js';
+import { optionalTsToMs } from './temporal-internals.js';
 
 export type History = ReturnType<typeof historyFromJSON>;
 export type HistoryEvent = NonNullable<History['events']>[number];

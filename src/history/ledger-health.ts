@@ -1,17 +1,15 @@
 import type { Client } from '@temporalio/client';
-import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import type { Description } from './describe.js';
 import { type History, timeOf } from './history.js';
+import { hasWorker } from './pollers.js';
 import { STATUS } from './status.js';
+import { optionalTsToMs } from './temporal-internals.js';
 
 const TASK_SCHEDULED = 1;
-const WORKFLOW_QUEUE = 1;
 /** Longer than the 10 s for which Temporal keeps a task for the worker that had the workflow last. */
 export const UNTAKEN_MS = 11_000;
 /** After those 10 s Temporal offers the task to every worker, with a new time. One that is there takes it at once. */
 const OFFERED_MS = 500;
-/** A worker's poll lasts a minute at most, but Temporal lists a dead worker for five. */
-const SILENT_MS = 90_000;
 /** A lost worker costs a task an attempt or two. More means that the task itself fails, or keeps timing out. */
 const FAILED_ATTEMPTS = 3;
 
@@ -50,14 +48,7 @@ export async function whyStuck(client: Client, ledger: Description, known: Known
   const name = executionConfig?.taskQueue?.name ?? '';
   if (name === known.servedQueue) return undefined;
 
-  const { pollers } = await client.workflowService.describeTaskQueue({
-    namespace: client.options.namespace,
-    taskQueue: { name },
-    taskQueueType: WORKFLOW_QUEUE,
-  });
-  const ageOf = (time: Parameters<typeof optionalTsToMs>[0]) => Date.now() - (optionalTsToMs(time) ?? Date.now());
-  const isPolled = pollers.some((poller) => ageOf(poller.lastAccessTime) < SILENT_MS);
-  const isUntaken =
-    task?.state === TASK_SCHEDULED && ageOf(task.scheduledTime) > (known.overdue ? OFFERED_MS : UNTAKEN_MS);
-  return isPolled && !isUntaken ? undefined : `has no worker on its task queue ${name}`;
+  const waitedMs = Date.now() - (optionalTsToMs(task?.scheduledTime) ?? Date.now());
+  const isUntaken = task?.state === TASK_SCHEDULED && waitedMs > (known.overdue ? OFFERED_MS : UNTAKEN_MS);
+  return !isUntaken && (await hasWorker(client, name)) ? undefined : `has no worker on its task queue ${name}`;
 }

@@ -2,13 +2,14 @@ import { applyAsFirstVersion, asFirstVersion } from '../budgets/first-version.js
 import { apply, book, type HoldRequest, type Ledger } from '../budgets/ledger.js';
 import { RELEASE_SIGNAL } from '../format/protocol.js';
 import { type History, timeOf, valueIn } from './history.js';
+import { MARKER } from './temporal-internals.js';
 
 /** Plays a ledger's requests again, as its workflow did. A query would need a worker. */
 export function ledgerIn(history: History): Ledger | undefined {
   const events = history.events ?? [];
   const carried = valueIn<Ledger>(events[0]?.workflowExecutionStartedEventAttributes?.input?.payloads?.[0]);
   if (!carried) return undefined;
-  const patch = events.find((event) => event.markerRecordedEventAttributes?.markerName === 'core_patch');
+  const patch = events.find((event) => event.markerRecordedEventAttributes?.markerName === MARKER.patch);
   const patchedFrom = Number(patch?.markerRecordedEventAttributes?.workflowTaskCompletedEventId ?? Infinity);
   const firstTask = events.find((event) => event.workflowTaskCompletedEventAttributes);
 

@@ -1,10 +1,10 @@
 // Whether a pause stands. Only `resume` lifts one, so a record that was closed in any other way still counts.
 import type { Client } from '@temporalio/client';
-import { optionalTsToMs } from '@temporalio/common/lib/time.js';
 import type { Pause } from '../format/operations.js';
 import { describeIfAny, type WorkflowInfo } from './describe.js';
 import { isClosedByUs, recordValue } from './records.js';
 import { isOpen } from './status.js';
+import { optionalTsToMs } from './temporal-internals.js';
 import { whyUnreadable } from './unreadable.js';
 
 /** Neither an agent's name nor a tool's can hold a slash. */

@@ -4,8 +4,6 @@
 // namespace's retention is.
 import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { encodeToPayloadsWithContext } from '@temporalio/common/lib/internal-non-workflow/index.js';
-import { msToTs } from '@temporalio/common/lib/time.js';
 import { TEN_YEARS } from '../basics/duration.js';
 import { LIMITS, storedSize } from '../format/limits.js';
 import { describe, describeIfAny, explain, type WorkflowInfo } from './describe.js';
@@ -13,6 +11,7 @@ import { decoderFor, eventsOf, memoField } from './fetch.js';
 import { hasStatus } from './grpc.js';
 import { type HistoryEvent, timeOf, valueIn } from './history.js';
 import { isOpen } from './status.js';
+import { encodeToPayloadsWithContext, msToTs } from './temporal-internals.js';
 import { whyUnreadable } from './unreadable.js';
 
 export const RECORD_TYPE = { pause: 'loopVetoPause', unknown: 'loopVetoUnknown' } as const;

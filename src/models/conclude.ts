@@ -4,7 +4,7 @@ import { head, LIMITS, oversized } from '../format/limits.js';
 import type { Completion, Wire } from '../format/messages.js';
 import type { NativePart } from '../format/native.js';
 import { holdsCall, withoutThoughts } from './markup.js';
-import { badReply, ModelFailure, type Transcript } from './model.js';
+import { badReply, ModelFailure, type RequestContent } from './model.js';
 import { nativeOf } from './native.js';
 import { type Reply, toCompletion, tooLarge } from './reply.js';
 import type { Secrets } from './secrets.js';
@@ -18,7 +18,7 @@ export interface ProviderReply extends Reply {
   parts?: NativePart[];
 }
 
-export interface Exchange extends Transcript {
+export interface Exchange extends RequestContent {
   turn: number;
   origin: string;
   wire: Wire;

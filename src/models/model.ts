@@ -4,7 +4,8 @@ import { transcriptOf } from '../core/question.js';
 import type { Completion, DeclaredTool, Message, Wire } from '../format/messages.js';
 import { MODEL_ATTEMPTS, type QuestionInput } from '../format/protocol.js';
 
-export interface Transcript {
+/** What a model reads in one request. */
+export interface RequestContent {
   tools: readonly DeclaredTool[];
   messages: readonly Message[];
 }
@@ -16,7 +17,7 @@ export interface ModelRequest {
   /** Set for a rule's `run.askModel`, and for a summary. Such a request is no turn, and `turn` is the run's latest. */
   question?: string | undefined;
   /** Messages have their `native` field only if it is asked for, since no provider may be sent that field. */
-  transcript(options?: { native?: boolean }): Promise<Transcript>;
+  transcript(options?: { native?: boolean }): Promise<RequestContent>;
   signal: AbortSignal;
   /**
    * Present when somebody may watch the reply being written. Call it with each new piece of the reply's text.

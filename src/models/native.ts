@@ -1,12 +1,10 @@
 // How a reply goes back to the provider that gave it, and to any other.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { JsonObject } from '../basics/json.js';
 import type { AssistantMessage, Message, ToolCall } from '../format/messages.js';
 import type { Native, NativePart } from '../format/native.js';
 
-export const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
-
-const shortHash = (text: string): string => sha256(text).slice(0, 16);
+const shortHash = (text: string): string => hash('sha256', text).slice(0, 16);
 
 /** A signature is valid only for the model that made it, so the model is part of the origin. */
 export const originOf = (api: string, provider: string, model: string): string =>
@@ -53,7 +51,7 @@ export function withPortableIds(
   messages: readonly Message[],
   foreign: (message: AssistantMessage) => boolean,
 ): Message[] {
-  const portable = (id: string) => (/^[a-zA-Z0-9]{9}$/.test(id) ? id : sha256(id).slice(0, 9));
+  const portable = (id: string) => (/^[a-zA-Z0-9]{9}$/.test(id) ? id : hash('sha256', id).slice(0, 9));
   // A call's result follows the message that holds the call, before the next assistant message.
   let mapping = false;
   return messages.map((message) => {

@@ -1,5 +1,5 @@
 import { visibleSoFar, withoutThoughts } from './markup.js';
-import type { ModelRequest, Transcript } from './model.js';
+import type { ModelRequest, RequestContent } from './model.js';
 import type { Secrets } from './secrets.js';
 
 /** The whole text is examined again only once it has grown by this share, so a long reply costs no quadratic time. */
@@ -14,7 +14,7 @@ export class Preview {
 
   constructor(
     private readonly onText: NonNullable<ModelRequest['onText']>,
-    private readonly transcript: Transcript,
+    private readonly transcript: RequestContent,
     private readonly source: { secrets: Secrets },
   ) {}
 

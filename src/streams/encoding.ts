@@ -5,7 +5,6 @@ import {
   type Payload,
   type SerializationContext,
 } from '@temporalio/common';
-import { decode, encode } from '@temporalio/common/lib/internal-non-workflow/index.js';
 import { z } from 'zod';
 
 /** The codecs of a worker or a client, and the run whose serialization context they get. */
@@ -40,16 +39,18 @@ export const hasCodec = ({ loadedDataConverter }: Encoding): boolean => loadedDa
 export const isEncoded = (message: string): boolean => message.startsWith(MARK);
 
 export async function encodeMessage(message: string, encoding: Encoding): Promise<string> {
-  const plain = [defaultPayloadConverter.toPayload(message)];
-  const encoded = await encode(encoding.loadedDataConverter.payloadCodecs, plain, contextOf(encoding));
-  return MARK + JSON.stringify(encoded.map(asJson));
+  const codecs = encoding.loadedDataConverter.payloadCodecs;
+  let payloads = [defaultPayloadConverter.toPayload(message)];
+  for (const codec of codecs) payloads = await codec.encode(payloads, contextOf(encoding));
+  return MARK + JSON.stringify(payloads.map(asJson));
 }
 
 export async function decodeMessage(message: string, encoding: Encoding): Promise<string> {
   if (!hasCodec(encoding)) throw new Error('the worker has a payload codec, and this client has none.');
-  const encoded = payloadsSchema.parse(JSON.parse(message.slice(MARK.length)));
-  const [plain = {}] = await decode(encoding.loadedDataConverter.payloadCodecs, encoded, contextOf(encoding));
-  return defaultPayloadConverter.fromPayload(plain);
+  const codecs = [...encoding.loadedDataConverter.payloadCodecs].reverse();
+  let payloads: Payload[] = payloadsSchema.parse(JSON.parse(message.slice(MARK.length)));
+  for (const codec of codecs) payloads = await codec.decode(payloads, contextOf(encoding));
+  return defaultPayloadConverter.fromPayload(payloads[0] ?? {});
 }
 
 /** Converts messages side by side, and delivers them in the order in which they came. One that fails is left out. */

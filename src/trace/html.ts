@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { html, raw } from 'hono/html';
 
 export { html, raw };
@@ -11,7 +11,7 @@ export const dateOf = (iso: string): string => `${iso.slice(0, 10)} ${iso.slice(
 
 /** A whole document that loads nothing, posts only to its own origin, and runs no script but the one given. */
 export function page(title: string, style: string, body: Html, script?: string): string {
-  const scripts = script ? `'sha256-${createHash('sha256').update(script).digest('base64')}'` : "'none'";
+  const scripts = script ? `'sha256-${hash('sha256', script, 'base64')}'` : "'none'";
   const policy = `default-src 'none'; style-src 'unsafe-inline'; script-src ${scripts}; form-action 'self'; base-uri 'none'`;
   return String(html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">

@@ -1,7 +1,7 @@
+import { hash } from 'node:crypto';
 import { UsageError } from '../basics/errors.js';
 import type { DeclaredTool, Message } from '../format/messages.js';
 import { splitNative } from '../format/native.js';
-import { sha256 } from '../models/native.js';
 import { PROTOCOLS } from '../models/openai/protocols.js';
 import type { Range, Trace, TurnTrace } from './types.js';
 
@@ -42,7 +42,7 @@ export function bodyOf(trace: Trace, asked: TurnTrace): string {
   // A worker from before `native` existed sent the messages without it.
   for (const messages of [sent, splitNative(sent).plain]) {
     const body = JSON.stringify(PROTOCOLS[api].body(params, { messages, tools }, { origin, url }));
-    if (sha256(body) === recorded) return body;
+    if (hash('sha256', body) === recorded) return body;
   }
   throw new Error(`The rebuilt request of turn ${turn} is not the one that was sent. Was the history edited?`);
 }

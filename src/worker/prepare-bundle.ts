@@ -1,17 +1,14 @@
-import assert from 'node:assert';
-import { AsyncLocalStorage } from 'node:async_hooks';
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import vm from 'node:vm';
-import { loadDataConverter } from '@temporalio/common/lib/internal-non-workflow/index.js';
 import type { WorkerOptions } from '@temporalio/worker';
 import { messageOf, UsageError } from '../basics/errors.js';
 import packagePaths from '../files/package-paths.cjs';
 import { readJsonFile } from '../files/read-json.js';
 import { LEDGER_WORKFLOW } from '../format/protocol.js';
+import { importWorkflows, loadDataConverter, sealsFailures } from '../history/temporal-internals.js';
 import { FAILED_TO_LOAD } from '../workflows/sandbox/load.js';
-import { prepareSandbox, type WorkerFacts } from '../workflows/sandbox/prepare.js';
+import { prepareSandbox, type WorkerFacts } from '../workflows/temporal-internals/prepare.js';
 
 const SOURCE_MAP = '//# sourceMappingURL=data:';
 const TRIAL_MS = 5000;
@@ -27,7 +24,7 @@ export function withPreparedBundle(options: WorkerOptions, agents: string[], fil
     // A pinned chat would keep its old hooks, and a pinned ledger its build for ever. The server refuses the request
     // from a worker that is not versioned.
     upgrading: options.workerDeploymentOptions?.useWorkerVersioning ? [...agents, LEDGER_WORKFLOW] : [],
-    sealsFailures: Reflect.get(failureConverter, 'options')?.encodeCommonAttributes === true,
+    sealsFailures: sealsFailures(failureConverter),
     variables: Object.keys(process.env),
     failedToLoad: `${files ?? 'The bundle that holds an agent'} ${FAILED_TO_LOAD}`,
   };
@@ -51,7 +48,7 @@ function buildIdOf(code: string): string {
   const { name, version } = Object(
     readJsonFile(path.join(packagePaths.folderOf('@temporalio/worker'), 'package.json')),
   );
-  return `${name}@${version}+${createHash('sha256').update(code).digest('hex')}`;
+  return `${name}@${version}+${hash('sha256', code)}`;
 }
 
 function afterBuild(
@@ -86,13 +83,8 @@ function afterBuild(
  * a variable does not start. Code that needs a real workflow ends the trial early, and then each run makes the check.
  */
 function tryLoading(code: string): void {
-  const globals = { AbortController, AsyncLocalStorage, TextDecoder, TextEncoder, URL, URLSearchParams, assert };
   try {
-    vm.runInNewContext(
-      `${code}__TEMPORAL__.importWorkflows();`,
-      { ...globals, __webpack_module_cache__: {} },
-      { timeout: TRIAL_MS, microtaskMode: 'afterEvaluate' },
-    );
+    importWorkflows(code, TRIAL_MS);
   } catch (error) {
     if (messageOf(error).includes(FAILED_TO_LOAD)) throw new UsageError(messageOf(error));
   }

@@ -5,9 +5,9 @@ import { ACTIVITY, type StoredEntry } from '../format/protocol.js';
 import { readEntry, writeEntry } from '../format/versions.js';
 import { publishLabels, withLabels } from './lifecycle.js';
 import type { RunState } from './run-state.js';
-import { outsideMicrotask } from './sandbox/outside-microtask.js';
-import { withOwnRandom } from './sandbox/own-random.js';
 import { entrySummary } from './summaries.js';
+import { outsideMicrotask } from './temporal-internals/outside-microtask.js';
+import { withOwnRandom } from './temporal-internals/own-random.js';
 
 /**
  * Passes a decision through a local activity that returns it, which puts it in history. On replay no

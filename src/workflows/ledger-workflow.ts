@@ -15,10 +15,10 @@ import { RELEASE_SIGNAL, UPDATE } from '../format/protocol.js';
 
 /** Far below the 2,000 updates that Temporal allows. */
 const REQUESTS_PER_EXECUTION = 400;
-/** A replay takes a step for each batch, among those of all the runs that a cold worker has. Claims fail meanwhile. */
+/** A replay takes a step for each batch, among those of all the runs that a cold worker has. Requests fail meanwhile. */
 const BATCHES_PER_EXECUTION = 100;
-/** A new ledger is empty until its first claim arrives. */
-const FIRST_CLAIM_MS = 60_000;
+/** A new ledger is empty until its first request arrives. */
+const FIRST_REQUEST_MS = 60_000;
 
 /**
  * One shared budget. Requests are handled one at a time, which is all the locking there is. It ignores a
@@ -44,12 +44,12 @@ async function keepLedger(carried: Ledger): Promise<void> {
   setHandler(defineSignal<[HoldRequest[]]>(RELEASE_SIGNAL), (batch) => {
     if (patched(LEDGER_PATCH)) handle(batch);
   });
-  // `spend` has its own name so that the first version rejects it. Under `book` it would be taken for a release.
+  // Nothing sends `spend` now, but the history of an open ledger may hold it.
   for (const name of [UPDATE.book, UPDATE.spend]) setHandler(defineUpdate<unknown, [HoldRequest[]]>(name), handle);
 
   const isFull = () =>
     requests >= REQUESTS_PER_EXECUTION || batches >= BATCHES_PER_EXECUTION || workflowInfo().continueAsNewSuggested;
-  await condition(() => requests > 0 || ledger.holds.length > 0, FIRST_CLAIM_MS);
+  await condition(() => requests > 0 || ledger.holds.length > 0, FIRST_REQUEST_MS);
 
   while (!isFull()) {
     const emptyIn = emptyAt(ledger) - Date.now();

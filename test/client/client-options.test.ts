@@ -34,3 +34,7 @@ test('the client and the console refuse an option that they do not know, and sug
     });
   }
 });
+
+test('`follow` refuses a signal in the place of its options, where it would stop nothing', async ({ lab }) => {
+  await expect(lab.client.follow(lab.name, AbortSignal.abort()).next()).rejects.toThrow('{ signal }');
+});

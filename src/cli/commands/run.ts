@@ -2,7 +2,6 @@ import { messageOf, UsageError } from '../../basics/errors.js';
 import { AgentClient } from '../../client/agent-client.js';
 import { type DetailEvent, isRunEvent, type RunEvent } from '../../client/events.js';
 import { checkContext, checkInput } from '../../core/input.js';
-import { RunError } from '../../core/result.js';
 import { memoryStream } from '../../streams/memory-stream.js';
 import { plain } from '../../trace/terminal.js';
 import { loadAgentFolder } from '../../worker/agent-folder.js';
@@ -10,7 +9,7 @@ import { chooseModel, hasOwnModel, NO_MODEL, withFolderScript } from '../choose-
 import { LiveText } from '../live-text.js';
 import type { RunFlags, WorkerFlags } from '../options.js';
 import { atTerminal, colors, tell } from '../output.js';
-import { announce, type Outcome, report, show, showExchange, startOptions } from '../progress.js';
+import { announce, report, show, showExchange, startOptions } from '../progress.js';
 import { Prompter } from '../prompter.js';
 import { interrupted, withWorkers } from '../workers.js';
 
@@ -32,8 +31,9 @@ export default async function run(dir: string, prompt: string, given: RunFlags &
     announce(server, id);
     if (atTerminal()) return converse(new AgentClient(client.temporal, { stream }), id, flags);
 
-    const status = report(await showExchange(client, id, 1), flags);
-    if (flags.idle && status === 0) tell('The run stays open. Follow-up messages need a worker: `loop-veto dev`.');
+    const shown = await showExchange(client, id, 1);
+    const status = report(shown, flags);
+    if (shown.goesOn) tell('The run stays open. Follow-up messages need a worker: `loop-veto dev`.');
     return status;
   });
 }
@@ -62,9 +62,9 @@ async function converse(client: AgentClient, id: string, flags: RunFlags): Promi
 
   for (let exchange: number | undefined = 1, status = 0; ; ) {
     if (exchange) {
-      const outcome: Outcome = await showExchange(client, id, exchange, onEvent);
-      status = report(outcome, flags, live);
-      if (!flags.idle || outcome instanceof RunError || outcome.ended !== 'no_tool_calls') return status;
+      const shown = await showExchange(client, id, exchange, onEvent);
+      status = report(shown, flags, live);
+      if (!shown.goesOn) return status;
     }
     const message = closed ? undefined : await prompter.ask(colors.bold('> '));
     if (message === undefined) return status;

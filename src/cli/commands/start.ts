@@ -1,5 +1,5 @@
-import { hasWorker } from '../../client/pollers.js';
 import { checkInput } from '../../core/input.js';
+import { hasWorker } from '../../history/pollers.js';
 import { plain } from '../../trace/terminal.js';
 import type { RunFlags, ServerFlags } from '../options.js';
 import { colors, EXIT, print, printJson, tell } from '../output.js';

@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
-import { msToTs } from '@temporalio/common/lib/time.js';
 import { ATTRIBUTE } from '../../format/protocol.js';
+import { msToTs } from '../../history/temporal-internals.js';
 import { freePort, isListening, LOOPBACK, TEMPORAL_PORT } from './ports.js';
 
 export interface DevServer {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { z } from 'zod';
 import type { Agent } from '../../api/define-agent.js';
 import type { Tools } from '../../api/hook.js';
@@ -49,9 +49,7 @@ const NO_STORE = { 'cache-control': 'no-store' };
 /** The id of the run behind a user's chat, for `trace` and the other methods of `AgentClient`. */
 export function chatRunId(agent: { name: string } | string, user: string, chatId: string): string {
   const name = typeof agent === 'string' ? agent : agent.name;
-  return `chat-${createHash('sha256')
-    .update(JSON.stringify([name, user, chatId]))
-    .digest('hex')}`;
+  return `chat-${hash('sha256', JSON.stringify([name, user, chatId]))}`;
 }
 
 /** Only the end of the path counts, so that the handler can be mounted anywhere. */

@@ -1,6 +1,7 @@
 // What the console's pages share. Every link and form is a bare query string, so the pages work under any path.
 import { asText, isObject, type Json } from '../../basics/json.js';
 import type { AgentClient } from '../../client/agent-client.js';
+import { webUiUrl } from '../../client/web-ui.js';
 import type { Unreadable } from '../../history/unreadable.js';
 import { type Html, html } from '../../trace/html.js';
 import { plain } from '../../trace/terminal.js';
@@ -63,10 +64,8 @@ export function unreadableNotice(all: readonly Unreadable[]): Html {
 
 export const values = (value: Json): Html => terms(isObject(value) ? Object.entries(value) : [['value', value]]);
 
-export function webUiLink({ ui, agents }: Visit, run: string): Html {
-  const path = `namespaces/${encodeURIComponent(agents.temporal.options.namespace)}/workflows/${encodeURIComponent(run)}`;
-  return ui ? html` · <a href="${ui.replace(/\/+$/, '')}/${path}">Temporal Web UI</a>` : html``;
-}
+export const webUiLink = ({ ui, agents }: Visit, run: string): Html =>
+  ui ? html` · <a href="${webUiUrl(ui, agents.temporal.options.namespace, run)}">Temporal Web UI</a>` : html``;
 
 export const runLinks = (visit: Visit, run: string): Html =>
   html`<footer><a href="${href({ view: 'trace', run, from: visit.view })}">Trace of ${plain(run)}</a>${webUiLink(visit, run)}</footer>`;

@@ -1,11 +1,11 @@
 // A provider's package keeps its key to itself, and a key that is unknown cannot be removed from an error that
 // repeats it. Node's `fetch` reports each request on a diagnostics channel, so the key is learned from there.
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { hash } from 'node:crypto';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { z } from 'zod';
 import type { JsonObject } from '../../basics/json.js';
 import type { Wire } from '../../format/messages.js';
-import { sha256 } from '../native.js';
 import { isHarmlessHeader, Secrets } from '../secrets.js';
 import { msSince, recordResponse } from '../wire.js';
 
@@ -54,7 +54,7 @@ export class Observer {
         url: last ? secrets.url(last.url.href) : provider,
         headers: secrets.requestHeaders(last?.headers ?? []),
         params,
-        sha256: sha256(typeof body === 'string' ? body : JSON.stringify(body ?? null)),
+        sha256: hash('sha256', typeof body === 'string' ? body : JSON.stringify(body ?? null)),
         api: 'ai-sdk',
         origin,
       },

@@ -1,5 +1,5 @@
 import { type ContentMapper, userContent } from '../attachments.js';
-import type { Transcript } from '../model.js';
+import type { RequestContent } from '../model.js';
 import { type Piece, piecesOf, withPortableIds } from '../native.js';
 
 /** The part of the AI SDK's `LanguageModelV3` and `LanguageModelV4` that is used, so that nobody needs its types. */
@@ -21,7 +21,12 @@ const CACHE_POINT = {
 type SdkMessage = { role: string; content: string | object[]; providerOptions?: object };
 
 /** The `prompt` and `tools` of a call to `doGenerate` or `doStream`. */
-export async function callOptionsOf(model: AiSdkLanguageModel, transcript: Transcript, origin: string, cache = false) {
+export async function callOptionsOf(
+  model: AiSdkLanguageModel,
+  transcript: RequestContent,
+  origin: string,
+  cache = false,
+) {
   const content = contentMapper(model, await model.supportedUrls);
   const messages = withPortableIds(transcript.messages, ({ native }) => native?.origin !== origin);
   const toolOf = new Map<string, string>();

@@ -2,7 +2,7 @@ import type { OpenAI } from 'openai';
 import type { JsonObject } from '../../basics/json.js';
 import type { AssistantMessage, Message } from '../../format/messages.js';
 import { type ContentMapper, userContent } from '../attachments.js';
-import type { Transcript } from '../model.js';
+import type { RequestContent } from '../model.js';
 import { withPortableIds } from '../native.js';
 import type { Target } from '../openai/protocol.js';
 
@@ -29,8 +29,8 @@ const CONTENT: ContentMapper<OpenAI.ChatCompletionContentPart> = {
 /** Google's documented stand-in for the signature of a call that Gemini did not make. */
 const UNSIGNED = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
 
-export function chatBody(params: JsonObject, { messages, tools }: Transcript, target: Target): object {
-  // A message with no origin is from a script, a custom model or an older worker, and is sent as it stands.
+export function chatBody(params: JsonObject, { messages, tools }: RequestContent, target: Target): object {
+  // A message with no origin is from a script, a custom model or a history of release 0.1, and is sent as it stands.
   const isForeign = ({ native }: AssistantMessage) => native !== undefined && native.origin !== target.origin;
   const fromElsewhere = foreignMapper(messages, target);
   const sent = withPortableIds(messages, isForeign).map((message, index) => {

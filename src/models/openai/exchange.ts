@@ -1,10 +1,10 @@
+import { hash } from 'node:crypto';
 import type { Dispatcher } from 'undici';
 import { isObject, type JsonObject } from '../../basics/json.js';
 import type { Wire } from '../../format/messages.js';
 import { assemble, endedEarly, isTooLarge } from '../assembly.js';
 import { LONGEST_TIMER_MS } from '../deadline.js';
 import { ModelFailure } from '../model.js';
-import { sha256 } from '../native.js';
 import type { Preview } from '../preview.js';
 import { parseBody } from '../provider-failure.js';
 import { msSince, recordResponse, rootCause } from '../wire.js';
@@ -105,7 +105,7 @@ export async function exchange(
       url: secrets.url(seen.url),
       headers: secrets.requestHeaders(new Headers(seen.init.headers)),
       ...request.about,
-      sha256: sha256(String(seen.init.body)),
+      sha256: hash('sha256', String(seen.init.body)),
     },
     response: recordResponse(secrets, { status: seen.response.status, headers: seen.response.headers, text }),
     providerMs: msSince(began),

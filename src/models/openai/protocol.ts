@@ -2,7 +2,7 @@ import type { OpenAI } from 'openai';
 import type { JsonObject } from '../../basics/json.js';
 import type { Assembly } from '../assembly.js';
 import type { ProviderReply } from '../conclude.js';
-import type { Transcript } from '../model.js';
+import type { RequestContent } from '../model.js';
 import type { Endpoint } from './endpoint.js';
 
 /** The model that a request is for. A trace has both fields, so it can build the same body again. */
@@ -20,7 +20,7 @@ export interface Protocol {
   /** What a request for a stream has besides `stream`. */
   streamParams: JsonObject;
   /** A pure function of its arguments. Changing its output breaks the rebuilding of requests in stored traces. */
-  body(params: JsonObject, transcript: Transcript, target: Target): object;
+  body(params: JsonObject, transcript: RequestContent, target: Target): object;
   send(client: OpenAI, body: object, signal: AbortSignal): Promise<unknown>;
   assembly(): Assembly;
   /** Undefined if the response holds no reply. */

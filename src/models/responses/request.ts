@@ -1,7 +1,7 @@
 import type { OpenAI } from 'openai';
 import type { JsonObject } from '../../basics/json.js';
 import { type ContentMapper, userContent } from '../attachments.js';
-import type { Transcript } from '../model.js';
+import type { RequestContent } from '../model.js';
 import { type Piece, piecesOf, withPortableIds } from '../native.js';
 import type { Target } from '../openai/protocol.js';
 
@@ -31,7 +31,7 @@ const CONTENT: ContentMapper<OpenAI.Responses.ResponseInputContent> = {
   },
 };
 
-export function responsesBody(params: JsonObject, { messages, tools }: Transcript, { origin }: Target): object {
+export function responsesBody(params: JsonObject, { messages, tools }: RequestContent, { origin }: Target): object {
   const input = withPortableIds(messages, ({ native }) => native?.origin !== origin).flatMap(
     (message, index): object[] => {
       if (message.role === 'assistant') return piecesOf(message, origin).map(itemOf);

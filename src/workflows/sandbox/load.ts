@@ -1,6 +1,6 @@
 import { messageOf } from '../../basics/errors.js';
+import { skipPromiseStacks } from '../temporal-internals/promise-stacks.js';
 import { provideGlobals } from './globals.js';
-import { skipPromiseStacks } from './promise-stacks.js';
 
 /** Part of the message of every error that `loadInSandbox` throws. */
 export const FAILED_TO_LOAD = 'runs in the workflow sandbox, where';

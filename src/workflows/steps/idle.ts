@@ -17,7 +17,7 @@ import { closing } from '../../core/scopes/scope.js';
 import type { Fact } from '../../format/facts.js';
 import type { Handover } from '../../format/handover.js';
 import { LIMITS, storedSize } from '../../format/limits.js';
-import { CHAT, type ChatClaim, NOTHING_TO_INTERRUPT, UPDATE } from '../../format/protocol.js';
+import { CHAT, type ExpectedChat, NOTHING_TO_INTERRUPT, UPDATE } from '../../format/protocol.js';
 import { Exchanges } from '../exchanges.js';
 import type { RunState } from '../run-state.js';
 import { validator } from '../validator.js';
@@ -52,9 +52,9 @@ export class Inbox {
       description: 'Adds a user message: a string, or { text, attachments?, messageId? }.',
       validator: validator((message: unknown) => this.check(message)),
     });
-    setHandler(defineUpdate<number, [unknown, ChatClaim?]>(CHAT.converse), (...args) => this.takeAndWait(...args), {
+    setHandler(defineUpdate<number, [unknown, ExpectedChat?]>(CHAT.converse), (...args) => this.takeAndWait(...args), {
       description: 'As send, but returns when the exchange is over.',
-      validator: validator((message: unknown, claim?: ChatClaim) => this.check(message, claim)),
+      validator: validator((message: unknown, expected?: ExpectedChat) => this.check(message, expected)),
     });
     setHandler(defineUpdate<void, []>(CHAT.interrupt), () => run.interrupt(), {
       description: 'Ends the present exchange of a conversation.',
@@ -100,8 +100,8 @@ export class Inbox {
     return { waiting: this.waiting, context: this.input.context, ...this.exchanges.handOver() };
   }
 
-  private take(given: unknown, claim?: ChatClaim): number {
-    this.run.door.passed(given, claim);
+  private take(given: unknown, expected?: ExpectedChat): number {
+    this.run.door.passed(given, expected);
     const message = checkMessage(given);
     const known = this.exchanges.numberOf(message.messageId);
     if (known) return known;
@@ -109,8 +109,8 @@ export class Inbox {
     return this.exchanges.add(message.messageId);
   }
 
-  private async takeAndWait(message: unknown, claim?: ChatClaim): Promise<number> {
-    const number = this.take(message, claim);
+  private async takeAndWait(message: unknown, expected?: ExpectedChat): Promise<number> {
+    const number = this.take(message, expected);
     if (this.senders >= WAITING_SENDERS) return number;
     this.senders++;
     await CancellationScope.nonCancellable(() => condition(() => this.lastEnded >= number));
@@ -118,9 +118,9 @@ export class Inbox {
     return number;
   }
 
-  private check(given: unknown, claim?: ChatClaim): void {
+  private check(given: unknown, expected?: ExpectedChat): void {
     const { messageId } = checkMessage(given);
-    if (claim) this.checkClaim(claim);
+    if (expected) this.checkExpected(expected);
     if (!this.exchanges.numberOf(messageId)) this.checkRoom(given);
   }
 
@@ -137,7 +137,7 @@ export class Inbox {
     }
   }
 
-  private checkClaim({ agent, context }: ChatClaim): void {
+  private checkExpected({ agent, context }: ExpectedChat): void {
     const { workflowId, workflowType } = workflowInfo();
     if (agent !== workflowType || !this.input.idle) {
       throw new UsageError(`The id ${workflowId} belongs to a run that is no chat with ${agent}. Choose another.`);

@@ -11,22 +11,22 @@ import {
 import { mayHaveActed } from '../../core/calls/call.js';
 import { callAt } from '../../core/record/record.js';
 import type { Fact, Receipt, Step, Terms } from '../../format/facts.js';
-import { ACTIVITY, type ClaimInput, LOCK_QUERY, LOCK_TAKEN, type LockOwner } from '../../format/protocol.js';
+import { ACTIVITY, type LedgerInput, LOCK_QUERY, LOCK_TAKEN, type LockOwner } from '../../format/protocol.js';
 import { causeOf, URGENT } from '../failures.js';
 import type { RunState } from '../run-state.js';
 import { summary } from '../summaries.js';
 
 type Action = 'reserve' | 'release' | 'confirm' | 'lock' | 'spend';
-type Holder = Omit<ClaimInput, 'claim'>;
+type Holder = Omit<LedgerInput, 'claim'>;
 
-function askLedger(action: Action, holder: Holder, claim: Terms, options?: ActivityOptions): Promise<Receipt> {
-  const what = claim.waitMs ? 'the lock' : claim.amount;
-  return scheduleActivity<Receipt>(ACTIVITY[action], [{ ...holder, claim } satisfies ClaimInput], {
+function askLedger(action: Action, holder: Holder, terms: Terms, options?: ActivityOptions): Promise<Receipt> {
+  const what = terms.waitMs ? 'the lock' : terms.amount;
+  return scheduleActivity<Receipt>(ACTIVITY[action], [{ ...holder, claim: terms } satisfies LedgerInput], {
     startToCloseTimeout: '15s',
-    // Giving up on a claim costs one veto. Giving up on a release costs the budget that amount for a whole window.
+    // Giving up on a hold or a lock costs one veto. Giving up on a release costs the budget that amount for a whole window.
     retry: { initialInterval: '500ms', maximumInterval: '10s', maximumAttempts: action === 'release' ? 30 : 6 },
     priority: URGENT,
-    summary: summary(action, `${what} of ${claim.rule} for ${claim.key}`),
+    summary: summary(action, `${what} of ${terms.rule} for ${terms.key}`),
     ...options,
   });
 }
@@ -48,8 +48,8 @@ const lockOf = (run: RunState, call: number): Holder => ({
 });
 
 /** Whatever a ledger is not told stays held until it runs out, which errs on the safe side. */
-async function tell(action: Action, holder: Holder, claims: readonly Terms[]): Promise<{ error?: string }> {
-  const results = await Promise.allSettled(claims.map((claim) => askLedger(action, holder, claim)));
+async function tell(action: Action, holder: Holder, held: readonly Terms[]): Promise<{ error?: string }> {
+  const results = await Promise.allSettled(held.map((terms) => askLedger(action, holder, terms)));
   const failure = results.find((result) => result.status === 'rejected');
   return failure ? { error: causeOf(failure.reason).message } : {};
 }
@@ -67,10 +67,10 @@ export async function confirm(run: RunState, { call, claims }: Step<'confirm'>):
   return [{ type: 'confirmed', call }];
 }
 
-export async function lock(run: RunState, { call, claim }: Step<'lock'>): Promise<Fact[]> {
+export async function lock(run: RunState, { call, claim: terms }: Step<'lock'>): Promise<Fact[]> {
   const wait = () =>
-    askLedger('lock', lockOf(run, call), claim, {
-      scheduleToCloseTimeout: claim.waitMs,
+    askLedger('lock', lockOf(run, call), terms, {
+      scheduleToCloseTimeout: terms.waitMs,
       retry: { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2s' },
       cancellationType: 'TRY_CANCEL',
     });
@@ -102,8 +102,8 @@ export function answerForLocks(run: RunState): void {
   setHandler(defineQuery<boolean, [LockOwner]>(LOCK_QUERY), holds, { description: 'Whether a call holds its locks.' });
 }
 
-export async function unlock(run: RunState, { call, claims }: Step<'unlock'>): Promise<Fact[]> {
-  await tell('release', lockOf(run, call), claims);
+export async function unlock(run: RunState, { call, claims: locks }: Step<'unlock'>): Promise<Fact[]> {
+  await tell('release', lockOf(run, call), locks);
   return [{ type: 'unlocked', call }];
 }
 

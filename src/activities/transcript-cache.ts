@@ -11,7 +11,7 @@ import {
   type TranscriptName,
 } from '../format/protocol.js';
 import { causedByStatus } from '../history/grpc.js';
-import type { Transcript } from '../models/model.js';
+import type { RequestContent } from '../models/model.js';
 
 const CACHE_CHARACTERS = 64_000_000;
 const CACHE_RUNS = 5000;
@@ -20,14 +20,14 @@ const CACHE_RUNS = 5000;
  * The transcripts of recent runs. Only what a workflow sent or served goes in, never a reply that this
  * worker got, since that attempt may have timed out. So a cached transcript is always a true prefix.
  */
-export class Transcripts {
+export class TranscriptCache {
   private readonly cache = new LRUCache<string, { items: TranscriptItem[]; size: number } & TranscriptName>({
     max: CACHE_RUNS,
     maxSize: CACHE_CHARACTERS,
     sizeCalculation: ({ size }) => size,
   });
 
-  async of({ length, natives, transcript, revision, ...input }: ModelInput): Promise<Transcript> {
+  async of({ length, natives, transcript, revision, ...input }: ModelInput): Promise<RequestContent> {
     const fresh = joinNative(input.fresh, natives);
     const cached = this.cache.get(keyOf(transcript));
     const known = cached && cached.revision === revision ? cached : { items: [], size: 0 };
@@ -59,8 +59,8 @@ async function fetchItems(of: TranscriptName, from: number, to: number): Promise
   const { client, info } = Context.current();
   const workflow = client.workflow.getHandle(info.workflowExecution?.workflowId ?? '', runId());
   let lines = '';
-  for (let next: PageRequest | null = { from, to, skip: 0 }; next; ) {
-    const page: Page = await queryPage(workflow, { ...next, of });
+  for (let next: PageRequest | null = { from, to, skip: 0, of }; next; ) {
+    const page: Page = await queryPage(workflow, next);
     lines += page.text;
     next = page.next;
   }
@@ -74,7 +74,7 @@ async function fetchItems(of: TranscriptName, from: number, to: number): Promise
 async function queryPage(workflow: WorkflowHandle, request: PageRequest): Promise<Page> {
   for (;;) {
     try {
-      return await workflow.query<Page, [PageRequest]>(TRANSCRIPT_QUERY, { ...request, native: true });
+      return await workflow.query<Page, [PageRequest]>(TRANSCRIPT_QUERY, request);
     } catch (error) {
       // A query gets these while a worker replays a long run.
       if (!causedByStatus(error, 'CANCELLED', 'DEADLINE_EXCEEDED', 'FAILED_PRECONDITION')) throw error;
