@@ -1,12 +1,12 @@
 // Whether the call that has a lock still needs it. A ledger cannot ask, so the call that waits for the lock does.
 
 import type { Client } from '@temporalio/client';
-import { optionalTsToMs } from '@temporalio/common';
 import type { Hold } from '../budgets/ledger.js';
 import { LOCK_QUERY, type LockOwner } from '../format/protocol.js';
 import { describeIfAny } from '../history/describe.js';
 import { skipsTime } from '../history/pages.js';
 import { isOpen } from '../history/status.js';
+import { optionalTsToMs } from '../history/temporal-internals.js';
 import { stateOfUnknown } from '../history/unknown-writes.js';
 
 const ASK_MS = 5000;
