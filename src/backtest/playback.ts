@@ -246,7 +246,8 @@ class Playback {
 
   private isCutShort(call: number): boolean {
     const real = this.was.callAt(call);
-    return wasCutShort(real) || real.skipped === 'cut short';
+    const judged = callAt(this.would.record, call);
+    return wasCutShort(real) || (real.skipped === 'cut short' && 'earlier' in judged && judged.earlier !== undefined);
   }
 
   /** A call that never ran counts as an effect with no result, which no `post` hook can judge. */

@@ -8,6 +8,7 @@ import type { Effect } from '../format/terms.js';
 import { readEntry } from '../format/versions.js';
 import { type Beginning, beginningOf, readBeginning, rolloverIn } from './beginning.js';
 import { type History, type HistoryEvent, timeOf, valueIn } from './history.js';
+import { MARKER } from './temporal-internals.js';
 
 export const PAUSED = 'an operator has paused the workflow in Temporal';
 
@@ -85,7 +86,7 @@ export class TimelineReader {
   }
 
   private readMarker({ markerRecordedEventAttributes: marker }: HistoryEvent, at: number): TimelineItem | undefined {
-    if (marker?.markerName !== 'core_local_activity') return undefined;
+    if (marker?.markerName !== MARKER.localActivity) return undefined;
     const about = valueIn<{ activity_type: string; attempt: number }>(marker.details?.data?.payloads?.[0]);
     const result = marker.details?.result?.payloads?.[0];
     if (about?.activity_type !== ACTIVITY.journal) {

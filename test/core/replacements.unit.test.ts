@@ -1,5 +1,5 @@
 // A call runs only with arguments that no hook would replace, and an approval answers only what was asked.
-import { approval, ask, lock, redact, replace, reserve, veto } from 'loop-veto';
+import { approval, ask, judge, lock, redact, replace, reserve, veto } from 'loop-veto';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { look, order, statuses, turns } from '../support/shop.js';
@@ -158,4 +158,16 @@ test('the reason of a veto is masked before the model reads it', async () => {
   const hooks = [quoting, redact({ name: 'cards', pattern: /\d{16}/ })];
   const { calls } = await play(hooks, turns(order(1)), { tools: { look: () => '4111111111111111' } });
   expect(calls[0].result).toBe("['order'] blocked before it ran: it is for [redacted]");
+});
+
+test('a judge is told that a value is from the context, and not the value', async () => {
+  const input = z.object({ quantity: z.number(), card: z.string().optional() });
+  const agent = { context: z.object({ card: z.string() }), tools: { order: { description: '', input } } };
+  const own = { name: 'own', pre: ({ args }, run) => replace({ ...args, card: run.context.card }) };
+  const replies = [
+    { asked: '"card":"[the value of context.card]"', object: { reason: '', allowed: true } },
+    ...turns(order(1)),
+  ];
+  const options = { agent, context: { card: '4111111111111111' } };
+  expect((await play([own, judge({ name: 'j', rule: 'It is theirs.' })], replies, options)).ran).toEqual([1]);
 });

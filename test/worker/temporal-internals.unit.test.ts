@@ -38,7 +38,7 @@ test('the SDK has each deep import, and a failure converter shows whether it sea
 });
 
 test('no other file of the source names an internal', () => {
-  const INTERNAL = /@temporalio\/[\w-]+\/lib|__TEMPORAL|__webpack_module_cache__/;
+  const INTERNAL = /@temporalio\/[\w-]+\/lib|__TEMPORAL|__webpack_module_cache__|'core_\w+'/;
   const files = fs.readdirSync(path.join(ROOT, 'src'), { recursive: true }).filter((file) => /\.c?ts$/.test(file));
   expect(files.filter((file) => !file.includes('temporal-internals') && INTERNAL.test(read('src', file)))).toEqual([]);
 });
