@@ -19,10 +19,14 @@ const FAULTS = [
   (response) => response.destroy(),
 ];
 
+/** A summary names the last step that it replaces, since it may replace every reply. */
+const lastStepIn = (text) => [...text.matchAll(/(?:assistant: "Step|Reached step) (\d+)/g)].at(-1)?.[1] ?? 0;
+
 function replyTo({ messages }) {
   const steps = STEPS[messages[0].content];
-  if (!steps) return says('Some things were ordered.');
-  const step = Number(messages.findLast(({ role }) => role === 'assistant')?.content.match(/\d+/)[0] ?? 0) + 1;
+  if (!steps) return says(`Reached step ${lastStepIn(messages.at(-1).content)}.`);
+  const said = messages.findLast(({ role }) => role === 'assistant');
+  const step = Number(said ? said.content.match(/\d+/)[0] : lastStepIn(messages[1].content)) + 1;
   const reply = steps[step - 1] ? asks(...steps[step - 1]) : says('');
   reply.body.choices[0].message.content = `Step ${step}.`;
   return { body: { ...reply.body, usage: { prompt_tokens: 150 * messages.length, completion_tokens: 20 } } };

@@ -1,6 +1,6 @@
 // Drives runs over two worker processes while it kills workers, restarts the server and breaks the provider.
-// The runs roll over, compact, delegate, chat, look facts up, take locks and wait for people and pauses.
-// Then it compares what the tools really did with the traces.
+// The runs roll over, compact, delegate, chat, look facts up, take locks, wait for people and pauses, and are
+// interrupted. Then it compares what the tools really did with the traces, the audit and the chats' messages.
 // A second part does the same to the refunds example.
 // Usage: node scripts/chaos.mjs [runs]
 import fs from 'node:fs';
@@ -10,15 +10,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { createJiti } from 'jiti';
 import { AgentClient, LARGE_MESSAGES } from 'loop-veto/client';
+import { chatHandler, chatRunId } from 'loop-veto/http';
 import { startDevServer } from '../dist/esm/cli/embedded/dev-server.js';
 import { findTemporalCli } from '../dist/esm/cli/embedded/find-cli.js';
 import { freePort } from '../dist/esm/cli/embedded/ports.js';
+import { checkAudit, checkChat, checkLimits, checkLocks, checkTrace, KINDS, total } from './chaos-checks.mjs';
 import { startChaosModel } from './chaos-model.mjs';
 import { refundOneOrder } from './chaos-refunds.mjs';
 
 const jiti = createJiti(import.meta.url);
 const { cliIn, readLines, ROOT } = await jiti.import('../test/support/cli.ts');
-const { LARGE, PER_RUN, SHARED } = await jiti.import('../test/fixtures/chaos/agent.ts');
+const { SHARED } = await jiti.import('../test/fixtures/chaos/agent.ts');
 
 const RUNS = Number(process.argv[2] ?? 200);
 const START_EVERY_MS = 250;
@@ -46,7 +48,12 @@ async function startWorker(folder = 'test/fixtures/chaos', flags = ['--model', '
 }
 
 const workers = [];
-const ids = Array.from({ length: RUNS }, (_, index) => `chaos-${index}`);
+const runs = Array.from({ length: RUNS }, (_, index) => {
+  const isChat = index % 3 === 2;
+  return { index, isChat, id: isChat ? chatRunId('chaos', 'user', String(index)) : `chaos-${index}` };
+});
+const startedAt = new Date();
+const readActs = () => readLines(path.join(dir, 'record.jsonl'));
 const harm = { kills: 0, restarts: 0 };
 
 /** Repeats a request that a restart of the server may have cut off, as a user's own server would. */
@@ -54,19 +61,32 @@ const insist = (request, tries = 20) =>
   request().catch((error) => (tries > 1 ? sleep(1000).then(() => insist(request, tries - 1)) : Promise.reject(error)));
 
 /** One run in three stays in one execution, one rolls over every few turns, and one does that as a chat. */
-async function play(client, id, index) {
-  const context = { team: `team-${index % 20}`, metered: index % 4 === 0 };
+async function play(client, run) {
+  const { id, index, isChat } = run;
+  // Neighbours share a lock, since they pay at nearly the same time.
+  const context = { team: `team-${Math.floor(index / 2) % 20}`, metered: index % 4 === 0, lossy: index % 10 === 0 };
   const options = { id, context, rollover: index % 3 > 0 && { afterEvents: 80 } };
   const text = 'My card is 4242424242424242.';
-  if (index % 3 < 2) {
+  if (!isChat) {
     await insist(() => client.start('chaos', { ...options, prompt: text }).catch(unlessUsed));
     return insist(() => client.result(id));
   }
   // Chats that stayed open for good would make each list of approvals longer than the last.
   const chat = { ...options, idle: PATIENCE_MS, message: text };
   const say = (messageId) => insist(() => client.chat('chaos', { ...chat, messageId }));
-  await say('first');
+  const first = say('first');
+  const [{ ended }] = await Promise.all([first, index % 9 !== 2 && interrupt(client, run, first)]);
+  run.wasInterrupted = ended === 'interrupted';
   await Promise.all(['second', 'second', 'first'].map(say));
+}
+
+/** Interrupts a reply after one of its first writes has begun: during that write, or in the steps that follow. */
+async function interrupt(client, { id, index }, reply) {
+  const over = reply.then(Boolean, Boolean);
+  const isDue = () => readActs().filter(({ run }) => run === id).length > index % 4;
+  while (!isDue()) if (await Promise.race([over, sleep(200)])) return;
+  await sleep((index % 5) * 300);
+  await insist(() => client.interrupt(id));
 }
 
 const unlessUsed = (error) => (error.message.includes('has been used') ? undefined : Promise.reject(error));
@@ -76,17 +96,23 @@ async function approveAll(client) {
     await client.approve(id, { by: 'chaos' }).catch(() => {});
 }
 
+/** Looks each unknown write up in the tools' record, as an operator would. That frees the lock of a payment. */
+async function resolveAll(client) {
+  for (const { id, idempotencyKey } of await client.unknowns({ agent: 'chaos' }))
+    await client.resolve(id, { by: 'chaos', happened: readActs().some(({ key }) => key === idempotencyKey) });
+}
+
 async function disturb(client) {
   const open = new Set();
   const pauses = [];
   const patience = () => sleep(PATIENCE_MS, null, { ref: false });
   let isOver = false;
-  const approving = (async () => {
-    while (!isOver) await Promise.all([approveAll(client).catch(() => {}), sleep(2000)]);
-  })();
-  for (const [index, id] of ids.entries()) {
+  const operating = [approveAll, resolveAll].map(async (chore) => {
+    while (!isOver) await Promise.all([chore(client).catch(() => {}), sleep(2000)]);
+  });
+  for (const { index, id } of runs) {
     if (open.size >= MOST_OPEN) await Promise.race([...open, patience()]);
-    const run = play(client, id, index).catch((error) => console.log(`${id}: ${error.message}`));
+    const run = play(client, runs[index]).catch((error) => console.log(`${id}: ${error.message}`));
     open.add(run);
     run.then(() => open.delete(run));
     await sleep(START_EVERY_MS);
@@ -108,7 +134,8 @@ async function disturb(client) {
   await Promise.all(pauses);
   await Promise.race([Promise.all(open), patience()]);
   isOver = true;
-  await Promise.race([approving, patience()]);
+  await Promise.race([Promise.all(operating), patience()]);
+  await resolveAll(client);
 }
 
 /** The clock ends the pause, as no further run may begin while it holds up all the open ones. */
@@ -120,40 +147,23 @@ async function pauseAWhile(client) {
   );
 }
 
-async function audit(client) {
-  const done = readLines(path.join(dir, 'record.jsonl'));
-  const total = (lines) => lines.reduce((sum, line) => sum + line.quantity, 0);
-  const orders = done.filter(({ tool }) => tool === 'order');
-  // A payment is idempotent: a second attempt under its key is the same payment.
-  const payments = [...new Map(done.filter(({ tool }) => tool === 'pay').map((line) => [line.key, line])).values()];
-  const found = {
-    overspent: Number(total(payments) > SHARED),
-    repeated: orders.length - new Set(orders.map(({ key }) => key)).size,
-    stuck: 0,
-    untraced: 0,
-    unapproved: 0,
-  };
-  let unknown = 0;
-  for (const [index, id] of ids.entries()) {
-    const trace = await client.trace(id);
-    const own = [...orders, ...payments].filter(({ run }) => run === id);
-    const calls = trace.turns.flatMap((turn) => turn.calls).filter(({ effect }) => effect);
-    const isChat = index % 3 === 2;
-    found.overspent += Number(total(own.filter(({ tool }) => tool === 'order')) > PER_RUN);
-    found.repeated += Number(isChat && trace.prompts.length > 2);
-    const hasEnded = trace.ended === 'no_tool_calls' || (isChat && trace.ended === 'open');
-    found.stuck += Number(!hasEnded || trace.output !== `Step ${isChat ? 5 : 4}.`);
-    unknown += calls.filter(({ status }) => status === 'unknown').length;
-    for (const { key, tool, quantity } of own) {
-      const call = calls.find(({ idempotencyKey }) => idempotencyKey === key);
-      found.untraced += Number(call?.args.quantity !== quantity || !['done', 'unknown'].includes(call.status));
-      found.unapproved += Number(tool === 'order' && quantity === LARGE && !call?.approvals.at(-1)?.answer);
-    }
-    const acted = new Set(own.map(({ key }) => key));
-    found.untraced += calls.filter(
-      ({ status, idempotencyKey }) => status === 'done' && !acted.has(idempotencyKey),
-    ).length;
+async function compare(client) {
+  const acts = readActs();
+  const writes = acts.filter((act) => act === acts.find(({ key }) => key === act.key));
+  const rows = [];
+  for await (const row of client.audit({ since: startedAt, agent: 'chaos' })) rows.push(row);
+  const faults = [...checkLimits(acts, writes), ...checkLocks(acts, writes, rows), ...checkAudit(rows, writes)];
+  const handler = chatHandler({ agents: client, agent: 'chaos', authorize: () => ({ user: 'user' }) });
+  for (const run of runs) {
+    const own = writes.filter((write) => write.run === run.id);
+    faults.push(...checkTrace(run, await client.trace(run.id), own));
+    if (!run.isChat) continue;
+    const response = await handler(new Request(`http://localhost/${run.index}/messages`));
+    faults.push(...checkChat(run, await response.json(), own));
   }
+  const orders = writes.filter(({ tool }) => tool === 'order').length;
+  const resolved = rows.filter(({ kind }) => kind === 'resolution').length;
+  const interrupts = runs.filter(({ wasInterrupted }) => wasInterrupted).length;
   const { errors, summaries, tasks } = provider.counts;
   const { count: rollovers } = await client.temporal.workflow.count(
     "WorkflowType = 'chaos' AND ExecutionStatus = 'ContinuedAsNew'",
@@ -161,14 +171,15 @@ async function audit(client) {
   console.log(
     `${RUNS} runs, ${harm.kills} workers killed, ${harm.restarts} server restarts, ${errors} provider errors`,
   );
-  console.log(`${rollovers} rollovers, ${summaries} summaries, ${tasks} tasks for a sub-agent`);
-  console.log(`${orders.length} orders, ${unknown} calls unknown, ${total(payments)} of the shared ${SHARED} spent`);
   console.log(
-    Object.entries(found)
-      .map(([what, number]) => `${number} ${what}`)
-      .join(', '),
+    `${rollovers} rollovers, ${summaries} summaries, ${tasks} tasks for a sub-agent, ${interrupts} interrupts`,
   );
-  return [orders.length, rollovers, summaries, tasks].every(Boolean) && !Object.values(found).some(Boolean);
+  console.log(
+    `${orders} orders, ${resolved} unknown and resolved, ${total(writes, 'pay')} of the shared ${SHARED} spent`,
+  );
+  for (const [kind, what] of faults) console.log(`${kind}: ${what}`);
+  console.log(KINDS.map((kind) => `${faults.filter(([each]) => each === kind).length} ${kind}`).join(', '));
+  return [orders, rollovers, summaries, tasks, interrupts, resolved].every(Boolean) && faults.length === 0;
 }
 
 try {
@@ -177,7 +188,7 @@ try {
     new Client({ connection: await Connection.connect({ address, channelArgs: LARGE_MESSAGES }) }),
   );
   await disturb(client);
-  const held = await audit(client);
+  const held = await compare(client);
   await Promise.all(workers.splice(0).map(async (worker) => (await worker).kill()));
   const refundsHeld = await refundOneOrder({ client, dir, workers, startWorker, patienceMs: PATIENCE_MS });
   process.exitCode = held && refundsHeld ? 0 : 1;

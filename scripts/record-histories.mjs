@@ -1,6 +1,6 @@
 // Records runs of today's build into test/fixtures/histories/<folder>, where `npm test` replays them for good.
 // Usage: node scripts/record-histories.mjs <folder> [name of a script ...]
-// With no names it records every script and the ledger. It never overwrites a file.
+// With no names it records every script. A new folder also gets the ledgers. It never overwrites a file.
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
@@ -10,17 +10,19 @@ import { gzipSync } from 'node:zlib';
 import { Client } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
 import { createJiti } from 'jiti';
-import { AgentClient } from 'loop-veto/client';
+import { AgentClient, readHistoryFile, toTrace } from 'loop-veto/client';
 import { createWorker, liveModel } from 'loop-veto/worker';
 import { startDevServer } from '../dist/esm/cli/embedded/dev-server.js';
 import { findTemporalCli } from '../dist/esm/cli/embedded/find-cli.js';
+import { CLERK_SCRIPTS, startClerk } from './record-clerk.mjs';
 
 const { asks, says, startProvider, turnOf } = await createJiti(import.meta.url).import('../test/support/provider.ts');
 const fixtures = path.resolve(import.meta.dirname, '../test/fixtures');
 const [version, ...chosen] = process.argv.slice(2);
 const folder = path.join(fixtures, 'histories', version);
+const isNew = !fs.existsSync(folder);
 fs.mkdirSync(folder, { recursive: chosen.length > 0 });
-const GZIP_OVER_BYTES = 300_000;
+const GZIP_OVER_BYTES = 20_000;
 
 const [order, pay, look, peek] = ['order', 'pay', 'look', 'peek'].map((tool) => (quantity) => ({
   tool,
@@ -52,9 +54,9 @@ const SCRIPTS = {
     says('Done.'),
   ],
 };
-const ids = chosen.length > 0 ? chosen : Object.keys(SCRIPTS);
+const ids = chosen.length > 0 ? chosen : Object.keys({ ...SCRIPTS, ...CLERK_SCRIPTS });
 for (const id of ids) {
-  if (!SCRIPTS[id]) throw new Error(`There is no script ${id}.`);
+  if (!SCRIPTS[id] && !CLERK_SCRIPTS[id]) throw new Error(`There is no script ${id}.`);
   if (fs.readdirSync(folder).some((file) => file.startsWith(`${id}.`))) throw new Error(`${id} is recorded already.`);
 }
 
@@ -72,6 +74,7 @@ function respond(body) {
 const model = liveModel({ ...(await startProvider(respond)), apiKey: '' });
 const agents = ['agent', 'desk', 'errand'].map((name) => path.join(fixtures, name));
 const worker = await createWorker({ connection, agents, taskQueue: 'fixture', model, identity: 'worker' });
+const clerk = await startClerk(connection, client);
 
 /** A message comes while one approval waits, and an interrupt withdraws another. The chat stays open. */
 async function chat(id) {
@@ -102,12 +105,19 @@ async function errand(id) {
   await setTimeout(1000);
 }
 
-/** Each execution has a file: `errand.json`, `errand.2.json` and so on. */
+/** Each execution has a file: `errand.json`, `errand.2.json` and so on. The trace is of just what they hold. */
 function saveRun(id) {
   const histories = [show(id)];
   const before = () => histories[0].events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId;
   while (before()) histories.unshift(show(id, '-r', before()));
   for (const [index, history] of histories.entries()) save(history, index === 0 ? id : `${id}.${index + 1}`);
+  write(`${id}.trace`, JSON.stringify(toTrace(histories.map(asRead))));
+}
+
+function asRead(history) {
+  const file = path.join(scratch, 'history.json');
+  fs.writeFileSync(file, JSON.stringify(history));
+  return readHistoryFile(file);
 }
 
 async function play(id) {
@@ -156,19 +166,25 @@ function save(history, name) {
   );
 }
 
-await worker.runUntil(async () => {
+async function recordAll() {
   for (const id of ids) {
-    await ({ desk: chat, errand }[id] ?? play)(id);
+    console.log(id);
+    await (CLERK_SCRIPTS[id] ? clerk.play : ({ desk: chat, errand }[id] ?? play))(id);
     saveRun(id);
-    write(`${id}.trace`, JSON.stringify(await client.trace(id)));
+    if (CLERK_SCRIPTS[id]) write(`${id}.ran`, JSON.stringify(clerk.ran.filter(({ run }) => run === id)));
   }
-  if (chosen.length > 0) return;
+  if (!isNew) return;
   const ledgers = new Set();
   for await (const { workflowId } of client.temporal.workflow.list({ query: "WorkflowType = 'loopVetoLedger'" })) {
     ledgers.add(workflowId);
   }
-  for (const id of ledgers) save(show(id), `${id.split('/')[1]}-ledger`);
-});
-await connection.close();
-await server.stop();
-fs.rmSync(scratch, { recursive: true });
+  for (const id of ledgers) save(show(id), `${id.split('/')[1]}-${id.slice(-4)}-ledger`);
+}
+
+try {
+  await worker.runUntil(() => clerk.worker.runUntil(recordAll));
+} finally {
+  await connection.close();
+  await server.stop();
+  fs.rmSync(scratch, { recursive: true });
+}

@@ -2,36 +2,21 @@
 
 import fs from 'node:fs';
 import path from 'node:path';
-import { gunzipSync } from 'node:zlib';
 import { Worker } from '@temporalio/worker';
 import { budget, maxCalls, replace } from 'loop-veto';
 import { backtest, readHistoryFile, toTrace } from 'loop-veto/client';
 import { describe, expect, test } from 'vitest';
 import agent from '../fixtures/agent/agent.js';
+import clerk from '../fixtures/clerk/agent.js';
 import desk from '../fixtures/desk/agent.js';
 import errand from '../fixtures/errand/agent.js';
 import { cliIn, writeFiles } from '../support/cli.js';
 import { bundleOf, connection, scratchFolder } from '../support/lab.js';
+import { callsOf } from '../support/shop.js';
+import { executionsOf, FIXTURES, files, HISTORIES, nameOf, ranIn, readJson, runsOf, traced } from './recorded.js';
 
-const FIXTURES = path.join(import.meta.dirname, '../fixtures');
-/** A copy of the recorded files, with the large ones unpacked. */
-const HISTORIES = scratchFolder();
-fs.cpSync(`${FIXTURES}/histories`, HISTORIES, { recursive: true });
-const endingIn = (suffix) =>
-  fs
-    .readdirSync(HISTORIES, { recursive: true })
-    .filter((name) => name.endsWith(suffix))
-    .map((name) => `${HISTORIES}/${name}`);
-for (const file of endingIn('.gz')) fs.writeFileSync(file.replace(/\.gz$/, ''), gunzipSync(fs.readFileSync(file)));
-const files = endingIn('.json');
-/** The first file of each run. Those of its later executions have a number, as in `errand.2.json`. */
-const traced = files.filter((file) => !/(ledger|\.\d+)\.json$/.test(file));
-const executionsOf = (first) =>
-  files.filter((file) => file.replace(/\.\d+\.json$/, '.json') === first).map(readHistoryFile);
 /** The runs of the agent in fixtures/agent. */
-const runs = traced.filter((file) => !/(desk|errand)\.json$/.test(file));
-const startOf = ({ events: [{ eventTime }] }) => Number(eventTime.seconds) + eventTime.nanos / 1e9;
-const readJson = (file) => JSON.parse(fs.readFileSync(file, 'utf8'));
+const runs = runsOf('fixture');
 
 test('every history replays, under an agent whose tools and hooks are all different', async () => {
   await connection();
@@ -39,7 +24,7 @@ test('every history replays, under an agent whose tools and hooks are all differ
   const histories = files.map((file) => ({ workflowId: path.basename(file, '.json'), history: readJson(file) }));
   const errors = [];
   for await (const { error } of Worker.runReplayHistories(
-    { workflowBundle: bundleOf({ name: 'fixture', hooks }, { name: 'desk', hooks }, { name: 'errand', hooks }) },
+    { workflowBundle: bundleOf(...['fixture', 'desk', 'errand', 'clerk'].map((name) => ({ name, hooks }))) },
     histories,
   ))
     errors.push(error);
@@ -47,11 +32,34 @@ test('every history replays, under an agent whose tools and hooks are all differ
   expect(files.length).toBeGreaterThanOrEqual(10);
 });
 
-test.for(traced.map((file) => path.relative(HISTORIES, file)))(
-  '%s gives the trace that it gave when it was recorded',
+/** The release put a notice between a call and its result here. It is read as coming after, so that the chat can go on. */
+const NOTICE_BEFORE_RESULT = ['v2-release/interrupted-retry.json', 'v2-release/handed-interrupt.json'];
+
+// The one exception is v2-release/overtaken-reply.trace, which was written by hand from what the tools did. The release
+// read the abandoned reply as a turn, and so gave each later call the outcome of another.
+test.for(traced.map(nameOf))('%s gives the trace that it gave when it was recorded', (name) => {
+  const file = path.join(HISTORIES, name);
+  const recorded = readJson(file.replace(/json$/, 'trace'));
+  if (NOTICE_BEFORE_RESULT.includes(name)) {
+    const result = recorded.messages.findLastIndex(({ role }) => role === 'tool');
+    recorded.messages.splice(result - 1, 0, ...recorded.messages.splice(result, 1));
+  }
+  expect(toTrace(executionsOf(file))).toMatchObject(recorded);
+});
+
+test.for(runsOf('clerk').map(nameOf))(
+  'the trace of %s has the writes that the tools recorded, and no other',
   (name) => {
     const file = path.join(HISTORIES, name);
-    expect(toTrace(executionsOf(file))).toMatchObject(readJson(file.replace(/json$/, 'trace')));
+    const calls = callsOf(toTrace(executionsOf(file))).filter(({ tool }) => tool !== 'final_answer');
+    const begun = calls.filter(
+      ({ idempotencyKey, status }) => idempotencyKey && !['skipped', 'vetoed'].includes(status),
+    );
+    expect(new Set(begun.map(({ idempotencyKey: key, tool, args }) => ({ key, tool, args })))).toEqual(
+      new Set(ranIn(file).map(({ key, tool, args }) => ({ key, tool, args }))),
+    );
+    // Every call that the model is shown to have asked for was judged.
+    expect(calls.filter(({ decisions }) => decisions.length === 0)).toEqual([]);
   },
 );
 
@@ -73,21 +81,25 @@ describe('a back-test', () => {
     for (const sources of [...runs.map((file) => [file]), runs]) expect((await over(sources, {})).changes).toEqual([]);
   });
 
-  test('with unchanged hooks reports no change in a chat with look-ups, locks and an interrupt', async () => {
-    expect((await over([`${HISTORIES}/v2/desk.json`], desk)).changes).toEqual([]);
-    expect(gist(await over([`${HISTORIES}/v2/desk.json`], { ...desk, hooks: [] }))).toContain(
-      'turn 1: vetoed -> allowed by in_stock',
-    );
-  });
+  test.for(runsOf('desk').map(nameOf))(
+    'finds the vetoes of a chat with look-ups, locks and an interrupt: %s',
+    async (name) => {
+      expect(gist(await over([path.join(HISTORIES, name)], { ...desk, hooks: [] }))).toContain(
+        'turn 1: vetoed -> allowed by in_stock',
+      );
+    },
+  );
 
-  test('with unchanged hooks reports no change in a run that rolled over, from any of its executions on', async () => {
-    const executions = executionsOf(`${HISTORIES}/v2/errand.json`).toSorted((a, b) => startOf(a) - startOf(b));
-    expect(executions.length).toBeGreaterThan(2);
-    for (const first of executions.keys()) {
-      const stored = [{ startedAt: 0, load: async () => executions.slice(first) }];
-      expect((await backtest(errand, stored)).changes).toEqual([]);
-    }
-  });
+  test.for([desk, errand, clerk].flatMap((each) => runsOf(each.name).map((file) => [nameOf(file), each])))(
+    'with unchanged hooks reports no change in %s, from any of its executions on',
+    async ([name, unchanged]) => {
+      const executions = executionsOf(path.join(HISTORIES, name));
+      for (const first of executions.keys()) {
+        const stored = [{ startedAt: 0, load: async () => executions.slice(first) }];
+        expect(await backtest(unchanged, stored)).toMatchObject({ runs: 1, changes: [] });
+      }
+    },
+  );
 
   test.for([
     ['a tighter limit', 'soft-continue', { hooks: [limit(6)] }, ['turn 1: allowed -> vetoed by limit']],
