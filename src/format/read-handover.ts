@@ -12,6 +12,7 @@ import type {
   HandedTrial,
   Handover,
 } from './handover.js';
+import { cut } from './limits.js';
 import type { Message } from './messages.js';
 import { NO_USAGE } from './messages.js';
 import type { Usage } from './terms.js';
@@ -56,7 +57,24 @@ export function handoverIn(input: unknown): Handover | undefined {
   const stored: unknown = input.handover;
   const handover = stored as Handover;
   checkFormat(Number(handover.format));
-  return handover.format < 3 ? { ...handover, record: upgrade((stored as { record: RecordV2 }).record) } : handover;
+  if (handover.format >= 3) return handover;
+  const { record } = stored as { record: RecordV2 };
+  return { ...handover, record: upgrade(record), answer: upgradeAnswer(handover.answer, record.settings.context) };
+}
+
+/** Format 2 told the model of an edit with the real arguments. These are its words, for what the model may read. */
+const editedTo = (known: Json) => `\nAn approver changed the arguments to ${cut(JSON.stringify(known))}.`;
+
+function upgradeAnswer(fact: Handover['answer'], context: Json): Handover['answer'] {
+  if (fact?.type !== 'answered' || fact.answer.outcome !== 'approved' || fact.answer.args === undefined) return fact;
+  const known = withoutContext(fact.answer.args, context);
+  return { ...fact, known, postscript: editedTo(known) };
+}
+
+/** After an edit, `proposed` is what the approver sent back, with all that hooks had put in. */
+function toldOfEdit({ proposed, postscript }: CallV2, context: Json) {
+  const known = postscript ? withoutContext(proposed, context) : proposed;
+  return { known, postscript: postscript && editedTo(known) };
 }
 
 function upgrade(old: RecordV2): HandedRecord {
@@ -75,11 +93,11 @@ function upgrade(old: RecordV2): HandedRecord {
     ...{ conversation, shapes, calls, distinctVetoes, vetoes },
     metering: { unbooked: old.metering.unbooked, number: old.metering.number, offset: NO_USAGE, longestReply: 0 },
     exchange: { ...old.exchange, ...counts, outcome: old.halt ?? answer },
-    transcript: upgradeTranscript(main, delegation && old.calls),
+    transcript: upgradeTranscript(main, delegation && old.calls, settings.context),
     task: delegation && {
       ...{ call: delegation.call, tools: delegation.tools, model: delegation.model, maxTurns: delegation.maxTurns },
       ...{ ...counts, afterTurn: delegation.afterTurn, afterCalls: delegation.firstCall, outcome: null },
-      transcript: upgradeTranscript(old, null),
+      transcript: upgradeTranscript(old, null, settings.context),
     },
     inHand: inPhase('judging', 'delegated'),
     later: inPhase('waiting', 'unknown'),
@@ -87,10 +105,12 @@ function upgrade(old: RecordV2): HandedRecord {
 }
 
 /** `calls` is given for the transcript of a main agent that waits for a task. */
-function upgradeTranscript(old: TranscriptV2, calls: RecordV2['calls'] | null): HandedTranscript {
+function upgradeTranscript(old: TranscriptV2, calls: RecordV2['calls'] | null, context: Json): HandedTranscript {
   const { revision, sections, counted, tokensLeft, overflow, inHand } = old;
   const results = (calls?.slice(...inHand) ?? []).flatMap((call, index) =>
-    Array.isArray(call) ? [] : { call: inHand[0] + index, id: call.id, content: toldOf(call) },
+    Array.isArray(call)
+      ? []
+      : { call: inHand[0] + index, id: call.id, content: toldOf({ ...call, ...toldOfEdit(call, context) }) },
   );
   // A withdrawn request's notice could land between a reply and its results, which no provider accepts.
   const messages: Message[] = [];
@@ -112,8 +132,8 @@ function upgradeCall(
 ): HandedRecord['calls'][number] {
   if (Array.isArray(call)) return [call[0], call[1], call[2] ?? null, { value: withoutContext(call[1], context) }];
   const { status, tool, kind, withheld, summarised, plan, args, result, question } = call;
-  const known = withoutContext(call.proposed, call.postscript ? context : null);
-  const { turn, id, publicId, postscript, clearings, lockings } = call;
+  const { known, postscript } = toldOfEdit(call, context);
+  const { turn, id, publicId, clearings, lockings } = call;
   const open = { turn, id, publicId, tool, kind, args, known, postscript, plan, clearings, lockings };
   const { proposed, pinned, malformed, askedAt, judgedAt, approvals, lapses } = call;
   const trial = { written: proposed, proposed, pinned, malformed, askedAt, judgedAt, approvals, lapses };

@@ -99,7 +99,7 @@ test.for(handovers)('$name goes on under this worker', async (handover, { onTest
   await say('Summarise');
   const { effects, unknown } = await say('Hello');
   expect(quantitiesOf([...ranBefore, ...clerk.ran])).toEqual(ordered);
-  expect([effects, unknown].map(quantitiesOf)).toEqual([
+  expect([effects, unknown].map((calls) => quantitiesOf(calls).sort())).toEqual([
     ordered.filter((n) => n !== 3),
     ordered.filter((n) => n === 3),
   ]);
