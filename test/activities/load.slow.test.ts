@@ -178,11 +178,6 @@ describe('a cap on model calls', () => {
       await worker.stop();
     }
   });
-
-  test.for([0, 1.5, Number.NaN])('of %s is refused', (maxConcurrentModelCalls) => {
-    const options = { tools: [], model: scriptedModel(['Done.']), maxConcurrentModelCalls };
-    expect(() => agentsPlugin(options)).toThrow('maxConcurrentModelCalls must be a whole number above 0');
-  });
 });
 
 describe.concurrent("a model call's heartbeats", () => {

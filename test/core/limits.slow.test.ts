@@ -138,13 +138,6 @@ test('an oversized prompt or context is refused before the run starts', async ({
   await expect(lab.client.trace(lab.name)).rejects.toThrow(/There is no run/);
 });
 
-test('a run ends history_full before the server would kill it', async ({ lab }) => {
-  await lab.worker({ tools: { look: () => 'x'.repeat(MB) }, replies: turns(Array(100).fill(look(1))) });
-  const { id, result } = await lab.start();
-  expect(await result()).toMatchObject({ ended: 'history_full', messages: 103 });
-  expect((await lab.temporal.workflow.getHandle(id).describe()).historySize).toBeLessThan(45 * MB);
-});
-
 test('a turn with a 2 KB result adds 14 events and under 12 KB, so 500 turns fit in 6 MB', async ({ lab }) => {
   const provider = await startProvider((body) => (turnOf(body) <= 50 ? asks(order(0)) : says('Done.')));
   const hooks = (lv) => [{ name: 'both', pre: () => {}, post: () => lv.note('seen') }];

@@ -3,27 +3,9 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { ToolError } from 'loop-veto/worker';
 import { describe, expect } from 'vitest';
 import { ledgerActivities } from '../../dist/esm/activities/ledger-activities.js';
-import { agentOf, bundleOf, test, until } from '../support/lab.js';
+import { bundleOf, test, until } from '../support/lab.js';
+import { setupOf, useOf } from '../support/shared-budgets.js';
 import { callsOf, order, pay, statuses, turns } from '../support/shop.js';
-
-const shared = (lv, { rule, max, second }) =>
-  [[rule, max], ...(second ? [[`${rule}-second`, second]] : [])].map(([name, max]) =>
-    lv.budget({
-      name,
-      tool: ['order', 'pay'],
-      amount: (args) => args.quantity,
-      max,
-      per: () => 'everyone',
-      window: '1h',
-    }),
-  );
-const setupOf = (lab, max, replies, more = {}) => ({
-  hooks: shared,
-  replies,
-  ...more,
-  params: { rule: lab.name, max, ...more.params },
-});
-const useOf = (lab) => until(async () => (await lab.client.budgets()).find(({ rule }) => rule === lab.name));
 
 async function ledgerOf(lab) {
   const query = `WorkflowId STARTS_WITH 'loop-veto-budget/${lab.name}/'`;
@@ -53,26 +35,6 @@ test('a ledger keeps its history short for a cold worker, and its sum', async ({
   for (let call = 0; call < 110; call++) await ask('reserve', call, 0.05);
   expect(await ask('reserve', 110, 4.55)).toEqual(['refused', 5.5]);
   expect((await (await ledgerOf(lab)).describe()).historyLength).toBeLessThan(200);
-});
-
-test('100 runs at once on two workers, each asking for 4 of 50, take exactly 48', async ({ lab }) => {
-  const setup = setupOf(lab, 50, turns(order(4)));
-  await lab.worker(setup);
-  await lab.worker(setup);
-  const results = await Promise.all(Array.from({ length: 100 }, async () => (await lab.start()).result()));
-  expect(lab.quantities).toEqual(Array(12).fill(4));
-  expect(new Set(results.flatMap(({ vetoes }) => vetoes.map((veto) => veto.reason)))).toEqual(
-    new Set(['4 is over the budget: 48 of 50 used, 2 left (shared, over 1h)']),
-  );
-  await lab.close();
-  expect(await useOf(lab)).toMatchObject({ key: 'everyone', used: 48, max: 50, left: 2 });
-
-  // A back-test plays the same race in time order.
-  const under = (max) => lab.client.backtest(agentOf({ name: lab.name, ...setupOf(lab, max) }));
-  await until(async () => (await under(50)).runs === 100);
-  expect((await under(50)).changes).toEqual([]);
-  expect((await under(20)).changes.map((change) => change.after)).toEqual(Array(7).fill('vetoed'));
-  expect((await under(60)).changes.map((change) => change.after)).toEqual(Array(3).fill('allowed'));
 });
 
 test('60 runs that keep claiming one key are all granted, in fewer updates than claims', async ({ lab }) => {

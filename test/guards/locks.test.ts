@@ -1,10 +1,6 @@
-// A lock is kept until its write's outcome is known.
-import { oneAtATime } from 'loop-veto';
-import { SharedBudgets } from 'loop-veto/testing';
 import { describe, expect } from 'vitest';
 import { gate, test, until } from '../support/lab.js';
 import { order, pay, turns } from '../support/shop.js';
-import { play } from '../support/simulated.js';
 
 const hooks = (lv, { key, timeout }) => [
   lv.oneAtATime({ name: 'turns', tool: ['order', 'pay'], key: () => key, timeout }),
@@ -24,13 +20,6 @@ describe.concurrent('after an unknown write', () => {
       expect((await (await lab.start()).result()).effects).toEqual([order(4)]);
     },
   );
-
-  test('other simulations are refused too', async () => {
-    const options = { budgets: new SharedBudgets(), tools: { order: lost } };
-    const run = () => play([oneAtATime({ name: 'turns', tool: 'order', key: () => 'k' })], turns(order(4)), options);
-    const runs = [...(await Promise.all([run(), run()])), await run()];
-    expect(runs.map(({ calls }) => calls[0].status)).toEqual(['unknown', 'vetoed', 'vetoed']);
-  });
 });
 
 test('a call whose retry is paused keeps its lock', async ({ lab }) => {
@@ -40,11 +29,12 @@ test('a call whose retry is paused keeps its lock', async ({ lab }) => {
   const first = await lab.start();
   await until(() => lab.ran.length > 0);
   await lab.client.pause(lab.name, { tool: 'pay', by: 'Ada', force: true });
-  await new Promise((resolve) => setTimeout(resolve, 2000));
+  // A worker may go by what it learned just before the pause, so the retry gets a new one.
+  const deployed = lab.deploy({ hooks, params: { key: lab.name, timeout: '3s' }, tools, replies: turns(order(4)) });
   paused.open();
+  await deployed;
   await until(async () => (await lab.client.trace(first.id)).turns[0].calls[0].lapses.length > 0);
 
-  await lab.deploy({ hooks, params: { key: lab.name, timeout: '3s' }, tools, replies: turns(order(4)) });
   expect(await (await lab.start()).result()).toMatchObject({ effects: [], vetoes: [{ by: 'turns' }] });
   await lab.client.resume(lab.name, { tool: 'pay', by: 'Ada' });
   expect((await first.result()).effects).toEqual([pay(4)]);

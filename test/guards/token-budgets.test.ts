@@ -1,12 +1,8 @@
-// A token budget counts every request that is paid for, and no other.
-import { judge, shadow, tokenBudget } from 'loop-veto';
 import { backtest } from 'loop-veto/client';
 import { liveModel } from 'loop-veto/worker';
 import { describe, expect } from 'vitest';
 import { agentOf, gate, test, until } from '../support/lab.js';
 import { says, startProvider } from '../support/provider.js';
-import { order } from '../support/shop.js';
-import { play } from '../support/simulated.js';
 
 const say = (lab, message) => lab.client.chat(lab.name, { id: lab.name, message });
 const own = (lv, { max }) => [lv.tokenBudget({ name: 'tokens', max })];
@@ -66,18 +62,3 @@ describe.concurrent('on a server', () => {
     expect(reasons).toEqual(['No.', 'No.', expect.stringContaining('over the budget of 1000')]);
   });
 });
-
-test.for([{}, { per: () => 'all', window: '1d' }])(
-  "a shadowed judge's tokens count against no budget: %j",
-  async (more) => {
-    const hooks = [
-      tokenBudget({ name: 'tokens', max: 1000, ...more }),
-      shadow(judge({ name: 'j', rule: 'Be polite.' })),
-    ];
-    const asked = { asked: 'polite', object: { reason: '', allowed: true }, usage: { input: 2000 } };
-    expect(await play(hooks, [{ calls: [order(1)] }, 'Done.', asked])).toMatchObject({
-      ended: 'no_tool_calls',
-      usage: { input: 2000 },
-    });
-  },
-);

@@ -153,7 +153,7 @@ describe.concurrent('the trace of a run that compacts and delegates', () => {
     const replies = [...orders(1, 2, 3, 4, 5), rude, calls(buy()), rude, ...orders(6, 7), 'Bought.', 'Done.', SUMMARY];
     const tools = { order: (args) => `SECRET ${wordy.order(args)}` };
     const { id, trace } = await lab.run({ extra: busy, hooks, tools, replies }, { rollover, onVeto: 'continue' });
-    expect(trace.summaries.length).toBeGreaterThan(0);
+    expect(trace.summaries).toHaveLength(1);
     expect(traceToHtml([trace], { originals: true })).toMatch(/SECRET.*RUDE/s);
     const histories = (await executionsOf(lab, id)).map(({ history }) => history);
     for (const from of histories.keys()) {

@@ -1,6 +1,5 @@
 // Drives the handler with the class behind `useChat`, and with its default transport.
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Chat } from '@ai-sdk/react';
 import { getRequestListener } from '@hono/node-server';
 import { Client, Connection } from '@temporalio/client';
@@ -337,7 +336,11 @@ test('the handler mounts in Hono and in Express', async ({ lab }) => {
   const warnings = [];
   process.on('warning', ({ name }) => warnings.push(name));
   const agents = new AgentClient(new Client({ connection }), { stream: memoryStream() });
-  const model = writing(turns(...[1, 2, 3, 4, 5, 6, 7, 8].map(look)), () => sleep(250));
+  let page = null;
+  // Each turn waits until the page shows the call before it, so that the handler has to make a request for each.
+  const shown = ({ turn }) =>
+    turn === 1 || until(() => linesOf(page).includes(`tool-look ${turn - 1} output-available`));
+  const model = writing(turns(...[1, 2, 3, 4, 5, 6, 7, 8].map(look)), shown);
   const { handler } = await open(lab, { model }, { agents, authorize: () => ({ user: 'ada' }) });
   const listenerOf = (fetch) => getRequestListener(fetch, { overrideGlobalObjects: false });
   const hono = new Hono().all('/hono/*', (c) => handler(c.req.raw));
@@ -345,7 +348,7 @@ test('the handler mounts in Hono and in Express', async ({ lab }) => {
   await once(server, 'listening');
   for (const id of ['hono', 'express']) {
     const api = `http://127.0.0.1:${server.address().port}/${id}`;
-    const page = new Chat({ id, transport: new DefaultChatTransport({ api }) });
+    page = new Chat({ id, transport: new DefaultChatTransport({ api }) });
     await page.sendMessage({ text: 'Hi.' });
     expect(linesOf(page).slice(-2)).toEqual(['tool-look 8 output-available', 'Done.']);
     expect(outline(await (await fetch(`${api}/${id}/messages`)).json())).toEqual(outline(page));

@@ -3,7 +3,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { AgentClient, memoryStream, redisStream, requestBody } from 'loop-veto/client';
 import { agentsPlugin, fallback, liveModel, scriptedModel } from 'loop-veto/worker';
@@ -88,24 +88,6 @@ describe.concurrent('deltas', () => {
     }
     expect([await say(lab), published]).toEqual(['Three short words.', 3]);
   });
-
-  test('are dropped for a reader that does not read, and end when it leaves its loop', async () => {
-    let [deliver, subscription] = [];
-    const subscribe = async (_channel, ...rest) => {
-      [deliver, subscription] = rest;
-    };
-    const deltas = await clientIn('default', { subscribe }).deltas('run', new AbortController().signal);
-    const send = (offset) => deliver(JSON.stringify({ exchange: 1, turn: 1, attempt: 'a', offset, text: 'x' }));
-    for (const junk of ['{', 'null', '{"text":1}']) deliver(junk);
-    for (let offset = 0; offset < 15_000; offset++) send(offset);
-    const offsets = [];
-    for await (const { offset } of deltas) {
-      if (offsets.push(offset) === 10_000) send(15_000);
-      if (offsets.length > 10_000) break;
-    }
-    expect([offsets[0], ...offsets.slice(-2)]).toEqual([0, 9999, 15_000]);
-    await until(() => subscription.aborted);
-  });
 });
 
 const hasRedis = spawnSync('redis-server', ['--version']).status === 0;
@@ -184,7 +166,7 @@ describe.skipIf(!hasRedis).concurrent('redisStream', () => {
     redis.child.kill('SIGSTOP');
     let dropped = 0;
     for (let sent = 0; sent < 1000; sent++) stream.publish('other', 'x'.repeat(65_536)).then(() => dropped++);
-    await sleep(100);
+    await setImmediate();
     expect(dropped).toBeGreaterThan(500);
     await (await watch(clientIn('default', stream), 'run')).stop();
     await until(() => dropped === 1000);

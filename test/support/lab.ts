@@ -1,20 +1,16 @@
-// Real workers on a real server, each test on a task queue of its own.
-import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { Client } from '@temporalio/client';
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import * as lv from 'loop-veto';
 import { AgentClient } from 'loop-veto/client';
 import { agentsPlugin, defineTools, scriptedModel } from 'loop-veto/worker';
-import { test as base, inject, vi } from 'vitest';
-import { z } from 'zod';
+import { test as base, inject } from 'vitest';
+import { agentOf, unique, until } from './plain.js';
 import { shop } from './shop.js';
 
+export * from './plain.js';
+
 export const shared = inject('shared');
-export const unique = (prefix) => `${prefix}-${randomUUID().slice(0, 8)}`;
-export const until = (holds) => vi.waitUntil(holds, { timeout: 240_000, interval: 50 });
-export const scratchFolder = () => fs.mkdtempSync(path.join(shared.scratch, 'test-'));
 
 /** Everything that this process's workers have logged. */
 export const logs = [];
@@ -39,29 +35,24 @@ export function bundleOf(...recipes) {
   return { code: `globalThis.labAgents = (lv) => [${recipes.map(text)}];\n${labCode}` };
 }
 
-export const agentOf = (recipe) => shop({ ...lv, z }, recipe);
-
-/** A promise with its `resolve` beside it. */
-export function gate() {
-  let open = null;
-  return Object.assign(
-    new Promise((resolve) => {
-      open = resolve;
-    }),
-    { open },
-  );
-}
-
 export class Lab {
   name = unique('shop');
   /** What really reached a tool. */
   ran = [];
   workers = new Set();
+  /** The updates that the lab's client has sent. */
+  updates = [];
 
   static async open({ namespace = 'default', dataConverter, env } = {}) {
     const native = env?.nativeConnection ?? (await connection());
-    const temporal = env?.client ?? new Client({ connection: native, namespace, dataConverter });
-    return Object.assign(new Lab(), {
+    const lab = new Lab();
+    function startUpdate(input, next) {
+      lab.updates.push({ workflowExecution: input.workflowExecution, updateId: input.options.updateId });
+      return next(input);
+    }
+    const interceptors = { workflow: [{ startUpdate }] };
+    const temporal = env?.client ?? new Client({ connection: native, namespace, dataConverter, interceptors });
+    return Object.assign(lab, {
       temporal,
       client: new AgentClient(temporal),
       base: { connection: native, namespace, dataConverter },
@@ -125,6 +116,17 @@ export class Lab {
     let seen = 0;
     for await (const event of this.client.follow(id)) if (event.type === type && ++seen === nth) return event;
     throw new Error(`Run ${id} closed before ${type} number ${nth}`);
+  }
+
+  /** Call it before sending. It resolves once the server has the next `count` updates, though no worker takes them. */
+  async arrivalOf(count) {
+    const from = this.updates.length;
+    await until(() => this.updates.length >= from + count);
+    const { workflowService, options } = this.temporal;
+    for (const updateRef of this.updates.slice(from, from + count)) {
+      const request = { namespace: options.namespace, updateRef, waitPolicy: {} };
+      await until(() => workflowService.pollWorkflowExecutionUpdate(request).catch(() => false));
+    }
   }
 
   history(id) {

@@ -25,7 +25,7 @@ async function timeSkippingExecutable() {
 }
 
 export default async function setup({ provide }) {
-  const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'loop-veto-test-'));
+  const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'loop-veto-server-'));
   const cli = await findTemporalCli(console.log);
   const [server, { code }] = await Promise.all([
     startDevServer(cli, path.join(scratch, 'temporal.db')),

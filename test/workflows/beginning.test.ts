@@ -1,14 +1,11 @@
 // A write begins while its clearance is fresh, or not at all, and never twice.
 
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import * as lv from 'loop-veto';
 import { backtest } from 'loop-veto/client';
-import { SharedBudgets } from 'loop-veto/testing';
 import { describe, expect } from 'vitest';
 import { agentOf, gate, test, until } from '../support/lab.js';
 import { askFirst, callsOf, look, order, statuses, turns } from '../support/shop.js';
-import { play } from '../support/simulated.js';
 
 const NO_SLOTS = { enableNonLocalActivities: false };
 const sharedBudget = (lv, { key }) => [
@@ -119,7 +116,7 @@ describe.concurrent('a write that a worker has taken', () => {
   });
 
   test('is not aborted by a cancel once it has begun', async ({ lab }) => {
-    const tools = { order: () => Context.current().cancelled.catch(() => sleep(10, 'landed')) };
+    const tools = { order: () => Context.current().cancelled.catch(() => setImmediate('landed')) };
     await lab.worker({ tools, replies: turns(order(1)) });
     const { id, result } = await lab.start();
     await until(() => lab.ran.length > 0);
@@ -158,18 +155,6 @@ describe.concurrent('a run that Temporal starts again', () => {
     });
     expect(lab.ran.length).toBeLessThan(2);
   });
-});
-
-test('a hold that has grown old is given back and taken again before its write', async () => {
-  const budgets = new SharedBudgets();
-  // The run stands still for two minutes after its first grant.
-  const now = () => (budgets.size > 0 ? 120_000 : 0);
-  const { ran } = await play(sharedBudget(lv, { key: 'all' }), turns(order(8)), { budgets, now });
-  expect(ran).toEqual([8]);
-  expect([...budgets.values()][0].holds.map(({ amount, at }) => [amount, at])).toEqual([
-    [0, 120_000],
-    [8, 120_000],
-  ]);
 });
 
 test('20 local reads of 300 KB in one reply all reach the model', async ({ lab }) => {

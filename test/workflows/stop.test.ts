@@ -19,8 +19,8 @@ const DEAF = { interceptors: { activity: [withoutHeartbeats] } };
 const hasLanded = (lab) => async () =>
   (await lab.temporal.workflow.getHandle(lab.name).describe()).raw.pendingActivities.length === 0;
 
-describe.concurrent('what lands after an interrupt is in no record:', () => {
-  test('a reply', async ({ lab }) => {
+describe.concurrent('what lands after an interrupt is in no record', () => {
+  test('if it is a reply', async ({ lab }) => {
     const stopped = gate();
     const provider = await providerOf(() => stopped.then(() => asks(pay(9))), asks(order(1)), says('Done.'));
     await lab.worker({ model: liveModel({ ...provider, model: 'm' }), options: DEAF });
@@ -34,7 +34,7 @@ describe.concurrent('what lands after an interrupt is in no record:', () => {
     expect(await gistOf(lab)).toEqual(['order 1 done']);
   });
 
-  test('a read', async ({ lab }) => {
+  test('if it is a read', async ({ lab }) => {
     const reading = gate();
     await lab.worker({ replies: turns(look(1)), tools: { look: () => reading }, options: DEAF });
     const first = say(lab, 'Look.');
@@ -106,8 +106,9 @@ test('large messages that arrive together are all answered', async ({ lab }) => 
   const stop = await lab.worker(setup);
   await say(lab, 'Hello.');
   await stop();
+  const arrived = lab.arrivalOf(9);
   const sent = Array.from({ length: 9 }, async (_, n) => (await say(lab, `${n}`.repeat(500_000))).output);
-  await new Promise((resolve) => setTimeout(resolve, 2000));
+  await arrived;
   await lab.worker(setup);
   expect(await Promise.all(sent)).toEqual(Array(9).fill('Seen.'));
   expect((await say(lab, 'Still there?')).output).toBe('Seen.');

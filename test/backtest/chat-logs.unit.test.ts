@@ -4,7 +4,7 @@ import { backtestChatLog } from 'loop-veto/client';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { cliIn, example, writeFiles } from '../support/cli.js';
-import { agentOf, scratchFolder } from '../support/lab.js';
+import { agentOf, scratchFolder } from '../support/plain.js';
 import { limit } from '../support/shop.js';
 
 const user = (content) => ({ role: 'user', content });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { node, ROOT, writeFiles } from '../support/cli.js';
-import { scratchFolder } from '../support/lab.js';
+import { scratchFolder } from '../support/plain.js';
 
 test('the import check reports each kind of import that points the wrong way, and no other', async () => {
   const source = writeFiles(scratchFolder(), {

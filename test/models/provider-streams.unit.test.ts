@@ -3,6 +3,7 @@ import { fallback } from 'loop-veto/worker';
 import { describe, expect, test } from 'vitest';
 import { chunk, eventsOf, sse, streams } from '../support/events.js';
 import { KEY, MODELS, SAYS } from '../support/models.js';
+import { gate } from '../support/plain.js';
 import { block, blocks, item, items, providerOf, reply, says, USAGE, wireCall } from '../support/provider.js';
 import { order } from '../support/shop.js';
 
@@ -75,18 +76,12 @@ describe.each(Object.keys(MODELS))('a stream of %s', (api) => {
   });
 
   test('shows text before it ends, and need not be closed after its last event', async () => {
-    let open = null;
-    const rest = whole.slice(withoutEnding.length);
-    const response = streams(withoutEnding, (socket) => {
-      open = socket;
-    });
-    let isSent = false;
-    const onText = () => {
-      if (!isSent) setTimeout(() => open.write(sse(rest)), 20);
-      isSent = true;
-    };
-    expect((await read(api, response, {}, { onText })).outcome.message.tool_calls).toHaveLength(2);
-    open.destroy();
+    const [begun, shown] = [gate(), gate()];
+    const reading = read(api, streams(withoutEnding, begun.open), {}, { onText: shown.open });
+    const [response] = await Promise.all([begun, shown]);
+    response.write(sse(whole.slice(withoutEnding.length)));
+    expect((await reading).outcome.message.tool_calls).toHaveLength(2);
+    response.destroy();
   });
 
   test('that stops, breaks, has a hole or stalls gives no call', async () => {

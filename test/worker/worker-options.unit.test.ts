@@ -2,7 +2,7 @@
 import { createTestEnvironment } from 'loop-veto/testing';
 import * as worker from 'loop-veto/worker';
 import { expect, test } from 'vitest';
-import { agentOf } from '../support/lab.js';
+import { agentOf } from '../support/plain.js';
 
 const { agentsPlugin, aiSdkModel, createWorker, defineTools, fallback, liveModel, mcp, scriptedModel } = worker;
 const url = 'http://127.0.0.1:9/v1';
