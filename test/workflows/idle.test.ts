@@ -100,8 +100,8 @@ describe.concurrent('when an unknown write is resolved', () => {
   test('as not happened, the model is told in a notice and may make it again', async ({ lab }) => {
     expect(await resolving(lab, false)).toEqual([
       'Go.',
-      expect.stringMatching(/^This is a notice from the system.*order \{"quantity":8\} was unknown.*did not happen\.$/),
       'Try again.',
+      expect.stringMatching(/^This is a notice from the system.*order \{"quantity":8\} was unknown.*did not happen\.$/),
     ]);
     expect(lab.quantities).toEqual([8, 8]);
   });
