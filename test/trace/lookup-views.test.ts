@@ -18,9 +18,8 @@ test('both views show look-ups and prompt hooks, and the page holds nothing that
   ];
   const replies = [{ calls: [order(1)] }, 'Done.', { asked: 'RUDE', text: 'ANSWER-4' }];
   await lab.worker({ hooks, replies, tools: { look: () => 'CARD-3' } });
-  const { id, result } = await lab.start({ prompt: 'Use PIN-1 and KEY-2.', idle: '1h' });
-  await lab.client.send(id, 'RUDE words').catch(() => {});
-  expect((await result()).ended).toBe('vetoed');
+  const { id } = await lab.start({ prompt: 'Use PIN-1 and KEY-2.', idle: '1h' });
+  expect((await lab.client.send(id, 'RUDE words')).ended).toBe('vetoed');
   const trace = await lab.client.trace(id);
   trace.turns[0].calls[0].lapses.push('its look-ups grew old');
 
@@ -29,7 +28,7 @@ test('both views show look-ups and prompt hooks, and the page holds nothing that
     inOrder(
       ...['prompt no_pins: replace', 'user Use # and #', 'look-up in_stock read look · found', '31337', 'found CARD-3'],
       ...['pre in_stock: note', 'lapsed its look-ups grew old', 'turn 2', 'user wrote RUDE words'],
-      ...['look-up polite asked the model', 'found ANSWER-4', 'prompt polite: veto that is impolite', 'ended vetoed'],
+      ...['look-up polite asked the model', 'found ANSWER-4', 'prompt polite: veto that is impolite'],
     ),
   );
   const page = traceToHtml([trace]);

@@ -4,7 +4,7 @@ import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { createTestEnvironment, scriptedModel } from 'loop-veto/testing';
 import { defineTools, liveModel } from 'loop-veto/worker';
 import { test as base, expect } from 'vitest';
-import groceries from '../examples/groceries/agent.js';
+import groceries from '../../examples/groceries/agent.js';
 import { example } from '../support/cli.js';
 import { connection, Lab, shared, unique, until } from '../support/lab.js';
 import { providerOf, says } from '../support/provider.js';
