@@ -5,7 +5,7 @@ import { Worker } from '@temporalio/worker';
 import { AgentClient } from 'loop-veto/client';
 import { agentsPlugin, createWorker, defineTools, memoryStream, scriptedModel } from 'loop-veto/worker';
 import { afterEach, describe, expect, vi } from 'vitest';
-import groceries from '../examples/groceries/agent.js';
+import groceries from '../../examples/groceries/agent.js';
 import { example, ROOT, writeFiles } from '../support/cli.js';
 import codec from '../support/codec.js';
 import { bundleOf, labTest, logs, scratchFolder, test, until } from '../support/lab.js';
