@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { expect, test } from 'vitest';
+import { agentsPlugin, scriptedModel } from 'loop-veto/worker';
+import { describe, expect, test } from 'vitest';
 import { ModelCap } from '../../dist/esm/activities/model-cap.js';
 
 /** A cap of one whose place is taken until `free` is called. */
@@ -38,4 +39,11 @@ test('an abort ends a wait at once, and leaves a call that has begun in its plac
 
   free('reply');
   expect([await first, await failing, await last, began]).toEqual(['reply', 'down', 1, ['last']]);
+});
+
+describe('a cap on model calls', () => {
+  test.for([0, 1.5, Number.NaN])('of %s is refused', (maxConcurrentModelCalls) => {
+    const options = { tools: [], model: scriptedModel(['Done.']), maxConcurrentModelCalls };
+    expect(() => agentsPlugin(options)).toThrow('maxConcurrentModelCalls must be a whole number above 0');
+  });
 });

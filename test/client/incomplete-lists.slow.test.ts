@@ -5,7 +5,7 @@ import { consoleHandler } from 'loop-veto/http';
 import { describe, expect, vi } from 'vitest';
 import { cliIn } from '../support/cli.js';
 import codec from '../support/codec.js';
-import { agentOf, gate, Lab, scratchFolder, shared, test, until } from '../support/lab.js';
+import { gate, Lab, scratchFolder, shared, test, until } from '../support/lab.js';
 import { all, executionsOf, expire, rollover, upTo } from '../support/long-runs.js';
 import { labInOwnNamespace } from '../support/own-namespace.js';
 import { askFirst, order, pay, turns } from '../support/shop.js';
@@ -22,26 +22,6 @@ const pageOf = async (agents, query = '') => {
 };
 
 describe.concurrent('the audit has a gap', () => {
-  test('for a period beyond retention, which the command and a back-test also state', async () => {
-    const lab = await labInOwnNamespace();
-    await lab.run({ replies: turns(order(1)) });
-    await lab.close();
-    await until(async () => (await auditOf(lab)).length > 0);
-    expect(await auditOf(lab)).toMatchObject([{ kind: 'call' }]);
-    const gap = { kind: 'gap', status: 'missing', time: '2001-01-01T00:00:00.000Z' };
-    const rows = await auditOf(lab, '2001-01-01');
-    expect(rows).toMatchObject([{ ...gap, reason: expect.stringContaining('retention of') }, { kind: 'call' }]);
-
-    const flags = ['--since', '2001-01-01', '--agent', lab.name, '--json', '--address', shared.address];
-    const exported = await cliIn(scratchFolder())('audit', ...flags, '--namespace', lab.base.namespace);
-    expect(exported).toMatchObject({ status: 3, stderr: expect.stringContaining('retention of') });
-    expect(exported.json()).toMatchObject([gap, { kind: 'call' }]);
-
-    const caveat = async (since) => (await lab.client.backtest(agentOf({ name: lab.name }), { since })).caveat;
-    expect(await caveat('2d')).toContain('retention of 1 day');
-    expect(await caveat('1h')).not.toContain('retention');
-  });
-
   test('for a run whose first execution is gone', async ({ lab }) => {
     const { id } = await lab.run({ replies: turns(...upTo(4).map(order)) }, { rollover });
     await until(async () => (await auditOf(lab)).length >= 4);

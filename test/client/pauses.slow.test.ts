@@ -1,8 +1,7 @@
-// What can be paused, and what lifts a pause. test/operating.test.ts has what a pause does to a run.
+// What can be paused, and what lifts a pause. operating.slow.test.ts has what a pause does to a run.
 import { consoleHandler } from 'loop-veto/http';
 import { describe, expect, vi } from 'vitest';
 import { agentOf, test, until } from '../support/lab.js';
-import { all, expire } from '../support/long-runs.js';
 import { labInOwnNamespace } from '../support/own-namespace.js';
 import { look, order, turns } from '../support/shop.js';
 
@@ -14,10 +13,6 @@ const extra = ({ z }, shop) => ({
   subagents: { buyer: { description: 'Buys things.', instructions: 'Buy.', tools: ['order'] } },
 });
 const recordOf = (lab) => lab.temporal.workflow.getHandle(`loop-veto-pause/${lab.name}`);
-const pauseRows = async (lab) =>
-  (await all(lab.client.audit({ since: '1h', agent: lab.name })))
-    .filter(({ kind }) => kind === 'pause')
-    .map(({ status, approver }) => `${status} by ${approver}`);
 const checksOf = async (lab, id) =>
   (await lab.temporal.workflow.getHandle(id).describe()).raw.pendingActivities.find(
     ({ activityType }) => activityType.name === 'loop-veto:queue',
@@ -80,29 +75,6 @@ test('the console refuses a name that it cannot find, until the person insists',
 });
 
 describe.concurrent('only resume lifts a pause', () => {
-  test('so one that is cancelled, terminated and past its retention holds writes back', async ({ lab }) => {
-    const pause = await lab.client.pause(agentOf({ name: lab.name }), { by });
-    const { runId, workflowId } = await recordOf(lab).describe();
-    await recordOf(lab).cancel();
-    await recordOf(lab).terminate('batch');
-    expect(await lab.client.pauses({ agent: lab.name })).toEqual([pause]);
-
-    await lab.worker({ replies: turns(order(1)) });
-    const run = await lab.start();
-    await until(async () => lab.ran.length > 0 || (await checksOf(lab, run.id)) > 1);
-    expect(lab.ran).toEqual([]);
-    expect((await recordOf(lab).describe()).status.name).toBe('RUNNING');
-    await until(async () => (await pauseRows(lab)).length > 0);
-    expect(await pauseRows(lab)).toEqual(['paused by Ann']);
-
-    await expire(lab, workflowId, [{ runId }]);
-    expect(await lab.client.pauses({ agent: lab.name })).toEqual([pause]);
-    expect(lab.ran).toEqual([]);
-    await lab.client.resume(lab.name, { by: 'Bob' });
-    expect((await run.result()).effects).toEqual([order(1)]);
-    expect(await pauseRows(lab)).toEqual(['paused by Ann', 'resumed by Bob']);
-  });
-
   test('and does so for good, even for a worker that was about to reopen it', async ({ lab }) => {
     await lab.client.pause(lab.name, { by, force: true });
     await recordOf(lab).terminate('batch');

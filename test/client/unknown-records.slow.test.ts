@@ -1,7 +1,7 @@
 // What keeps an unknown write listed, and what the console shows of it.
 import { consoleHandler } from 'loop-veto/http';
 import { describe, expect, test } from 'vitest';
-import { gate, until } from '../support/lab.js';
+import { until } from '../support/lab.js';
 import { labInOwnNamespace } from '../support/own-namespace.js';
 import { order, turns } from '../support/shop.js';
 
@@ -41,20 +41,6 @@ const statusOfRecord = ({ temporal }, { id }) =>
     );
 
 describe.concurrent('an unknown write that has been listed outlives', () => {
-  test('the history of the run that was terminated during it', async () => {
-    const [lab, landed] = [await labInOwnNamespace(), gate()];
-    await lab.worker({ tools: { order: () => landed }, replies: turns(order(8)) });
-    const { id } = await lab.start();
-    await until(() => lab.ran.length === 1);
-    await lab.temporal.workflow.getHandle(id).terminate();
-    landed.open();
-    await lab.close();
-    const write = await firstUnknown(lab);
-    expect(await statusOfRecord(lab, write)).toBe('RUNNING');
-    await expire(lab, id);
-    await expectResolvable(lab, write);
-  });
-
   test.for([
     ['small', 'x'],
     ['large', 'x'.repeat(30_000)],

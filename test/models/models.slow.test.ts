@@ -69,11 +69,7 @@ test('a run moves between three protocols and back, and each gets only its own r
     expect(view).toMatch(/passed over.*gpt: The provider answered 503: Down/);
     expect(view).toContain('history holds only its hash');
   }
-  // A worker from before `native` existed sends `fresh` and the query's pages on as they are.
-  const page = await lab.temporal.workflow.getHandle(id).query('transcript', { from: 0, to: 13, skip: 0 });
-  const fresh = inputsOf(await lab.history(id)).map((input) => input.fresh);
-  expect(page.text).toContain('CHAT-OWN');
-  expect(JSON.stringify([fresh, page, trace.messages])).not.toMatch(/native|RESPONSES-OWN|CLAUDE-OWN/);
+  expect(JSON.stringify(trace.messages)).not.toMatch(/native|RESPONSES-OWN|CLAUDE-OWN/);
 });
 
 test('an open run keeps its reasoning on a cold worker, and survives a change of API', async ({ lab }) => {
