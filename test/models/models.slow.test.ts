@@ -11,10 +11,6 @@ import { callsOf, order, statuses } from '../support/shop.js';
 
 const DOWN = { status: 503, body: { error: { type: 'overloaded', message: 'Down' } } };
 const claude = ({ baseUrl }) => aiSdkModel(createAnthropic({ baseURL: baseUrl, apiKey: 'none' })('claude'));
-const inputsOf = ({ events }) =>
-  events
-    .flatMap((event) => event.activityTaskScheduledEventAttributes?.input.payloads ?? [])
-    .map(({ data }) => JSON.parse(Buffer.from(data).toString()));
 
 test('a run moves between three protocols and back, and each gets only its own reasoning', async ({ lab }) => {
   const thought = { reasoning_content: 'CHAT-OWN', tool_calls: [wireCall(order(2), 'functions.order:0')] };
@@ -41,7 +37,7 @@ test('a run moves between three protocols and back, and each gets only its own r
     liveModel({ ...chat, model: 'kimi' }),
     claude(anthropic),
   );
-  const { id, result, trace } = await lab.run({ model });
+  const { result, trace } = await lab.run({ model });
 
   expect([result.output, lab.quantities]).toEqual(['Done.', [1, 2, 3, 4, 5]]);
   const turns = trace.turns.map(({ model }) => [model.name, model.attempt, model.passedOver.length]);
