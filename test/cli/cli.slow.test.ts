@@ -1,35 +1,13 @@
 // Commands against a server that is given by its address.
-import { execFileSync } from 'node:child_process';
+
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { freePort } from '../../dist/esm/cli/embedded/ports.js';
 import { cliIn, example, node, ROOT, readLines, writeFiles } from '../support/cli.js';
-import { scratchFolder, shared, unique, until } from '../support/lab.js';
+import { shared, unique, until } from '../support/lab.js';
+import { download, env, project, serving } from '../support/project.js';
 import { asks, providerOf, says } from '../support/provider.js';
-
-const env = { TEMPORAL_ADDRESS: shared.address };
-const project = (files = {}, more = {}) => {
-  const dir = writeFiles(scratchFolder(), files);
-  return { dir, cli: cliIn(dir, { ...env, ...more }), queue: ['--task-queue', unique('queue')] };
-};
-const serving = async (command) => {
-  await until(() => command.output.stderr.includes('Serving'));
-  return { stop: command.stop };
-};
-const download = (id, namespace = 'default') =>
-  execFileSync(shared.cli, [
-    'workflow',
-    'show',
-    '-w',
-    id,
-    '-n',
-    namespace,
-    '-o',
-    'json',
-    '--address',
-    shared.address,
-  ]).toString();
 
 describe.concurrent('commands', () => {
   test('run shows its progress, and its exit status says how it ended', async () => {

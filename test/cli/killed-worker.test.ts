@@ -1,33 +1,11 @@
 // A worker process that dies in the middle of a write.
-import { execFileSync } from 'node:child_process';
+
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { cliIn, example, readLines, writeFiles } from '../support/cli.js';
-import { scratchFolder, shared, unique, until } from '../support/lab.js';
-
-const env = { TEMPORAL_ADDRESS: shared.address };
-const project = (files = {}, more = {}) => {
-  const dir = writeFiles(scratchFolder(), files);
-  return { dir, cli: cliIn(dir, { ...env, ...more }), queue: ['--task-queue', unique('queue')] };
-};
-const serving = async (command) => {
-  await until(() => command.output.stderr.includes('Serving'));
-  return { stop: command.stop };
-};
-const download = (id, namespace = 'default') =>
-  execFileSync(shared.cli, [
-    'workflow',
-    'show',
-    '-w',
-    id,
-    '-n',
-    namespace,
-    '-o',
-    'json',
-    '--address',
-    shared.address,
-  ]).toString();
+import { example, readLines } from '../support/cli.js';
+import { unique, until } from '../support/lab.js';
+import { download, project, serving } from '../support/project.js';
 
 test('a write whose worker is killed is unknown within 30 seconds, and is not repeated', async () => {
   const tools = fs

@@ -1,45 +1,12 @@
 // What keeps an unknown write listed, and what the console shows of it.
+
 import { consoleHandler } from 'loop-veto/http';
 import { describe, expect, test } from 'vitest';
-import { until } from '../support/lab.js';
 import { labInOwnNamespace } from '../support/own-namespace.js';
 import { order, turns } from '../support/shop.js';
+import { expectResolvable, expire, firstUnknown, statusOfRecord } from '../support/unknown-writes.js';
 
 const crash = () => Promise.reject(new Error('no answer for card 4242'));
-const firstUnknown = (lab) => until(async () => (await lab.client.unknowns())[0]);
-
-/** Does what retention does. */
-async function expire({ temporal }, workflowId, runId) {
-  const { namespace } = temporal.options;
-  await temporal.workflowService.deleteWorkflowExecution({ namespace, workflowExecution: { workflowId, runId } });
-  const isGone = () =>
-    temporal.workflow
-      .getHandle(workflowId, runId)
-      .describe()
-      .then(
-        () => false,
-        () => true,
-      );
-  await until(isGone);
-}
-
-async function expectResolvable(lab, write) {
-  await until(async () => (await lab.temporal.workflow.count("ExecutionStatus = 'Terminated'")).count === 0);
-  expect(await firstUnknown(lab)).toEqual(write);
-  await lab.client.resolve(write.id, { happened: true, by: 'Ann' });
-  expect(await lab.client.unknowns()).toEqual([]);
-  await expect(lab.client.resolve(write.id, { happened: false, by: 'Bob' })).rejects.toMatchObject({ code: 'closed' });
-}
-
-const statusOfRecord = ({ temporal }, { id }) =>
-  temporal.workflow
-    .getHandle(`loop-veto-unknown/${id}`)
-    .describe()
-    .then(
-      ({ status }) => status.name,
-      () => 'absent',
-    );
-
 describe.concurrent('an unknown write that has been listed outlives', () => {
   test.for([
     ['small', 'x'],
