@@ -5,7 +5,7 @@ import { drive } from '../core/loop.js';
 import type { Ports, StepPorts } from '../core/ports.js';
 import { perform } from '../core/ports.js';
 import { BLANK, callAt, lookupOf, wantsLookup } from '../core/record/record.js';
-import { closing } from '../core/scopes/scope.js';
+import { closing, scopeOf } from '../core/scopes/scope.js';
 import type { Claim } from '../format/facts.js';
 import { type Fact, type FactOf, isFact, type Settings } from '../format/facts.js';
 import { type Change, changesBetween } from './changes.js';
@@ -22,7 +22,7 @@ const CUT_SHORT: Fact = { type: 'interrupted', number: 0 };
 
 /** The hooks make these anew, or they follow from what the hooks make. */
 const DECIDED_AGAIN = [
-  ...(['screened', 'reviewed', 'wanted', 'metered', 'closing', 'interrupted'] as const),
+  ...(['screened', 'reviewed', 'wanted', 'metered', 'interrupted'] as const),
   ...(['asked', 'locking', 'cleared', 'settled', 'concluded', 'delegated', 'handedBack'] as const),
 ];
 
@@ -94,6 +94,10 @@ class Playback {
       case 'overflowed':
       case 'compacted':
         this.conversation.add(timed, before);
+        break;
+      case 'closing':
+        // A task that its model could not finish ends where and when it really did.
+        if (scopeOf(fact) === 'task') this.conversation.add(timed, before);
         break;
       case 'abandoned':
         if (!wantsLookup(before)) this.conversation.add(timed, before);
