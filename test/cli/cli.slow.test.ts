@@ -135,7 +135,7 @@ describe.concurrent('commands', () => {
       '--id',
       id,
       '--context',
-      '{"customerId":"c-77"}',
+      '{"customerId":"c-ZQ77"}',
       ...model,
       ...codec,
       ...queue,
@@ -144,7 +144,7 @@ describe.concurrent('commands', () => {
 
     const text = download(id, 'sealed');
     const readable = text.replace(/"data": "(.*?)"/g, (_, data) => atob(data));
-    for (const secret of ['SECRET-PROMPT', 'Z-31337', 'c-77', 'must succeed first', 'no such order'])
+    for (const secret of ['SECRET-PROMPT', 'Z-31337', 'c-ZQ77', 'must succeed first', 'no such order'])
       expect(readable).not.toContain(secret);
     writeFiles(dir, { 'sealed.json': text });
     for (const source of [id, 'sealed.json']) {

@@ -4,6 +4,7 @@ import { liveModel } from 'loop-veto/worker';
 import { expect } from 'vitest';
 import { node, ROOT } from '../support/cli.js';
 import { shared, test, until } from '../support/lab.js';
+import { labInOwnNamespace } from '../support/own-namespace.js';
 import { asks, providerOf, says, startProvider, turnOf } from '../support/provider.js';
 import { callsOf, limit, look, order, turns } from '../support/shop.js';
 
@@ -13,7 +14,7 @@ const digest = (text) => `${text.length} ${text.slice(0, 3)} ${text.slice(-45)}`
 test('several results of 1 MB in one turn reach the model whole, and a default client reads their trace', async ({
   lab,
 }) => {
-  const results = ['a'.repeat(MB), '😀'.repeat(MB / 4), '"'.repeat(1_000_000), 'b'.repeat(MB), 'c'.repeat(MB)];
+  const results = ['a'.repeat(MB), '😀'.repeat(MB / 4), '"'.repeat(749_000), 'b'.repeat(MB), 'c'.repeat(MB)];
   const provider = await providerOf(asks(...results.map((_, index) => look(index))), says('Done.'));
   const { id } = await lab.run({
     model: liveModel({ ...provider, model: 'm' }),
@@ -27,6 +28,16 @@ test('several results of 1 MB in one turn reach the model whole, and a default c
   const trace = await new AgentClient(new Client({ connection })).trace(id);
   await connection.close();
   expect(callsOf(trace).map((call) => digest(call.result))).toEqual(results.map(digest));
+});
+
+test('a write whose result grows with escapes and a base64 codec is done, and its result is cut', async () => {
+  const recoded = (from, to) => async (payloads) =>
+    payloads.map((payload) => ({ ...payload, data: Buffer.from(Buffer.from(payload.data ?? []).toString(from), to) }));
+  const dataConverter = { payloadCodecs: [{ encode: recoded('base64', 'utf8'), decode: recoded('utf8', 'base64') }] };
+  const lab = await labInOwnNamespace({ dataConverter });
+  const { trace } = await lab.run({ tools: { order: () => '"'.repeat(1_000_000) }, replies: turns(order(1)) });
+  await lab.close();
+  expect(callsOf(trace)).toMatchObject([{ status: 'done', result: expect.stringContaining('of 1000000 bytes shown') }]);
 });
 
 test('hooks can replace several results of 1 MB in one turn', async ({ lab }) => {

@@ -1,9 +1,9 @@
 import { Lab, unique, until } from './lab.js';
 
 /** The console lists every run of a namespace, so its tests share none with other tests. */
-export async function labInOwnNamespace() {
+export async function labInOwnNamespace(options = {}) {
   const namespace = unique('console');
-  const lab = await Lab.open({ namespace });
+  const lab = await Lab.open({ namespace, ...options });
   const service = lab.temporal.workflowService;
   await service.registerNamespace({ namespace, workflowExecutionRetentionPeriod: { seconds: 86_400 } });
   await until(() => service.listWorkflowExecutions({ namespace }).catch(() => false));
