@@ -1,30 +1,18 @@
 import type { Agent } from '../api/define-agent.js';
-import { unhandled } from '../basics/errors.js';
-import { deferredCall } from '../core/calls/later.js';
 import { drive } from '../core/loop.js';
-import type { Ports, StepPorts } from '../core/ports.js';
-import { perform } from '../core/ports.js';
-import { BLANK, callAt, lookupOf, wantsLookup } from '../core/record/record.js';
-import { closing, scopeOf } from '../core/scopes/scope.js';
-import type { Claim } from '../format/facts.js';
-import { type Fact, type FactOf, isFact, type Settings } from '../format/facts.js';
+import { type Ports, perform, type StepPorts } from '../core/ports.js';
+import { BLANK, callAt, lookupOf } from '../core/record/record.js';
+import { closing } from '../core/scopes/scope.js';
+import type { Claim, Fact, FactOf, Settings } from '../format/facts.js';
 import { type Change, changesBetween } from './changes.js';
-import { RecordedConversation } from './conversation.js';
-import { RecordedFindings } from './recorded-findings.js';
 import { type Recording, type Timed, wasCutShort, wasNeverJudged } from './recording.js';
 import { RunLog } from './run-log.js';
-import type { Claimant, SimulatedBudgets } from './simulated-budgets.js';
-import { askedOf } from './simulated-budgets.js';
+import type { SimulatedBudgets } from './simulated-budgets.js';
+import { SortedFacts } from './sorted-facts.js';
 
 const NOTHING_MORE = closing('run', { ended: 'cancelled' });
 /** Where the real run left something undecided, the next exchange follows, if there was one. */
 const CUT_SHORT: Fact = { type: 'interrupted', number: 0 };
-
-/** The hooks make these anew, or they follow from what the hooks make. */
-const DECIDED_AGAIN = [
-  ...(['screened', 'reviewed', 'wanted', 'metered', 'interrupted'] as const),
-  ...(['asked', 'locking', 'cleared', 'settled', 'concluded', 'delegated', 'handedBack'] as const),
-];
 
 /** The recording decides how many turns and messages there are, so the run's own limits on them are lifted. */
 const unlimited = (settings: Settings): Settings => ({ ...settings, idleMs: 1, maxTurns: Infinity });
@@ -39,21 +27,14 @@ export async function playBack(agent: Agent, recording: Recording, budgets: Simu
     { ...agent, compact: agent.compact && { afterTokens: Infinity }, ...(subagents && { subagents }) },
     playback.ports(),
   );
-  return changesBetween(recording, playback.was, playback.would, playback.conversation.unreached);
+  return changesBetween(recording, playback.was, playback.would, playback.recorded.conversation.unreached);
 }
 
 class Playback {
   private now: number;
   readonly was: RunLog;
   readonly would: RunLog;
-  /** What people found out about unknown calls, each with the turn and the time at which the run learned of it. */
-  private readonly resolved: { fact: FactOf<'resolved'>; turn: number; at: number }[] = [];
-  readonly conversation = new RecordedConversation();
-  /** The other recorded facts that have not been played: those about each call, and under null the run's opening. */
-  private readonly unplayed = new Map<number | null, Timed[]>();
-  private readonly findings = new RecordedFindings();
-  /** Each time that the run really booked tokens. */
-  private readonly bookings: (Claimant & { turn: number; at: number; isHold: boolean })[] = [];
+  readonly recorded = new SortedFacts();
 
   constructor(
     { facts, startedAt, handed = BLANK }: Recording,
@@ -65,84 +46,16 @@ class Playback {
     const execution = { ...handed.execution, updatesBefore: Infinity };
     this.was = new RunLog(handed);
     this.would = new RunLog({ ...handed, settings: unlimited(handed.settings), task, execution });
-    for (const recorded of facts) {
-      this.was.add(recorded.fact, recorded.record);
-      this.sort(recorded);
+    for (const each of facts) {
+      this.was.add(each.fact, each.record);
+      this.recorded.add(each);
     }
-    const freedAt = new Map(this.resolved.map(({ fact, at }) => [fact.call, at]));
+    const freedAt = new Map(this.recorded.resolved.map(({ fact, at }) => [fact.call, at]));
     for (const call of this.was.calls) {
       const gaveBack = call.phase === 'lapsed' || ['failed', 'vetoed', 'skipped'].includes(call.status);
       if (!gaveBack || freedAt.has(call.position)) budgets.noteReal(call, 'take', freedAt.get(call.position));
     }
-    for (const booking of this.bookings) budgets.noteReal(booking, 'spend');
-  }
-
-  /** Puts a recorded fact where the step that needs it will look. */
-  private sort({ fact, at, before, record: { turn, metering } }: Recording['facts'][number]): void {
-    const timed = { fact, at };
-    const keep = (subject: number | null) =>
-      this.unplayed.get(subject)?.push(timed) ?? this.unplayed.set(subject, [timed]);
-    if (isFact(fact, DECIDED_AGAIN)) return;
-    switch (fact.type) {
-      case 'started':
-      case 'continued':
-      case 'recalled':
-        keep(null);
-        break;
-      case 'said':
-      case 'replied':
-      case 'overflowed':
-      case 'compacted':
-        this.conversation.add(timed, before);
-        break;
-      case 'closing':
-        // A task that its model could not finish ends where and when it really did.
-        if (scopeOf(fact) === 'task') this.conversation.add(timed, before);
-        break;
-      case 'abandoned':
-        if (!wantsLookup(before)) this.conversation.add(timed, before);
-        break;
-      case 'answered':
-      case 'refused':
-        // What becomes of a deferred call is part of the conversation, since other exchanges come in between.
-        if (deferredCall(before)?.position === fact.call) this.conversation.add(timed, before);
-        else keep(fact.call);
-        break;
-      case 'found':
-        this.findings.add(timed, before);
-        break;
-      case 'returned':
-        this.findings.add(timed, before);
-        keep(fact.call);
-        break;
-      case 'resolved':
-        this.resolved.push({ fact, turn, at });
-        break;
-      case 'spent': {
-        // Before format 3, a run read its budgets where it now takes a hold.
-        const isHold = metering.stage ? metering.stage === 'hold' : metering.claims.every(({ amount }) => amount === 0);
-        this.bookings.push({ asked: askedOf(metering.claims, metering.receipts), turn, at, isHold });
-        break;
-      }
-      case 'lapsed':
-        // A call that lapsed before its dispatch did so by the loop's own decision.
-        if (callAt(before, fact.call).phase === 'running') keep(fact.call);
-        break;
-      case 'deferred':
-      case 'locked':
-      case 'unlocked':
-      case 'reserved':
-      case 'released':
-      case 'confirmed':
-      case 'resumed':
-      case 'threw':
-      case 'reconciled':
-      case 'reported':
-        keep(fact.call);
-        break;
-      default:
-        unhandled(fact);
-    }
+    for (const booking of this.recorded.bookings) budgets.noteReal(booking, 'spend');
   }
 
   /** Nothing cancels a back-test, and it has no history to fill. */
@@ -154,7 +67,7 @@ class Playback {
       opening: () => this.opening(),
       situation: () => ({
         ...{ now: this.now, cancelled: false, history: { bytes: 0, events: 0 }, taskBytes: null },
-        resolutions: this.resolved.flatMap(({ fact, turn, at }) =>
+        resolutions: this.recorded.resolved.flatMap(({ fact, turn, at }) =>
           turn <= would.record.turn && at <= this.now ? fact : [],
         ),
         interrupts: (record) => record.interrupts + Number(wasNeverJudged(this.was, record)),
@@ -182,7 +95,10 @@ class Playback {
       yield: () => [],
       rollover: () => [],
       lookup: () => {
-        const { finding, at = this.now } = this.findings.answer(lookupOf(this.would.record), this.would.record);
+        const { finding, at = this.now } = this.recorded.findings.answer(
+          lookupOf(this.would.record),
+          this.would.record,
+        );
         this.now = Math.max(this.now, at);
         return [{ type: 'found', finding }];
       },
@@ -199,11 +115,11 @@ class Playback {
       spend: async () => {
         const { turn, metering } = this.would.record;
         // The real run also read its budgets after each rollover, and for turns that are not played.
-        while ((this.bookings[0]?.turn ?? turn) < turn) this.bookings.shift();
-        const index = this.bookings.findIndex(
+        while ((this.recorded.bookings[0]?.turn ?? turn) < turn) this.recorded.bookings.shift();
+        const index = this.recorded.bookings.findIndex(
           (each) => each.turn === turn && each.isHold === (metering.stage === 'hold'),
         );
-        const [real = { asked: [], at: this.now }] = index < 0 ? [] : this.bookings.splice(index, 1);
+        const [real = { asked: [], at: this.now }] = index < 0 ? [] : this.recorded.bookings.splice(index, 1);
         const take = (claim: Claim) => this.budgets.take(claim, real, this.now, 'spend');
         const receipts = await Promise.all(metering.claims.map(take));
         this.now = Math.max(this.now, real.at);
@@ -221,7 +137,7 @@ class Playback {
       },
       release: ({ call }) => {
         // A resolution frees a hold at its own time, which other runs may not have reached yet.
-        if (!this.resolved.some(({ fact }) => fact.call === call)) this.budgets.release(this.was.callAt(call));
+        if (!this.recorded.resolved.some(({ fact }) => fact.call === call)) this.budgets.release(this.was.callAt(call));
         this.play(call, 'released');
         return [{ type: 'released', call }];
       },
@@ -234,7 +150,7 @@ class Playback {
 
   /** Takes the first recorded fact that is wanted, and moves the clock on to it. */
   private playIf<Wanted extends Fact>(subject: number | null, isWanted: (fact: Fact) => fact is Wanted) {
-    const facts = this.unplayed.get(subject) ?? [];
+    const facts = this.recorded.unplayed.get(subject) ?? [];
     const found = facts.find((timed): timed is Timed<Wanted> => isWanted(timed.fact));
     if (!found) return undefined;
     facts.splice(facts.indexOf(found), 1);
@@ -243,7 +159,7 @@ class Playback {
   }
 
   private converse(): Fact[] {
-    const { fact = NOTHING_MORE, at = this.now } = this.conversation.play(this.was, this.would) ?? {};
+    const { fact = NOTHING_MORE, at = this.now } = this.recorded.conversation.play(this.was, this.would) ?? {};
     this.now = Math.max(this.now, at);
     return fact.type === 'abandoned' ? [fact, CUT_SHORT] : [fact];
   }
