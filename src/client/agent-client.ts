@@ -2,12 +2,10 @@ import type { Client } from '@temporalio/client';
 import type { z } from 'zod';
 import type { Agent } from '../api/define-agent.js';
 import type { Tools } from '../api/hook.js';
-import { type BacktestReport, backtest, type StoredRun } from '../backtest/backtest.js';
-import { toMs } from '../basics/duration.js';
+import type { BacktestReport } from '../backtest/backtest.js';
 import { messageOf, UsageError } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
-import type { Approval, Denial } from '../core/calls/approval.js';
-import { parseRequestId } from '../core/calls/approval.js';
+import { type Approval, type Denial, parseRequestId } from '../core/calls/approval.js';
 import type { UserMessage } from '../core/input.js';
 import { type ChatResult, type RunResult, typedResult } from '../core/result.js';
 import type { Pause, UnknownWrite } from '../format/operations.js';
@@ -25,14 +23,14 @@ import { toTrace } from '../trace/to-trace.js';
 import type { Trace } from '../trace/types.js';
 import { listApprovals } from './approvals.js';
 import { type AuditFilter, audit } from './audit.js';
+import { type BacktestOptions, backtestStoredRuns } from './backtest.js';
 import { type BudgetUse, listBudgets } from './budgets.js';
 import { type DetailEvent, isRunEvent, type RunEvent } from './events.js';
 import { converse, post, resultOf } from './exchanges.js';
 import { type FollowOptions, follow, type WithCursor } from './follow.js';
-import { listMemos, listRuns, type RunFilter, type RunSummary } from './listing.js';
+import { listRuns, type RunFilter, type RunSummary } from './listing.js';
 import { listPauses, type PauseOptions, pause, type ResumeOptions, resume } from './pauses.js';
 import { resultOfRun } from './result.js';
-import { beyondRetention } from './retention.js';
 import { type ChatOptions, chat, type StartOptions, start } from './start.js';
 import { listUnknowns, type ResolveOptions, resolve, withResolutions } from './unknowns.js';
 import { update, whyClosed } from './updates.js';
@@ -232,21 +230,8 @@ export class AgentClient {
   }
 
   /** What the agent's present hooks would have changed in its stored runs. */
-  async backtest(
-    agent: Agent,
-    options: Pick<RunFilter, 'since'> & { onProgress?(done: number, total: number): void } = {},
-  ): Promise<BacktestReport> {
+  async backtest(agent: Agent, options: BacktestOptions = {}): Promise<BacktestReport> {
     checkOptions('backtest', options, ['since', 'onProgress']);
-    const { since, onProgress } = options;
-    const stored: StoredRun[] = [];
-    for await (const { run } of listMemos(this.temporal, { agent: agent.name, since })) {
-      const { id, runId, startedAt } = run;
-      if (Date.parse(startedAt) > Date.now()) continue;
-      stored.push({ startedAt: Date.parse(startedAt), load: () => fetchRun(this.temporal, id, runId) });
-    }
-    const now = Date.now();
-    const gap = since !== undefined && (await beyondRetention(this.temporal, now - toMs(since), now));
-    const report = await backtest(agent, stored, onProgress);
-    return gap ? { ...report, caveat: `${report.caveat} ${gap}` } : report;
+    return backtestStoredRuns(this.temporal, agent, options);
   }
 }
