@@ -9,6 +9,8 @@ import { shared, unique, until } from '../support/lab.js';
 import { download, env, project, serving } from '../support/project.js';
 import { asks, providerOf, says } from '../support/provider.js';
 
+const milkRunAt = ({ baseUrl }) => ['run', example('groceries'), 'Milk.', '--model', 'm', '--base-url', baseUrl];
+
 describe.concurrent('commands', () => {
   test('run shows its progress, and its exit status says how it ended', async () => {
     const { dir, cli, queue } = project();
@@ -31,16 +33,7 @@ describe.concurrent('commands', () => {
     expect(readLines(path.join(dir, 'orders.jsonl'))).toMatchObject([{ quantity: 8 }]);
 
     const provider = await providerOf({ status: 401, body: { error: { message: 'Wrong key' } } });
-    const broken = await cli(
-      'run',
-      example('groceries'),
-      'Milk.',
-      '--model',
-      'm',
-      '--base-url',
-      provider.baseUrl,
-      ...queue,
-    );
+    const broken = await cli(...milkRunAt(provider), ...queue);
     expect(broken).toMatchObject({
       status: 1,
       stdout: '',
@@ -101,17 +94,7 @@ describe.concurrent('commands', () => {
   test('Ctrl-C cancels the run', async () => {
     const { cli, queue } = project();
     const provider = await providerOf(() => {});
-    const running = cli(
-      'run',
-      example('groceries'),
-      'Milk.',
-      '--model',
-      'm',
-      '--base-url',
-      provider.baseUrl,
-      '--json',
-      ...queue,
-    );
+    const running = cli(...milkRunAt(provider), '--json', ...queue);
     await until(() => provider.requests.length > 0);
     const { status, json } = await running.stop('SIGINT');
     expect([status, json().ended]).toEqual([3, 'cancelled']);
