@@ -2,7 +2,7 @@ import { ApplicationFailure, activityInfo, CancelledFailure, Context } from '@te
 import type { Replied } from '../format/facts.js';
 import { cut } from '../format/limits.js';
 import { splitNative } from '../format/native.js';
-import { type ModelInput, TOO_LONG } from '../format/protocol.js';
+import { type ModelInput, REQUEST_REFUSED, TOO_LONG } from '../format/protocol.js';
 import { asModelFailure, callModel } from '../models/call-model.js';
 import { type Model, type ModelRequest, questionRequest } from '../models/model.js';
 import { excerptOf, msSince } from '../models/wire.js';
@@ -74,7 +74,7 @@ export async function attemptModel(model: Model, request: Omit<ModelRequest, 'si
     // Temporal replaces a larger failure that it will retry with "Failure exceeds size limit." So only the last
     // attempt's failure carries the response, and none has a stack, which would repeat the message.
     const failure = ApplicationFailure.create({
-      type: advice.tooLong ? TOO_LONG : 'ModelError',
+      type: advice.tooLong ? TOO_LONG : advice.refused ? REQUEST_REFUSED : 'ModelError',
       message: cut(message.replace(/[^\P{Cc}\n]/gu, ' '), MESSAGE_BYTES),
       nonRetryable: isLast,
       nextRetryDelay: advice.waitMs,

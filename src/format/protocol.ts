@@ -72,6 +72,9 @@ export const REFUSAL = 'Refused';
 /** The type of a model activity's failure when the provider finds the transcript too long. */
 export const TOO_LONG = 'TranscriptTooLong';
 
+/** The type of a model activity's failure when the provider refuses a request for what may be in its messages. */
+export const REQUEST_REFUSED = 'RequestRefused';
+
 export const MODEL_ATTEMPTS = 12;
 
 /** Marks a workflow as a run, and lets lists work on a namespace with no search attribute. */

@@ -46,7 +46,7 @@ export function userContent<Part>(
     if (part) return part;
     const what = `an attachment of type ${head(file.mediaType, 100)} given ${file.base64 === undefined ? 'by URL' : 'as data'}`;
     if (next?.role === 'user') return mapper.text(`[The user sent ${what}, which you cannot read.]`);
-    throw new ModelFailure(`${mapper.protocol} cannot take ${what}. ${mapper.takes}`, { attempts: 1 });
+    throw new ModelFailure(`${mapper.protocol} cannot take ${what}. ${mapper.takes}`, { attempts: 1, refused: true });
   });
   return content || files.length === 0 ? [mapper.text(content), ...files] : files;
 }

@@ -29,7 +29,8 @@ export async function callModel(model: Model, request: ModelRequest): Promise<Co
   } catch (error) {
     request.signal.throwIfAborted();
     const { message, advice } = asModelFailure(error);
-    throw new ModelFailure(message, { ...advice, attempts: Math.min(model.attempts, advice.attempts ?? Infinity) });
+    const attempts = Math.min(model.attempts, advice.attempts ?? Infinity);
+    throw new ModelFailure(message, { mayPass: advice.attempts !== 1, ...advice, attempts });
   } finally {
     isOver = true;
     request.signal.removeEventListener('abort', passOn);

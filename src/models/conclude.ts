@@ -10,8 +10,11 @@ import { type Reply, toCompletion, tooLarge } from './reply.js';
 import type { Secrets } from './secrets.js';
 
 export interface ProviderReply extends Reply {
-  /** Why the provider stopped. `calls` promises at least one call, and `broken` is the provider's own failure. */
-  finish: 'stop' | 'calls' | 'length' | 'filtered' | 'broken' | 'unknown';
+  /**
+   * Why the provider stopped. `calls` promises at least one call, `full` is the end of the model's window, and
+   * `broken` is the provider's own failure.
+   */
+  finish: 'stop' | 'calls' | 'length' | 'full' | 'filtered' | 'broken' | 'unknown';
   /** The provider's word for it. */
   rawFinish: string;
   refusal?: string | undefined;
@@ -51,6 +54,10 @@ export function conclude(
   }
   if (finish === 'length') {
     return { ...completion, unusable: { ended: 'truncated', reason: 'the reply was cut off at the token limit' } };
+  }
+  if (finish === 'full') {
+    const message = `The model's window was full before its reply ended (${rawFinish}).`;
+    throw new ModelFailure(message, { attempts: 1, tooLong: true, wire });
   }
   if (finish === 'broken') throw new ModelFailure(`The provider broke off its reply (${rawFinish}).`, { wire });
   if (finish === 'unknown') throw badReply(`has an unknown finish reason: ${rawFinish}`, wire);

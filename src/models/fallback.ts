@@ -41,6 +41,7 @@ export function fallback(first: Model, ...others: Model[]): Model {
       }
       const advice = failures.map((failure) => failure.advice);
       const waits = advice.flatMap(({ attempts, waitMs = 0 }) => (attempts === 1 ? [] : waitMs));
+      const mayPass = advice.some(({ mayPass }) => mayPass);
       throw new ModelFailure(
         `No model could answer. ${passedOver.map(({ model, reason }) => `${model}: ${reason}`).join(' | ')}`,
         {
@@ -48,6 +49,9 @@ export function fallback(first: Model, ...others: Model[]): Model {
           // The next attempt begins as soon as any of the models may be asked again.
           waitMs: (waits.length > 0 && Math.min(...waits)) || undefined,
           tooLong: advice.some(({ tooLong }) => tooLong),
+          // A model that is only down may yet take the messages as they are.
+          refused: !mayPass && advice.some(({ refused }) => refused),
+          mayPass,
           wire: advice.findLast(({ wire }) => wire)?.wire,
         },
       );

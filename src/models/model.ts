@@ -81,6 +81,10 @@ export interface RetryAdvice {
   unknownName?: boolean;
   /** The request is longer than the model's window. */
   tooLong?: boolean;
+  /** The request was refused for something that may be in its messages, so it may work without one of them. */
+  refused?: boolean;
+  /** The same request may work later. Default: true, unless the failure is worth only one attempt. */
+  mayPass?: boolean;
 }
 
 export class ModelFailure extends Error {

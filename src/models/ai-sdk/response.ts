@@ -37,6 +37,15 @@ const FINISHES = new Map<string, ProviderReply['finish']>([
   ['length', 'length'],
   ['content-filter', 'filtered'],
   ['error', 'broken'],
+  ['interrupted', 'broken'],
+]);
+
+/** Providers' own words that the SDK's word hides. It calls Anthropic's pause a stop, but that reply is unfinished. */
+const RAW_FINISHES = new Map<string, ProviderReply['finish']>([
+  ['pause_turn', 'unknown'],
+  ['model_context_window_exceeded', 'full'],
+  ['reasoning_deadline_exceeded', 'length'],
+  ['max_messages', 'length'],
 ]);
 
 export function readResult({ content, finishReason, usage }: z.output<typeof resultSchema>): ProviderReply {
@@ -54,8 +63,7 @@ export function readResult({ content, finishReason, usage }: z.output<typeof res
         arguments: input,
         problem: readArguments(input, true).problem,
       })),
-    // The SDK calls Anthropic's pause a stop, but that reply is not finished.
-    finish: (rawFinish !== 'pause_turn' && FINISHES.get(finishReason.unified)) || 'unknown',
+    finish: RAW_FINISHES.get(rawFinish) ?? FINISHES.get(finishReason.unified) ?? 'unknown',
     rawFinish,
     parts: ours.flatMap(nativePartOf),
     usage: balanced({

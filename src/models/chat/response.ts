@@ -12,9 +12,10 @@ const ECHOED_IN_CALLS = ['extra_content', 'thought_signature', 'provider_specifi
 const FINISHES: [ProviderReply['finish'], string[]][] = [
   ['stop', ['stop', 'end_turn', 'stop_sequence', 'eos', 'eos_token', '']],
   ['calls', ['tool_calls', 'function_call', 'tool_use']],
-  ['length', ['length', 'model_length', 'max_tokens', 'model_context_window_exceeded']],
+  ['length', ['length', 'model_length', 'max_tokens']],
+  ['full', ['model_context_window_exceeded']],
   ['filtered', ['content_filter', 'refusal', 'safety', 'recitation', 'prohibited_content', 'sensitive']],
-  ['broken', ['insufficient_system_resource', 'error', 'network_error']],
+  ['broken', ['insufficient_system_resource', 'error', 'network_error', 'interrupted']],
 ];
 
 const callSchema = z

@@ -56,7 +56,9 @@ export function readResponses(body: JsonObject, params: JsonObject): ProviderRep
 
 function finishOf(rawFinish: string, output: readonly Item[]): ProviderReply['finish'] {
   if (rawFinish === 'content_filter') return 'filtered';
-  if (rawFinish === 'failed' || rawFinish === 'cancelled') return 'broken';
+  if (['failed', 'cancelled', 'interrupted'].includes(rawFinish)) return 'broken';
+  if (rawFinish === 'model_context_window_exceeded') return 'full';
+  if (rawFinish === 'reasoning_deadline_exceeded') return 'length';
   if (/^(incomplete|max_)/.test(rawFinish) || output.some(({ status }) => status === 'incomplete')) return 'length';
   return /^completed?$/.test(rawFinish) ? 'stop' : 'unknown';
 }

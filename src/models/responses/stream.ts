@@ -21,8 +21,8 @@ export class ResponsesAssembly implements Assembly {
   }
 
   add(event: JsonObject): string {
-    const { type, item, delta, response, error, code = null, message = null } = event;
-    if (error || type === 'error') this.ending = { error: error || { code, message } };
+    const { type, item, delta, response, error, code = null, message = null, param = null } = event;
+    if (error || type === 'error') this.ending = { error: error || { code, message, param } };
     if (ENDINGS.test(String(type)) && isObject(response)) this.ending = response;
     if (type === 'response.output_item.added' && isObject(item) && item.phase === 'commentary') {
       for (const key of [item.id, event.output_index]) if (key !== undefined) this.commentary.add(key);
