@@ -80,6 +80,17 @@ export const emptyAt = (ledger: Ledger): number =>
 export const fitsIn = (used: number, { amount, needs, max }: Terms): boolean =>
   sum([used, needs ?? amount]) <= max && (needs === undefined || used < max);
 
+/** Adds to a refusal the time at which enough of these holds will have run out. None does if the amount is too large. */
+function withRetryAt(receipt: Granting, holds: readonly Hold[], terms: Terms, now: number): Granting {
+  if (receipt.outcome === 'granted' || terms.waitMs || !fitsIn(0, terms)) return receipt;
+  let staying = 0;
+  for (const hold of within(holds, terms.windowMs, now).sort((a, b) => actedBy(b) - actedBy(a))) {
+    staying = sum([staying, hold.amount]);
+    if (!fitsIn(staying, terms)) return { ...receipt, retryAt: actedBy(hold) + terms.windowMs };
+  }
+  return receipt;
+}
+
 /** Brings a ledger up to date for a request, and answers it over its own window without booking it. */
 function consider(past: Ledger, id: string, terms: Terms, now: number) {
   const { max, windowMs } = terms;
@@ -106,7 +117,8 @@ const holdFor = (id: string, { amount, actsWithinMs, needs }: Terms, at: number)
 export function take(past: Ledger, id: string, terms: Terms, now: number): [Ledger, Granting] {
   const { ledger, earlier, receipt } = consider(past, id, terms, now);
   if (earlier) return [ledger, { ...receipt, outcome: earlier.released ? 'refused' : 'granted' }];
-  return [receipt.outcome === 'granted' ? withHold(ledger, holdFor(id, terms, now)) : ledger, receipt];
+  if (receipt.outcome === 'granted') return [withHold(ledger, holdFor(id, terms, now)), receipt];
+  return [ledger, withRetryAt(receipt, ledger.holds, terms, now)];
 }
 
 /** As `take`, for a lock that stays until it is released. */
@@ -125,11 +137,15 @@ const withOwner = (ledger: Ledger, id: string, owner: LockOwner | undefined): Le
  * Books an amount whether or not it fits, once for each id. An amount of 0 only reads. As in every receipt, `used`
  * leaves this amount out, and the outcome says whether the two together fit. Others' estimates have no say in that,
  * since a reply that has been paid for should not be dropped over tokens that may never be used.
+ * `retryAt` is when as much again would fit, since the next request is likely to cost that.
  */
 export function spend(past: Ledger, id: string, terms: Terms, now: number): [Ledger, Granting] {
   const { ledger, earlier } = consider(past, id, terms, now);
-  const { receipt } = consider({ ...past, holds: past.holds.filter((hold) => !hold.estimate) }, id, terms, now);
-  return [earlier || terms.amount === 0 ? ledger : withHold(ledger, holdFor(id, terms, now)), receipt];
+  const booked = earlier || terms.amount === 0 ? ledger : withHold(ledger, holdFor(id, terms, now));
+  const holds = booked.holds.filter((hold) => !hold.estimate);
+  const { receipt } = consider({ ...booked, holds }, id, terms, now);
+  const again = terms.waitMs === undefined ? { ...terms, amount: Math.min(terms.amount, terms.max) } : terms;
+  return [booked, withRetryAt(receipt, holds, again, now)];
 }
 
 export const release = (ledger: Ledger, id: string, now: number): Ledger =>

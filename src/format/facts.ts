@@ -94,9 +94,12 @@ export interface LockTerms extends VetoOptions {
 /** What a ledger can be asked for. */
 export type Terms = Claim | LockTerms;
 
-/** A ledger's answer to a claim. `used` is what others held at that time. `unknown` is the write that keeps a lock. */
+/**
+ * A ledger's answer to a claim. `used` is what others held at that time. `unknown` is the write that keeps a lock.
+ * A refusal's `retryAt` is when its amount will fit, in epoch milliseconds, if nothing is taken or given back meanwhile.
+ */
 export type Receipt =
-  | { outcome: 'granted' | 'refused'; used: number; at: number; unknown?: string }
+  | { outcome: 'granted' | 'refused'; used: number; at: number; unknown?: string; retryAt?: number }
   | { outcome: 'unanswered'; error: string };
 
 export type Ended = 'no_tool_calls' | 'vetoed' | 'turns_exhausted' | 'truncated' | 'model_refused' | 'history_full';

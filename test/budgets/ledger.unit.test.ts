@@ -1,6 +1,6 @@
 // The ledger's arithmetic, which needs no server.
 import { expect, test } from 'vitest';
-import { compact, emptyAt, emptyLedger, take } from '../../dist/esm/budgets/ledger.js';
+import { compact, emptyAt, emptyLedger, spend, take } from '../../dist/esm/budgets/ledger.js';
 import { readHistoryFile } from '../../dist/esm/history/history-file.js';
 import { ledgerIn } from '../../dist/esm/history/ledger-history.js';
 
@@ -38,6 +38,25 @@ test('a hold counts from its grant until a window after its call could last have
     'refused 6',
     'granted 0',
   ]);
+});
+
+test('a refusal says when its amount will first fit, unless it never will', () => {
+  const holds = [
+    { id: 'slow', amount: 3, at: 0, actsWithinMs: 5000 },
+    { id: 'first', amount: 4, at: 1000 },
+    { id: 'second', amount: 3, at: 2000 },
+  ];
+  const ledger = { ...emptyLedger(claimOf(0, HOUR)), holds };
+  const ask = (amount, now, more) => take(ledger, 'new', claimOf(amount, HOUR, more), now)[1];
+  expect([4, 5, 8, 11].map((amount) => ask(amount, 3000).retryAt - HOUR)).toEqual([1000, 2000, 5000, Number.NaN]);
+  expect([ask(5, HOUR + 1999).outcome, ask(5, HOUR + 2000)]).toEqual([
+    'refused',
+    { outcome: 'granted', used: 3, at: HOUR + 2000 },
+  ]);
+  expect(ask(50, 3000, { needs: 4 }).retryAt).toBe(HOUR + 1000);
+  // What is spent counts too, though it did not fit.
+  const spent = (amount) => spend(ledger, 'new', claimOf(amount, HOUR), 9000)[1].retryAt - HOUR;
+  expect([2, 3, 11].map(spent)).toEqual([1000, 2000, 9000]);
 });
 
 test('merging old holds counts no less, and at most 1% more, for a short window beside a long one', () => {
