@@ -1,13 +1,19 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { UsageError } from '../basics/errors.js';
-import { ACTIVITY, type ModelInput, type QuestionInput, type ToolInput } from '../format/protocol.js';
+import {
+  ACTIVITY,
+  type DiagnosisInput,
+  type ModelInput,
+  type QuestionInput,
+  type ToolInput,
+} from '../format/protocol.js';
 import type { ApprovalRequest } from '../format/terms.js';
-import { type Model, questionRequest } from '../models/model.js';
+import type { Model } from '../models/model.js';
 import type { TextStream } from '../streams/text-stream.js';
 import { journalActivity } from './journal-activity.js';
 import { ledgerActivities } from './ledger-activities.js';
 import { queueActivity } from './may-begin.js';
-import { askForSummary, askModel, attemptModel } from './model-activity.js';
+import { askForDiagnosis, askForSummary, askModel, askQuestion } from './model-activity.js';
 import { ModelCallsInFlight } from './model-calls.js';
 import type { ModelCap } from './model-cap.js';
 import { pauseCheck } from './pause-check.js';
@@ -86,8 +92,9 @@ export function createActivities(
     ...unknownActivities(() => caller()?.toolset),
     [ACTIVITY.model]: (input: ModelInput) =>
       modelCalls.run('turn', () => askModel(callersModel(), transcripts, input, stream)),
-    [ACTIVITY.question]: (input: QuestionInput) =>
-      modelCalls.run('question', () => attemptModel(callersModel(), questionRequest(input))),
+    [ACTIVITY.question]: (input: QuestionInput) => modelCalls.run('question', () => askQuestion(callersModel(), input)),
+    [ACTIVITY.diagnose]: (input: DiagnosisInput) =>
+      modelCalls.run('turn', () => askForDiagnosis(callersModel(), transcripts, input)),
     [ACTIVITY.summary]: (input: ModelInput) =>
       modelCalls.run('turn', () => askForSummary(callersModel(), transcripts, input)),
   };

@@ -23,7 +23,7 @@ type WithOffered<T, Context> = {
 
 export interface CompactOptions {
   /** Old turns are summarised when the next request would have more tokens than this. */
-  afterTokens: number;
+  afterTokens?: number | undefined;
   /** Writes the summary: an export of `model.ts`, or a name for the agent's provider. Default: the run's model. */
   model?: string | undefined;
 }
@@ -51,7 +51,7 @@ export interface AgentDefinition<
   maxTurns?: number;
   /** Streams a reply's text before the `reply` hooks have seen it. Default: false. */
   streamUnjudged?: boolean;
-  /** Keeps a long conversation within the model's window, by summarising its old turns. */
+  /** Summarises old turns before the model's window is full, or with another model. Every run does so once it is full. */
   compact?: CompactOptions;
   /** The model is offered each as a tool `name({ task })`. Their calls pass the same hooks as its own. */
   subagents?: { readonly [name: string]: Subagent<NoInfer<ToolName<T>>> };
@@ -108,7 +108,7 @@ const definitionSchema = z.strictObject({
   onVeto: onVetoSchema.optional(),
   maxTurns: z.int().positive().optional(),
   streamUnjudged: z.boolean().optional(),
-  compact: z.strictObject({ afterTokens: z.int().positive(), model: modelName.optional() }).optional(),
+  compact: z.strictObject({ afterTokens: z.int().positive().optional(), model: modelName.optional() }).optional(),
   subagents: z.record(z.string(), subagentSchema).optional(),
 });
 

@@ -61,8 +61,10 @@ type Past<Status> = {
   /** As the `post` hooks left it. Null if there is none, or it was withheld. */
   readonly result: Json;
   readonly withheld: boolean;
-  /** Set once `compact` has summarised the result away. A hook that then reads `result` cannot check its rule. */
+  /** Set once the result has been summarised away. A hook that then reads `result` cannot check its rule. */
   readonly summarised?: true;
+  /** Set once a long run has dropped the largest of `args`. A hook that then reads one cannot check its rule. */
+  readonly abridged?: true;
 };
 
 /** A call that may have taken effect. */
@@ -153,7 +155,7 @@ export interface Hook<T extends Tools = Tools, Context = unknown> {
    * Prices tokens, for a budget shared between runs. Before each request to a model it is given an estimate, whose
    * price is held. Afterwards it is given what was used, which is booked in its place even if that passes `max`.
    * `ahead` comes with the estimate of the request's input: it is `run.usage` with that input added. A veto or a spent
-   * budget ends the run.
+   * budget ends the exchange, and so does a `stop` from the same hook's `reply`.
    */
   meter?(usage: Usage, context: Context, ahead?: Usage): Note | Reserve | Veto | Allow;
 }

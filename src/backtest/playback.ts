@@ -24,7 +24,7 @@ export async function playBack(agent: Agent, recording: Recording, budgets: Simu
     agent.subagents && new Map([...agent.subagents].map(([name, each]) => [name, { ...each, maxTurns: undefined }]));
   await drive(
     // A run is compacted where it really was, since no model is there to write another summary.
-    { ...agent, compact: agent.compact && { afterTokens: Infinity }, ...(subagents && { subagents }) },
+    { ...agent, compact: agent.compact && {}, ...(subagents && { subagents }) },
     playback.ports(),
   );
   return changesBetween(recording, playback.was, playback.would, playback.recorded.conversation.unreached);
@@ -71,7 +71,7 @@ class Playback {
           turn <= would.record.turn && at <= this.now ? fact : [],
         ),
         interrupts: (record) => record.interrupts + Number(wasNeverJudged(this.was, record)),
-        canHandOver: () => false,
+        handover: () => 'not now',
       }),
       journal: (decide) => decide(),
       perform: (step) => perform(steps, step),
@@ -90,6 +90,7 @@ class Playback {
     const converse = () => this.converse();
     return {
       model: converse,
+      diagnose: converse,
       compact: converse,
       idle: converse,
       yield: () => [],

@@ -39,7 +39,10 @@ export class SortedFacts {
         break;
       case 'said':
       case 'replied':
+      case 'retried':
       case 'overflowed':
+      case 'rejected':
+      case 'diagnosed':
       case 'compacted':
         this.conversation.add(timed, before);
         break;
@@ -55,6 +58,9 @@ export class SortedFacts {
         // What becomes of a deferred call is part of the conversation, since other exchanges come in between.
         if (deferredCall(before)?.position === fact.call) this.conversation.add(timed, before);
         else keep(fact.call);
+        break;
+      case 'abridged':
+        // A back-test has no record to hand over, so its hooks keep every argument that the recording has.
         break;
       case 'found':
         this.findings.add(timed, before);

@@ -36,7 +36,7 @@ export type RunEvent =
 /** The events that `follow` gives only with `detailed`. Together with the others they are enough to draw a chat. */
 export type DetailEvent =
   /** The run has taken up the nth user message. Its text follows in `said`, unless a hook vetoes it. */
-  | { type: 'message'; exchange: number; messageId: string | null }
+  | { type: 'message'; exchange: number; messageId: string | null; again?: true }
   /** A text has passed its hooks, and this is how they left it. A recalled one is from the chat's `history`. */
   | { type: 'said'; role: 'user' | 'assistant'; text: string; attachments: readonly Attachment[]; recalled: boolean }
   /** The model is being asked. Deltas of this turn come only if `preview` is true. */
@@ -87,6 +87,9 @@ const UNSEEN_FACTS = [
     'interrupted',
     'closing',
     'overflowed',
+    'rejected',
+    'diagnosed',
+    'abridged',
     'compacted',
     'abandoned',
     'metered',
@@ -108,9 +111,16 @@ function eventsOfFact({ fact, before, record }: StoryItemOf<'fact'>, vetoes: Any
       return said(true);
     case 'said':
       return [
-        { type: 'message', exchange: record.exchange.number, messageId: fact.id ?? null },
+        {
+          type: 'message',
+          exchange: record.exchange.number,
+          messageId: fact.id ?? null,
+          ...(fact.again && { again: true }),
+        },
         ...said(false, fact.attachments),
       ];
+    case 'retried':
+      return [{ type: 'message', exchange: record.exchange.number, messageId: fact.id, again: true }];
     case 'screened':
       return [...vetoes, ...said(fact.recalled, before.unscreened[0]?.attachments)];
     case 'replied': {
@@ -148,7 +158,7 @@ function eventsOfFact({ fact, before, record }: StoryItemOf<'fact'>, vetoes: Any
 }
 
 const UNSEEN_STEPS = [
-  ...(['compact', 'lookup', 'spend', 'rollover', 'yield', 'end'] as const),
+  ...(['compact', 'diagnose', 'lookup', 'spend', 'rollover', 'yield', 'end'] as const),
   ...(['lock', 'reserve', 'dispatch', 'awaitResume', 'report', 'release', 'confirm', 'unlock'] as const),
 ];
 

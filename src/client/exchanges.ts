@@ -1,12 +1,13 @@
 // Sending a message to a run, and waiting for what comes of it.
 
-import { hash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
+import { ApplicationFailure } from '@temporalio/common';
 import { UsageError } from '../basics/errors.js';
 import { checkMessage, type UserMessage } from '../core/input.js';
 import { type ChatResult, RunError } from '../core/result.js';
 import { messageHash } from '../core/rollover.js';
-import { CHAT, type ExpectedChat, UPDATE } from '../format/protocol.js';
+import { CHAT, type ExpectedChat, REPEATED, UPDATE } from '../format/protocol.js';
 import type { Beginning } from '../history/beginning.js';
 import { describe } from '../history/describe.js';
 import { fetchBeginning, goBack } from '../history/executions.js';
@@ -31,11 +32,9 @@ export async function converse(
   // With an id, a message can be found in history if its run is terminated before the update returns.
   const messageId = message.messageId ?? randomUUID();
   const args = [{ ...message, messageId }, ...(expected ? [expected] : [])];
-  // Temporal joins a repeated request to the first, which then takes none of the run's limited updates.
-  const updateId = hash('sha256', JSON.stringify(args));
   let number: number;
   try {
-    number = await update<number>(client, id, CHAT.converse, args, updateId);
+    number = await update<number>(client, id, CHAT.converse, args).catch(exchangeOfRepeat);
   } catch (error) {
     const seen = error instanceof UsageError && error.code === 'closed' && (await numberOf(client, id, messageId));
     if (!seen) throw error;
@@ -49,16 +48,22 @@ export async function converse(
   return kept ?? resultOf(client, id, number, { signal });
 }
 
+/** The run refuses a message that it has already, and names its exchange. */
+function exchangeOfRepeat(error: unknown): number {
+  const cause = error instanceof UsageError && error.cause;
+  if (cause instanceof ApplicationFailure && cause.type === REPEATED) return Number(cause.details?.[0]);
+  throw error;
+}
+
 /** The exchange that a message began in a run that has closed, if the run read it. */
 async function numberOf(client: Client, id: string, messageId: string): Promise<number | undefined> {
   if (isOpen((await describe(client, id)).workflowExecutionInfo)) return undefined;
   const { runId, handover } = await fetchBeginning(client, id, await locate(client, id, 'begun'));
-  const earlier = (handover?.inbox.ids.indexOf(messageHash(messageId)) ?? -1) + 1;
-  if (earlier) return earlier;
+  let number = (handover?.inbox.ids.lastIndexOf(messageHash(messageId)) ?? -1) + 1;
   for await (const event of followFrom(client, id, runId, { detailed: true })) {
-    if (event.type === 'message' && event.messageId === messageId) return event.exchange;
+    if (event.type === 'message' && event.messageId === messageId) number = event.exchange;
   }
-  return undefined;
+  return number || undefined;
 }
 
 /** Reads the result of the nth user message from history, waiting if need be. It reads no execution before that message's. */

@@ -22,8 +22,8 @@ export async function sendUpdate<Result>(
   id: string,
   name: string,
   [first, ...rest]: unknown[],
-  updateId: string = randomUUID(),
 ): Promise<Result> {
+  const updateId = randomUUID();
   const send = () =>
     client.workflow
       .getHandle(id)

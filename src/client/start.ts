@@ -31,7 +31,7 @@ export type ChatOptions<Context = unknown> = Omit<RunInput, 'prompt' | 'context'
     /** The conversation's id, which is its workflow id. */
     id: string;
     message: string;
-    /** A message with an id that the conversation has seen does not act again, and gives the first one's result. */
+    /** A message with an id that the conversation has seen gives the first one's result, or is tried again if that failed. */
     messageId?: string | undefined;
     /** A later message may leave it out, and is refused if it gives another. */
     context?: Context | undefined;

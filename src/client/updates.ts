@@ -17,9 +17,9 @@ import { isRefusal, sendUpdate } from './send-update.js';
 const ROOM_TRIES = 40;
 
 /** Sends an update to a run, and throws a `UsageError` that says why if the run does not take it. */
-export async function update<Result>(client: Client, id: string, name: string, args: unknown[], updateId?: string) {
+export async function update<Result>(client: Client, id: string, name: string, args: unknown[]) {
   if (storedSize(args) > LIMITS.smallUpdateBytes) await makeRoom(client, id);
-  return send<Result>(client, id, name, args, updateId);
+  return send<Result>(client, id, name, args);
 }
 
 /** Waits until the run has room for a large update. Many at once would make the server terminate it. */
@@ -34,9 +34,9 @@ async function makeRoom(client: Client, id: string): Promise<void> {
   }
 }
 
-async function send<Result>(client: Client, id: string, name: string, args: unknown[], updateId?: string) {
+async function send<Result>(client: Client, id: string, name: string, args: unknown[]) {
   try {
-    return await sendUpdate<Result>(client, id, name, args, updateId);
+    return await sendUpdate<Result>(client, id, name, args);
   } catch (error) {
     if (error instanceof WorkflowUpdateFailedError) throw refusalIn(error.cause);
     if (error instanceof WorkflowNotFoundError) throw await whyClosed(client, id);
@@ -55,7 +55,7 @@ function refusalIn(cause: unknown): UsageError {
     return new UsageError(message, { code: (cause.details?.[0] ?? undefined) as UsageCode | undefined });
   }
   // The server's word for an update that was accepted, but whose workflow was terminated before it returned.
-  return new UsageError(message, { code: message.includes('Workflow completed before') ? 'closed' : undefined });
+  return new UsageError(message, { code: message.includes('Workflow completed before') ? 'closed' : undefined, cause });
 }
 
 /** Says how a run ended. It throws for an unknown id or another kind of workflow. */

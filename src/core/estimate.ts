@@ -4,11 +4,11 @@ import type { Fact, Step } from '../format/facts.js';
 import { NO_USAGE } from '../format/messages.js';
 import type { Usage } from '../format/terms.js';
 import { lookupOf, type RunRecord, transcriptInUse } from './record/record.js';
-import { summaryPrompt } from './transcript/compaction.js';
+import { summaryPrompt } from './transcript/summary-prompt.js';
 import { tokensIn } from './transcript/tokens.js';
 import { requestOfTurn } from './turn.js';
 
-export type RequestStep = Step<'model' | 'compact' | 'lookup'>;
+export type RequestStep = Step<'model' | 'diagnose' | 'compact' | 'lookup'>;
 
 /** What is held for a reply, unless the run has had a longer one. */
 const REPLY_TOKENS = 4096;

@@ -11,7 +11,7 @@ import type { Attachment } from '../format/messages.js';
 import type { OnVeto } from '../format/terms.js';
 import { startedWith } from '../format/versions.js';
 import { isOffered } from './offered.js';
-import { closing } from './scopes/scope.js';
+import { closing, type Scopes } from './scopes/scope.js';
 
 /** The argument of an agent's workflow. `context` is required if the agent's schema requires it. */
 export type RunInput<Context = unknown> = {
@@ -75,7 +75,7 @@ export interface UserMessage {
   text: string;
   /** Files for the model to read with the message. */
   attachments?: readonly Attachment[] | undefined;
-  /** A message with an id that the run has seen does not act again, and gives the first one's result. */
+  /** A message with an id that the run has seen gives the first one's result, or is tried again if that failed. */
   messageId?: string | undefined;
 }
 
@@ -98,6 +98,14 @@ export const said = ({ text, attachments, messageId }: z.output<typeof messageSc
   ...(messageId && { id: messageId }),
   ...(attachments && { attachments }),
 });
+
+/** What a message means that is sent again after its exchange. Undefined unless that failed, or ran out of tokens. */
+export function saidAgain({ run, exchange }: Scopes, number: number, message: FactOf<'said'>): Fact | undefined {
+  const outcome = exchange.number === number && !run.outcome ? exchange.outcome : null;
+  const retry = outcome && 'retry' in outcome ? outcome.retry : undefined;
+  if (retry?.unheard) return { ...message, again: true };
+  return retry || outcome?.ended === 'failed' ? { type: 'retried', id: message.id ?? '' } : undefined;
+}
 
 /** The checks that need no agent, which a client makes before it starts a run. */
 export function checkInput(input: unknown) {

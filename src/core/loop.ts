@@ -17,12 +17,13 @@ import { withMasks } from './judge/mask.js';
 import { bookTokens, correctTokens, holdTokens } from './metering.js';
 import type { Move, Ports, Situation } from './ports.js';
 import { fold, foldStep } from './record/fold.js';
-import { callsInHand, lookupOf, type RunRecord, wantsLookup } from './record/record.js';
+import { callsInHand, isOwedLookup, lookupOf, type RunRecord, wantsLookup } from './record/record.js';
+import { recover } from './refusals.js';
 import { rollOver } from './rollover.js';
 import { closing, endedScope } from './scopes/scope.js';
 import { isInterrupted, reasonToClose, skipUnfinished } from './scopes/stopping.js';
 import { delegate, handBack } from './scopes/task.js';
-import { compactIfDue } from './transcript/compaction.js';
+import { compactPast } from './transcript/compaction.js';
 import { capTurns, nextTurn } from './turn.js';
 
 /** Decides, journals the decision, does one step, and again, until the run ends. */
@@ -102,16 +103,15 @@ function lookUp(input: JudgeInput, mustClose: Ending | undefined): Move | undefi
   const { record } = input;
   if (!wantsLookup(record)) return undefined;
   if (mustClose && !record.run.outcome) return [closing('run', mustClose)];
-  const { when, request, shadowed } = lookupOf(record);
-  const isOwed = when === 'post' || (record.unscreened[0]?.recalled && !record.run.outcome);
-  if (endedScope(record) && !isOwed) return undefined;
+  if (endedScope(record) && !isOwedLookup(record)) return undefined;
+  const { request, shadowed } = lookupOf(record);
   if (mustClose) return [notFound(`the run ended ${mustClose.ended}`)];
   return (request.kind === 'model' && !shadowed && holdTokens(input, { step: 'lookup' })) || { step: 'lookup' };
 }
 
 /** Ends the run, or waits for its next message. Undefined while an exchange is under way. */
 function afterExchange(input: JudgeInput, situation: Situation, mustClose: Ending | undefined): Move | undefined {
-  const { agent, record } = input;
+  const { record } = input;
   if (!endedScope(record)) return mustClose && [closing('run', mustClose)];
   const unspent = correctTokens(input);
   if (unspent) return unspent;
@@ -119,7 +119,7 @@ function afterExchange(input: JudgeInput, situation: Situation, mustClose: Endin
   const { idleMs } = record.settings;
   if (situation.cancelled || !idleMs)
     return [closing('run', { ended: situation.cancelled ? 'cancelled' : 'no_tool_calls' })];
-  return rollOver(agent, record, situation) ?? { step: 'idle', ms: idleMs };
+  return rollOver(input, situation) ?? { step: 'idle', ms: idleMs };
 }
 
 /** The calls of a reply go one after another: judge, ask, lock, judge again, reserve, dispatch. */
@@ -144,8 +144,8 @@ function nextCall(input: JudgeInput, situation: Situation): Move | undefined {
 }
 
 function nextRequest(input: JudgeInput, situation: Situation): Move {
-  const first = capTurns(input.record) ?? rollOver(input.agent, input.record, situation);
+  const first = capTurns(input.record) ?? rollOver(input, situation);
   if (first) return first;
-  const request = compactIfDue(input) ?? nextTurn(input);
+  const request = recover(input) ?? compactPast(input, input.agent.compact?.afterTokens) ?? nextTurn(input);
   return holdTokens(input, request) ?? request;
 }

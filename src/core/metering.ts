@@ -1,27 +1,36 @@
 // Token budgets. What a request may cost is held before it is sent, and corrected once its reply says what it did cost.
 
+import { hasApprovedCall } from './scopes/stopping.js';
 import { type HookOutcome, runHook } from '../api/run-hook.js';
 import { veto } from '../api/verdicts.js';
 import { formatDuration } from '../basics/duration.js';
 import { sum } from '../budgets/amounts.js';
 import { ledgerKey } from '../budgets/ledger.js';
 import type { Claim, Fact, FactOf, Receipt } from '../format/facts.js';
+import { notFound } from '../format/lookups.js';
 import type { Usage } from '../format/terms.js';
 import { estimateOf, type RequestStep } from './estimate.js';
 import { Chain, type JudgeInput } from './judge/chain.js';
 import { contextView } from './judge/run-view.js';
 import type { Move } from './ports.js';
+import { isOwedLookup } from './record/record.js';
 import { addUsage, countedUsage } from './record/usage.js';
 
 type Priced = [rule: string, outcome: HookOutcome];
+type Stage = FactOf<'metered'>['stage'];
 
-/** Sees a booking through, ends the run if a budget is spent, and books the tokens that have been used since. */
+/** How long a user is told to wait for a ledger that does not answer. */
+const UNREACHABLE_MS = 60_000;
+
+/** Sees a booking through, ends the exchange if a budget is spent, and books the tokens that have been used since. */
 export function bookTokens(input: JudgeInput): Move | undefined {
-  const { claims, receipts, unbooked, held, fresh } = input.record.metering;
+  const { claims, receipts, unbooked, held, fresh, stage } = input.record.metering;
   if (receipts.length < claims.length) return { step: 'spend' };
-  for (const [index, claim] of input.record.run.outcome ? [] : claims.entries()) {
+  // A call that a person has approved needs no more tokens, so it is not dropped for those that were used.
+  const goesOn = input.record.run.outcome || (stage !== 'hold' && hasApprovedCall(input.record));
+  for (const [index, claim] of goesOn ? [] : claims.entries()) {
     const reason = whySpent(claim, receipts[index]);
-    if (reason) return metered(input, [[claim.rule, veto(reason)]], []);
+    if (reason) return stop(input, claim.rule, reason, receipts[index]);
   }
   if (held) return fresh ? undefined : correctTokens(input);
   const priced = unbooked.input + unbooked.output > 0 ? price(input, unbooked) : [];
@@ -45,6 +54,7 @@ export function holdTokens(input: JudgeInput, request: RequestStep): Fact[] | un
   const { agent, record } = input;
   const { fresh, stage } = record.metering;
   if ((fresh && stage === 'hold') || record.run.outcome || !agent.hooks.some((hook) => hook.meter)) return undefined;
+  if (record.metering.held) return correctTokens(input);
   const estimate = estimateOf(record, request);
   const certain = { ...estimate, output: 0 };
   const priced = price(input, certain, addUsage(countedUsage(record), certain));
@@ -55,6 +65,13 @@ export function holdTokens(input: JudgeInput, request: RequestStep): Fact[] | un
     return { ...claim, amount, needs: claim.amount };
   });
   return metered(input, priced, claims, 'hold');
+}
+
+/** Ends the exchange in the name of a shared budget, and says when to try again. */
+function stop(input: JudgeInput, rule: string, reason: string, receipt: Receipt | undefined): Fact[] {
+  const at = !receipt || receipt.outcome === 'unanswered' ? input.now + UNREACHABLE_MS : receipt.retryAt;
+  const advice = at === undefined ? '' : `. Try again after ${new Date(at).toISOString()}`;
+  return metered(input, [[rule, veto(reason + advice)]], [], undefined, at);
 }
 
 function whySpent({ amount, needs, max, windowMs }: Claim, receipt: Receipt | undefined): string | undefined {
@@ -81,8 +98,11 @@ const claimsIn = (priced: Priced[]): Claim[] =>
     return [{ rule, ...claim }];
   });
 
-function metered(input: JudgeInput, priced: Priced[], claims: Claim[], stage?: FactOf<'metered'>['stage']): Fact[] {
+function metered(input: JudgeInput, priced: Priced[], claims: Claim[], stage?: Stage, retryAt?: number): Fact[] {
   const chain = new Chain(input, 'reply');
   for (const [rule, outcome] of priced) chain.add(rule, outcome);
-  return [{ type: 'metered', hooks: chain.records, claims, ...(stage && { stage }) }, ...chain.consequence('stop')];
+  const booked: Fact = { type: 'metered', hooks: chain.records, claims, ...(stage && { stage }) };
+  // A result is judged even in an exchange that has ended, and its hook must not go on asking a budget that says no.
+  const unasked = chain.block && isOwedLookup(input.record) ? [notFound(chain.reason)] : [];
+  return [booked, ...chain.consequence('stop', retryAt), ...unasked];
 }

@@ -13,7 +13,7 @@ export interface Situation {
   answer?: Fact | undefined;
   history: { bytes: number; events: number };
   /** Whether a new execution could take over from this record now. */
-  canHandOver(record: RunRecord): boolean;
+  handover(record: RunRecord): 'fits' | 'too large' | 'not now';
   /** What the present workflow task has stored so far. Null where nothing is stored, so that nothing is measured. */
   taskBytes: number | null;
 }

@@ -5,7 +5,7 @@ import type { Usage } from '../format/terms.js';
 import type { CallRecord } from './calls/call.js';
 import { mayHaveActed, statusOf } from './calls/call.js';
 import type { RunRecord } from './record/record.js';
-import { answerOf } from './scopes/scope.js';
+import { answerOf, type Scope } from './scopes/scope.js';
 
 /** What a run has done. The details of a failed workflow hold one too. */
 export interface Progress<T extends Tools = Tools> {
@@ -32,6 +32,8 @@ export interface RunResult<T extends Tools = Tools, Answer = unknown> extends Pr
   object?: Answer | null;
   /** Why the run ended without an answer. */
   reason: string | null;
+  /** Set if a shared token budget ended it: when to try again, in ISO 8601. */
+  retryAt?: string;
 }
 
 /** The result of one exchange in a conversation. */
@@ -74,7 +76,11 @@ export function progressOf(id: string, record: RunRecord): Progress {
   const writes = (isWanted: (call: CallRecord) => boolean) =>
     record.calls
       .filter((call) => isWanted(call) && call.plan?.effect !== 'read' && call.kind === 'tool')
-      .map(({ tool, args }) => ({ tool, args }) as Call);
+      .flatMap((call) => {
+        if (call.phase !== 'over' || !call.dropped) return { tool: call.tool, args: call.args } as Call;
+        omitted++;
+        return [];
+      });
 
   const lists = {
     vetoes: capped(record.vetoes),
@@ -91,6 +97,11 @@ export function progressOf(id: string, record: RunRecord): Progress {
   };
 }
 
+function retryOf({ outcome }: Scope): Pick<RunResult, 'retryAt'> {
+  const at = outcome && 'retry' in outcome ? outcome.retry?.at : undefined;
+  return at === undefined ? {} : { retryAt: new Date(at).toISOString() };
+}
+
 export function resultOf(id: string, record: RunRecord, ended: Ended): RunResult {
   const answer = ended === 'no_tool_calls' ? answerOf(record.exchange) : undefined;
   const typed = record.settings.answerTool && { object: answer?.object ?? null };
@@ -99,6 +110,7 @@ export function resultOf(id: string, record: RunRecord, ended: Ended): RunResult
     output: answer?.text ?? null,
     ...typed,
     reason: record.run.outcome?.reason ?? null,
+    ...retryOf(record.run),
     ...progressOf(id, record),
   };
 }
@@ -113,6 +125,7 @@ export function exchangeOutcome(id: string, record: RunRecord): ChatResult | Run
     ...result,
     ended: outcome.ended === 'cancelled' ? 'interrupted' : outcome.ended,
     reason: outcome.reason ?? null,
+    ...retryOf(record.exchange),
   };
 }
 

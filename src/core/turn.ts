@@ -7,8 +7,7 @@ import { mayPreview } from './judge/judge-reply.js';
 import type { RunRecord } from './record/record.js';
 import { transcriptInUse } from './record/record.js';
 import type { Scope, ScopeName } from './scopes/scope.js';
-import { closing, exchangeScope, workingScope } from './scopes/scope.js';
-import { mayCompact } from './transcript/compaction.js';
+import { closing, exchangeScope } from './scopes/scope.js';
 
 /** A sub-agent's turns count towards the run's cap, and towards its own if it has one. */
 export function capTurns(record: RunRecord): Fact[] | undefined {
@@ -25,7 +24,6 @@ export function capTurns(record: RunRecord): Fact[] | undefined {
 export const nextTurn = (input: JudgeInput): Step<'model'> => ({
   step: 'model',
   ...(!input.record.task && mayPreview(input.agent) && { preview: true }),
-  ...(mayCompact(input) && { mayCompact: true }),
 });
 
 /** What the next turn sends, and to which model. */
@@ -38,9 +36,3 @@ export function requestOfTurn(record: RunRecord): {
   const tools = task ? settings.tools.filter((tool) => task.tools.includes(tool.function.name)) : settings.tools;
   return { tools, messages: transcriptInUse(record).whole(), model: task?.model ?? settings.model };
 }
-
-/** What it means that the model gave no reply. */
-export const noReply = (record: RunRecord, step: Step<'model'>, reason: string, isTooLong: boolean): Fact =>
-  isTooLong && step.mayCompact
-    ? { type: 'overflowed', reason }
-    : closing(workingScope(record), { ended: 'failed', error: 'ModelError', reason });

@@ -4,6 +4,7 @@
 import type { Json } from '../basics/json.js';
 import type { Found, Lookup } from './lookups.js';
 import type { Attachment, Completion, DeclaredTool } from './messages.js';
+import type { Omission, Remedy } from './remedies.js';
 import type { HookPoint, OnVeto, Plan, Usage, Utterance, VetoOptions } from './terms.js';
 
 export type { Plan };
@@ -105,8 +106,15 @@ export type Receipt =
 export type Ended = 'no_tool_calls' | 'vetoed' | 'turns_exhausted' | 'truncated' | 'model_refused' | 'history_full';
 export type FailureType = 'ModelError' | 'HookError' | 'InvalidInput';
 
+/** A token budget's veto, which may pass. `at` is when, if that is known. An `unheard` message was still being screened. */
+export interface Retry {
+  at?: number | undefined;
+  unheard?: true;
+}
+
 export type Ending =
-  { ended: Ended | 'cancelled'; reason?: string } | { ended: 'failed'; error: FailureType; reason: string };
+  | { ended: Ended | 'cancelled'; reason?: string; retry?: Retry }
+  | { ended: 'failed'; error: FailureType; reason: string };
 
 /** How a run, an exchange or a task ended. Only an exchange can be left `waiting`, or be `interrupted`. */
 export type ScopeOutcome =
@@ -120,7 +128,8 @@ type About<Type, Fields> = { type: Type; call: number } & Fields;
 
 /**
  * Added on reading, to a fact that a release before format 3 stored, whose run must replay as it went. Its approval
- * does not outlast an interrupt, its notice quotes the arguments as judged, and its resolution is not told to the model.
+ * does not outlast an interrupt, its notice quotes the arguments as judged, its resolution is not told to the model, and
+ * its failed exchange loses the files of its message.
  */
 type Older = { older?: true };
 
@@ -138,10 +147,15 @@ export interface Briefing {
 /** `text` is the message that takes the place of the old turns. With an `error`, they stay. */
 export type Summary = { usage: Usage; model?: string | undefined } & ({ text: string } | { error: string });
 
+/** After so many probes the provider took the one with this remedy. Null if it took none. */
+export type Diagnosed = { type: 'diagnosed'; remedy: Remedy | null; probes: number; usage: Usage };
+
 /** What happened outside the workflow. */
 export type Observation =
   /** An `unscreened` message joins the transcript only once the `prompt` hooks have passed it. */
-  | { type: 'said'; text: string; attachments?: Attachment[]; id?: string; unscreened?: true }
+  | { type: 'said'; text: string; attachments?: Attachment[]; id?: string; unscreened?: true; again?: true }
+  /** The latest message was sent again after its exchange failed. A new exchange goes on from the transcript. */
+  | { type: 'retried'; id: string }
   /** What was said elsewhere, before the conversation began. */
   | { type: 'recalled'; messages: Utterance[] }
   /** The nth interrupt of a conversation. */
@@ -174,8 +188,11 @@ export type Observation =
   | About<'resolved', Older & { by: string }>
   | About<'resumed', object>
   | Found
-  /** The provider refused the transcript as too long. */
-  | { type: 'overflowed'; reason: string }
+  /** The provider refused the transcript as too long, or showed that by cutting a reply short, which cost `usage`. */
+  | { type: 'overflowed'; reason: string; usage?: Usage }
+  /** The provider refused a request for something that may be in its messages. */
+  | { type: 'rejected'; reason: string }
+  | Diagnosed
   /** A model was asked to summarise the transcript in use, all but its last `keep` sections. */
   | ({ type: 'compacted'; keep: number } & Summary)
   /** The first fact of an execution that goes on from an earlier one. */
@@ -202,8 +219,20 @@ export type Decision =
    * request may cost instead, and the `'correct'` that follows takes the place of that hold.
    */
   | ({ type: 'metered'; claims: Claim[]; stage?: 'hold' | 'correct' } & Judged)
-  /** `objection` tells the model why a reply with no calls was vetoed. `masked` is by the position of each call. */
-  | ({ type: 'reviewed'; accepted: boolean; text?: string; objection?: string; masked?: Record<number, Json> } & Judged)
+  /**
+   * `objection` tells the model why a reply with no calls was vetoed. `masked` is by the position of each call.
+   * `omissions` set aside what the model refused to reply to.
+   */
+  | ({
+      type: 'reviewed';
+      accepted: boolean;
+      text?: string;
+      objection?: string;
+      masked?: Record<number, Json>;
+      omissions?: Omission[];
+    } & Judged)
+  /** The calls that are in no transcript any more lose each argument that is larger than this. */
+  | { type: 'abridged'; fieldBytes: number }
   | About<
       'refused',
       Older & Judged & Masked & { status: 'vetoed' | 'invalid' | 'skipped'; args?: Json; answer: string }
@@ -220,19 +249,19 @@ export type Decision =
   /** `answer` is what the main agent reads of how its sub-agent ended. The `summarised` calls lose their results. */
   | About<'handedBack', { ended: Ending['ended'] | 'interrupted'; answer: string; summarised?: number[] }>
   /** An ending with `exchange` leaves a conversation open, and one with `delegation` ends only a sub-agent's task. */
-  | { type: 'closing'; ending: Ending; exchange?: true; delegation?: true };
+  | ({ type: 'closing'; ending: Ending; exchange?: true; delegation?: true } & Older);
 
 export type Fact = Observation | Decision;
 export type FactOf<Type extends Fact['type']> = Extract<Fact, { type: Type }>;
 
 /** Each thing that the loop can do next, with what it needs for that. */
 interface Steps {
-  /**
-   * With `preview`, no hook needs to see the reply's text before the user does. With `mayCompact`, a transcript that
-   * is too long for the model ends nothing.
-   */
-  model: { preview?: true; mayCompact?: true };
-  compact: { keep: number; model?: string | undefined };
+  /** With `preview`, no hook needs to see the reply's text before the user does. */
+  model: { preview?: true };
+  /** Finds out what a refused request must do without. */
+  diagnose: object;
+  /** With `neededFor`, the model's window or the run's history is full, so the old turns go even with no summary. */
+  compact: { keep: number; model?: string | undefined; neededFor?: 'window' | 'history' };
   /** Continues as a new execution, unless a cancel or an interrupt has come since this was decided. */
   rollover: object;
   /** With `beginWithinMs`, a call that no worker takes in that time, or before a cancel, is withdrawn. */

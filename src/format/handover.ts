@@ -82,7 +82,6 @@ export interface HandedTranscript {
   sections: readonly { message: number; calls: number; said: number; kind: 'prompt' | 'reply' | 'unread' }[];
   counted: { tokens: number; messages: number };
   tokensLeft: number | null;
-  overflow: 'none' | 'due' | 'handled';
   /** Set while a sub-agent works on one of the last reply's calls: the results so far, and the notices that wait. */
   owed: { results: readonly { call: number; id: string; content: string | null }[]; notices: readonly string[] } | null;
 }
@@ -98,6 +97,8 @@ export interface CallShape {
   withheld: boolean;
   summarised?: true | undefined;
   plan?: Plan | undefined;
+  /** The arguments that were too large to keep. */
+  dropped?: readonly string[] | 'all' | undefined;
 }
 
 /** `known` is what the model may read of `args`, if that is less. `notice` is how it was told of a late outcome. */

@@ -26,6 +26,8 @@ export const LIMITS = {
   lookupBytes: 256 * KB,
   /** How often one call is judged again: after approvals, and after lapses. */
   rounds: 20,
+  /** How often one request is refused, and then changed and sent again. */
+  remedies: 4,
   /** A workflow task ends once it has stored this much. One more value may follow, and gRPC takes 4 MB. */
   entryBytes: 512 * KB,
   /** Ten updates of this size fit in a workflow task. A larger one has to ask for room. */
@@ -39,7 +41,9 @@ export const LIMITS = {
   rolloverBytes: 8 * MB,
   /** What a run hands to its next execution. It leaves room for a codec that writes base64. */
   carriedBytes: 1400 * KB,
-  /** The results of finished tasks that an agent with `compact` keeps for its hooks. */
+  /** Of that, the arguments of the calls that are in no transcript any more. */
+  carriedArgsBytes: 700 * KB,
+  /** The results of finished tasks that a run which rolls over keeps for its hooks. */
   taskResultBytes: 500 * KB,
   /** The most that one call can add to history: its result, and a hook's replacement of it. */
   callBytes: 4 * MB,

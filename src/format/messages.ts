@@ -49,8 +49,8 @@ export interface Completion {
   message: AssistantMessage;
   /** By position: calls that had to be rewritten and must not run, with what the model really wrote. */
   malformed?: Record<number, { tool: string; args: string; problem: string }>;
-  /** Set when the reply cannot be acted on. */
-  unusable?: { ended: 'truncated' | 'model_refused'; reason: string };
+  /** Set when the reply cannot be acted on. One that was cut off `early` had no room left in the model's window. */
+  unusable?: { ended: 'truncated' | 'model_refused'; reason: string; early?: true };
   usage: Usage;
   /** Absent for a scripted reply, and for one from a custom `Model`. */
   wire?: Wire;

@@ -5,6 +5,7 @@ import type { Ending, Entry, Terms } from './facts.js';
 import type { ModelQuestion } from './lookups.js';
 import type { DeclaredTool, Message } from './messages.js';
 import type { Natives } from './native.js';
+import type { Probe } from './remedies.js';
 import type { ApprovalRequest, Effect } from './terms.js';
 
 /** A tool's activity has the tool's name, which can hold no colon. */
@@ -20,6 +21,7 @@ export const ACTIVITY = {
   queue: 'loop-veto:queue',
   question: 'loop-veto:question',
   summary: 'loop-veto:summary',
+  diagnose: 'loop-veto:diagnose',
   reconcile: 'loop-veto:reconcile',
   record: 'loop-veto:record-unknown',
   notifyUnknown: 'loop-veto:notify-unknown',
@@ -69,7 +71,13 @@ export const LEDGER_PREFIX = { budget: 'loop-veto-budget/', lock: 'loop-veto-loc
 /** The type of the failure that a refused update gets. */
 export const REFUSAL = 'Refused';
 
-/** The type of a model activity's failure when the provider finds the transcript too long. */
+/** The type of the failure that `converse` gets for a message that the run has already. Its detail is that exchange's number. */
+export const REPEATED = 'Repeated';
+
+/**
+ * The type of a model activity's failure when the provider finds the transcript too long. If it showed that by cutting
+ * a reply short, the second detail is what that reply cost.
+ */
 export const TOO_LONG = 'TranscriptTooLong';
 
 /** The type of a model activity's failure when the provider refuses a request for what may be in its messages. */
@@ -110,11 +118,18 @@ export interface TranscriptName {
   revision?: number | undefined;
 }
 
-export interface ModelInput extends TranscriptName {
+/** Set in a conversation, where somebody waits for the model. */
+export interface Attended {
+  attended?: true | undefined;
+}
+
+export interface ModelInput extends TranscriptName, Attended {
   turn: number;
   model?: string | undefined;
   /** Set if the reply's text may be streamed: the number of the user message that it answers. */
   preview?: { exchange: number } | undefined;
+  /** Set if a reply that is cut off at its start counts as a "too long" error, since the run can shorten its request. */
+  mayShorten?: true | undefined;
   /** The number of items in the transcript. */
   length: number;
   /** Its last items: those that are new since the turn before, unless they are large. */
@@ -122,6 +137,8 @@ export interface ModelInput extends TranscriptName {
   /** The `native` fields of `fresh`, in an activity that release 0.2 scheduled. */
   natives?: Natives;
 }
+
+export type DiagnosisInput = ModelInput & { probes: Probe[] };
 
 /** Asks for items `from` up to `to` as JSON lines, less the first `skip` characters. */
 export interface PageRequest {
@@ -169,7 +186,7 @@ export interface LockOwner extends Pick<LedgerInput, 'firstRunId' | 'call' | 'cl
 }
 
 /** A rule's question to a model. */
-export type QuestionInput = ModelQuestion & { turn: number };
+export type QuestionInput = ModelQuestion & Attended & { turn: number };
 
 /** What `chat` takes a conversation to be. A message to another kind of run is refused. */
 export interface ExpectedChat {

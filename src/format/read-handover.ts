@@ -106,7 +106,7 @@ function upgrade(old: RecordV2): HandedRecord {
 
 /** `calls` is given for the transcript of a main agent that waits for a task. */
 function upgradeTranscript(old: TranscriptV2, calls: RecordV2['calls'] | null, context: Json): HandedTranscript {
-  const { revision, sections, counted, tokensLeft, overflow, inHand } = old;
+  const { revision, sections, counted, tokensLeft, inHand } = old;
   const results = (calls?.slice(...inHand) ?? []).flatMap((call, index) =>
     Array.isArray(call)
       ? []
@@ -118,7 +118,7 @@ function upgradeTranscript(old: TranscriptV2, calls: RecordV2['calls'] | null, c
     const end = message.role === 'tool' ? messages.findLastIndex(({ role }) => role !== 'user') + 1 : messages.length;
     messages.splice(end, 0, message);
   }
-  return { messages, revision, sections, counted, tokensLeft, overflow, owed: calls && { results, notices: [] } };
+  return { messages, revision, sections, counted, tokensLeft, owed: calls && { results, notices: [] } };
 }
 
 const toldOf = ({ toolMessage, postscript = '' }: CallV2) =>

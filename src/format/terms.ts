@@ -26,7 +26,7 @@ export interface VetoOptions {
 export interface Utterance {
   readonly role: 'user' | 'assistant';
   readonly text: string;
-  /** Set once `compact` has summarised the message away. A hook that then reads `text` cannot check its rule. */
+  /** Set once the message has been summarised away. A hook that then reads `text` cannot check its rule. */
   readonly summarised?: true;
 }
 

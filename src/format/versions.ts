@@ -47,6 +47,10 @@ const FACT_FORMATS: Record<Fact['type'], number> = {
   delegated: 2,
   handedBack: 2,
   abandoned: 3,
+  retried: 3,
+  rejected: 3,
+  diagnosed: 3,
+  abridged: 3,
 };
 const STEP_FORMATS: Record<StepName, number> = {
   model: 1,
@@ -66,19 +70,20 @@ const STEP_FORMATS: Record<StepName, number> = {
   spend: 2,
   compact: 2,
   rollover: 2,
+  diagnose: 3,
 };
 
 /** A new field needs a new format if a worker that ignored it would go wrong. */
 function factFormat(fact: Fact): number {
   if (fact.type === 'started') return fact.format;
-  if (fact.type === 'answered' || fact.type === 'resolved') return 3;
+  if (isFact(fact, ['answered', 'resolved', 'overflowed']) || 'omissions' in fact) return 3;
+  if (fact.type === 'closing' && fact.exchange && fact.ending.ended === 'failed') return 3;
   if ((fact.type === 'metered' && fact.stage) || (fact.type === 'wanted' && fact.lookup.shadowed)) return 3;
   if (fact.type === 'closing' && (fact.exchange || fact.delegation)) return 2;
   return fact.type === 'said' && (fact.unscreened || fact.attachments) ? 2 : FACT_FORMATS[fact.type];
 }
 
-const stepFormat = (next: Step): number =>
-  'beginWithinMs' in next || 'mayCompact' in next ? 2 : STEP_FORMATS[next.step];
+const stepFormat = (next: Step): number => ('beginWithinMs' in next ? 2 : STEP_FORMATS[next.step]);
 
 export const startedWith = (settings: Settings): Fact => ({
   type: 'started',
@@ -112,7 +117,7 @@ export function readEntry<Stored extends Entry>(stored: Stored): Stored {
 }
 
 const markAsOlder = (fact: Fact): Fact =>
-  isFact(fact, ['answered', 'deferred', 'refused', 'settled', 'resolved']) ? { ...fact, older: true } : fact;
+  isFact(fact, ['answered', 'deferred', 'refused', 'settled', 'resolved', 'closing']) ? { ...fact, older: true } : fact;
 
 const unreadable = (why: string) => new UsageError(`This run ${why}. Upgrade loop-veto to read it.`);
 

@@ -15,7 +15,7 @@ export interface GroundedOptions<T extends Tools, Name extends ToolName<T>> exte
 
 /**
  * Allows a call only if a value in it stands whole, and in the same case, in one of the sources. That stops
- * a value that the model made up. It does not show that the value is the right one. What `compact` has summarised
+ * a value that the model made up. It does not show that the value is the right one. What has been summarised
  * away is no source, and a result is none for a value in its own call's arguments, which a search may repeat.
  *
  * @example grounded({ name: 'known_address', tool: 'send_email', value: (args) => args.to, from: ['user'] })
@@ -47,6 +47,7 @@ export function grounded<T extends Tools, Context, const Name extends ToolName<T
           isSource(call) &&
           call.status === 'done' &&
           !call.summarised &&
+          !call.abridged &&
           leavesOf(call.result).some((text) => standsWhole(wanted, text)) &&
           !leavesOf(call.args).some((text) => standsWhole(wanted.toLowerCase(), text.toLowerCase())),
       );

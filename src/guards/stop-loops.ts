@@ -17,9 +17,10 @@ const COUNT = optional({
 /** Bounds the work for each call of a long run. */
 const LONGEST_CYCLE = 50;
 
-type Made = { tool: string; args: unknown };
+type Made = { tool: string; args: unknown; abridged?: true };
 
-const sameCall = (a: Made, b: Made | undefined) => a.tool === b?.tool && sameJson(a.args, b.args);
+const sameCall = (a: Made, b: Made | undefined) =>
+  a.tool === b?.tool && !a.abridged && !b.abridged && sameJson(a.args, b.args);
 
 /** Whether the model is known to have learned nothing from making one call several times. */
 function toldNothingNew(tools: Tools, tries: readonly PastCall[]): boolean {

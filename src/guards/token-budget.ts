@@ -14,7 +14,7 @@ export interface TokenBudgetOptions<Context = unknown, Max = number> {
 }
 
 /**
- * Ends the run before a request whose input would take it over `max`, or at the first reply that does. That reply is
+ * Ends the exchange before a request whose input would take it over `max`, or at the first reply that does. That reply is
  * paid for, but not acted on. A shared budget also holds what each request under way may cost.
  *
  * @example tokenBudget({ name: 'ten_cents', max: 0.1, cost: (used) => used.input * 3e-6 + used.output * 15e-6 })

@@ -1,5 +1,7 @@
 // Which replies are acted on, which end the run, and which are asked for again. Every protocol ends up here.
+
 import { same } from '../basics/json.js';
+import { tokensIn } from '../core/transcript/tokens.js';
 import { head, LIMITS, oversized } from '../format/limits.js';
 import type { Completion, Wire } from '../format/messages.js';
 import type { NativePart } from '../format/native.js';
@@ -53,7 +55,11 @@ export function conclude(
     return { ...completion, unusable: { ended: 'model_refused', reason } };
   }
   if (finish === 'length') {
-    return { ...completion, unusable: { ended: 'truncated', reason: 'the reply was cut off at the token limit' } };
+    const early = wasCutEarly(reply, wire) && ({ early: true } as const);
+    return {
+      ...completion,
+      unusable: { ended: 'truncated', reason: 'the reply was cut off at the token limit', ...early },
+    };
   }
   if (finish === 'full') {
     const message = `The model's window was full before its reply ended (${rawFinish}).`;
@@ -66,4 +72,14 @@ export function conclude(
   if (finish === 'calls') throw badReply('announces a call and holds none', wire);
   if (holdsCall(text, tools)) throw badReply('holds a call written as text, which the server did not parse', wire);
   return completion;
+}
+
+/** No provider limits a reply to fewer tokens than this unless it is asked to, so such a reply ran into the window's end. */
+const FEW_TOKENS = 256;
+
+function wasCutEarly({ text, calls, usage }: Reply, { request }: Wire): boolean {
+  const limits = Object.entries(request.params).flatMap(([name, value]) =>
+    /^max.*tokens$/i.test(name) ? Number(value) : [],
+  );
+  return Math.min(...limits) > FEW_TOKENS && (usage.output || tokensIn(text + JSON.stringify(calls))) < FEW_TOKENS;
 }

@@ -19,6 +19,8 @@ export interface ModelRequest {
   /** Messages have their `native` field only if it is asked for, since no provider may be sent that field. */
   transcript(options?: { native?: boolean }): Promise<RequestContent>;
   signal: AbortSignal;
+  /** Set if somebody waits for the reply, as in a chat. */
+  attended?: true | undefined;
   /**
    * Present when somebody may watch the reply being written. Call it with each new piece of the reply's text.
    * A model that starts its text over passes a new value as `attempt` from then on.

@@ -9,7 +9,7 @@ import type { CallIn } from '../core/calls/call.js';
 import { expectIn } from '../core/calls/call.js';
 import { deferredCall } from '../core/calls/later.js';
 import type { RunInput, UserMessage } from '../core/input.js';
-import { checkMessage, opening, said } from '../core/input.js';
+import { checkMessage, opening, said, saidAgain } from '../core/input.js';
 import { drive } from '../core/loop.js';
 import type { Action, Ports } from '../core/ports.js';
 import { pack } from '../core/record/pack.js';
@@ -99,6 +99,14 @@ export class SimulatedRun {
     this.inbox.push(said(checkMessage(message)));
   }
 
+  /** Sends the latest message again. False unless a real run would try it again. */
+  sayAgain(message: string | UserMessage): boolean {
+    const { record, inbox } = this;
+    const again = inbox.length === 0 && saidAgain(record, record.exchange.number, said(checkMessage(message)));
+    if (again) inbox.push(again);
+    return !!again;
+  }
+
   /** Does nothing unless an exchange is under way, or about to be. */
   interrupt(): void {
     if (this.step?.step !== 'idle' || this.inbox.length > 0) this.interrupts++;
@@ -169,7 +177,7 @@ export class SimulatedRun {
         ...{ now: world.now(), cancelled: this.cancelled, interrupts: () => this.interrupts, answer: this.answer },
         // A run that never rolls over has no history to fill.
         history: { bytes: 0, events: this.record.settings.rollover === false ? 0 : events },
-        ...{ resolutions: this.resolutions, canHandOver: () => true, taskBytes: null },
+        ...{ resolutions: this.resolutions, handover: world.server?.handover ?? (() => 'fits'), taskBytes: null },
       }),
       journal(decide) {
         const entry = decide();

@@ -11,15 +11,14 @@ import type { Action } from '../core/ports.js';
 import { findingIn } from '../core/question.js';
 import { callAt, lookupOf } from '../core/record/record.js';
 import { closing } from '../core/scopes/scope.js';
-import { compacted, notCompacted, summaryPrompt } from '../core/transcript/compaction.js';
-import { noReply, requestOfTurn } from '../core/turn.js';
 import type { Fact, Step } from '../format/facts.js';
 import type { Lookup, ModelQuestion } from '../format/lookups.js';
 import { found, notFound } from '../format/lookups.js';
 import type { Completion } from '../format/messages.js';
-import { isModelFailure, questionRequest } from '../models/model.js';
+import { questionRequest } from '../models/model.js';
 import { lockOwnerIn } from './shared-budgets.js';
 import { SimulatedLedgers } from './simulated-ledgers.js';
+import { askModel } from './simulated-model.js';
 import { SimulatedTools } from './simulated-tools.js';
 import type { RunInProcess } from './surroundings.js';
 
@@ -51,8 +50,9 @@ export class SimulatedSteps {
     const { record, halted } = this.run;
     switch (step.step) {
       case 'model':
+      case 'diagnose':
       case 'compact':
-        return [halted ? abandoned(record, step, 0) : await this.askModel(step)];
+        return halted ? [abandoned(record, step, 0)] : askModel(this.run, step);
       case 'lookup':
         return this.lookUp(lookupOf(record));
       case 'dispatch':
@@ -102,21 +102,6 @@ export class SimulatedSteps {
 
   private question(question: ModelQuestion): Promise<Completion> {
     return this.run.world.model(questionRequest({ ...question, turn: this.run.record.turn }));
-  }
-
-  private askModel(step: Step<'model' | 'compact'>): Promise<Fact> {
-    const { record, world } = this.run;
-    if (step.step === 'compact') {
-      return this.question({ kind: 'model', prompt: summaryPrompt(record, step.keep) }).then(
-        (completion) => compacted(record, step, completion),
-        (error) => notCompacted(step, messageOf(error)),
-      );
-    }
-    const { model: name, ...request } = requestOfTurn(record);
-    return world.model({ turn: record.turn + 1, name, transcript: async () => request }).then(
-      (completion) => ({ type: 'replied', ms: 0, ...completion }),
-      (error) => noReply(record, step, messageOf(error), isModelFailure(error) && !!error.advice.tooLong),
-    );
   }
 
   private async lookUp({ request, shadowed }: Lookup): Promise<Fact[]> {

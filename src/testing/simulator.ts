@@ -3,6 +3,7 @@
 
 import type { Agent } from '../api/define-agent.js';
 import type { RunInput } from '../core/input.js';
+import type { Situation } from '../core/ports.js';
 import type { Completion } from '../format/messages.js';
 import { SharedBudgets } from './shared-budgets.js';
 import { SimulatedRun } from './simulated-run.js';
@@ -10,6 +11,8 @@ import type { Surroundings } from './surroundings.js';
 
 export interface SimulatedWorld extends Pick<Surroundings, 'tool'> {
   model(run: string, request: Parameters<Surroundings['model']>[0]): Promise<Completion>;
+  /** Whether a record can be handed to a new execution. Default: always. */
+  handover?: Situation['handover'];
 }
 
 export class Simulator {
@@ -35,7 +38,7 @@ export class Simulator {
       budgets: this.budgets,
       model: (request) => this.world.model(id, request),
       tool: this.world.tool,
-      server: { isPaused: (tool) => this.paused.has(tool) },
+      server: { isPaused: (tool) => this.paused.has(tool), handover: this.world.handover },
     });
     this.runs.push(run);
     await run.start(input);

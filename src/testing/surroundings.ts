@@ -1,5 +1,6 @@
 import type { ToolContext } from '../activities/toolset.js';
 import type { Json } from '../basics/json.js';
+import type { Situation } from '../core/ports.js';
 import type { RunRecord } from '../core/record/record.js';
 import type { Fact } from '../format/facts.js';
 import type { Completion } from '../format/messages.js';
@@ -17,7 +18,7 @@ export interface Surroundings {
    * Given if time may pass between a step's decision and its work, as on a server. Tools are then retried and paused,
    * a late write lapses, and a hold counts from the time at which its call has acted.
    */
-  server?: { isPaused(tool: string): boolean };
+  server?: { isPaused(tool: string): boolean; handover?: Situation['handover'] | undefined };
 }
 
 /** What the steps see of their run. */

@@ -3,10 +3,12 @@ import type { CallFact } from '../core/calls/advance.js';
 import type { CallRecord } from '../core/calls/call.js';
 import { deferredCall } from '../core/calls/later.js';
 import { BLANK, callAt, callsInHand, type RunRecord, transcriptInUse } from '../core/record/record.js';
+import { addUsage } from '../core/record/usage.js';
 import { answerOf } from '../core/scopes/scope.js';
 import type { FactOf, Step } from '../format/facts.js';
 import { isFact, isStep } from '../format/facts.js';
 import { NO_USAGE } from '../format/messages.js';
+import { describeRemedy } from '../format/remedies.js';
 import type { Beginning } from '../history/beginning.js';
 import { type RunHistory, timelineOfRun } from '../history/chain.js';
 import type { StoryItem, StoryItemOf } from '../history/story.js';
@@ -16,6 +18,7 @@ import { CallTracer, iso } from './call-tracer.js';
 import { MessageLog } from './message-log.js';
 import { replyOf, unanswered, wireOf } from './model-trace.js';
 import type { DelegationTrace, LookupTrace, PromptTrace, Span, SummaryTrace, Trace, TurnTrace } from './types.js';
+import { count } from './wording.js';
 
 /** The trace of a run, from its history alone, or from those of its executions. Payloads must have been through any codec. */
 export const toTrace = (history: RunHistory): Trace => traceOf(timelineOfRun(history));
@@ -26,10 +29,13 @@ export function traceOf(timeline: Timeline): Trace {
   return tracer.trace();
 }
 
-const UNTRACED_FACTS = ['started', 'continued', 'interrupted', 'closing', 'overflowed', 'abandoned', 'spent'] as const;
+const UNTRACED_FACTS = [
+  ...(['started', 'continued', 'retried', 'interrupted', 'closing'] as const),
+  ...(['rejected', 'abandoned', 'spent', 'abridged'] as const),
+];
 /** What these did shows in the facts that follow them. */
 const UNTRACED_STEPS = [
-  ...(['lookup', 'spend', 'idle', 'rollover', 'yield', 'end', 'ask'] as const),
+  ...(['lookup', 'diagnose', 'spend', 'idle', 'rollover', 'yield', 'end', 'ask'] as const),
   ...(['lock', 'reserve', 'dispatch', 'awaitResume', 'report', 'release', 'confirm', 'unlock'] as const),
 ];
 
@@ -235,7 +241,17 @@ class Tracer {
         break;
       case 'reviewed':
         if (turn) Object.assign(turn, { build, accepted: fact.accepted, hooks: [...turn.hooks, ...fact.hooks] });
+        if (turn && fact.omissions) turn.model.remedy = describeRemedy({ kind: 'omit', omissions: fact.omissions });
         for (const call of callsInHand(this.record)) this.calls.get(call.position)?.keepMask(call);
+        break;
+      case 'overflowed':
+        if (turn && fact.usage) turn.usage = fact.usage;
+        break;
+      case 'diagnosed':
+        if (!turn) break;
+        turn.model.remedy = `${describeRemedy(fact.remedy)} (${count(fact.probes, 'probe')})`;
+        turn.usage = addUsage(turn.usage, fact.usage);
+        this.stretch(at, turn);
         break;
       case 'metered':
         turn?.hooks.push(...fact.hooks);

@@ -148,6 +148,8 @@ export interface ModelTrace extends Span, Attempts {
   replyAt: number | null;
   /** As the model gave it, before any hook. Null if there was none. */
   reply: AssistantMessage | null;
+  /** Set if the provider refused the request or the reply: what the run did about that, in words. */
+  remedy?: string;
   /** Set if the provider refused: its words, which no hook sees. */
   refusal?: string;
   /** The last attempt's time on the wire, and the time that the activity spent besides. */

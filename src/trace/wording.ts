@@ -46,6 +46,7 @@ export const runFacts = (trace: Trace): string =>
 
 export function turnGist({ turn: { model, missing }, calls }: TurnPart): string {
   if (missing) return 'from the missing start, with the calls that were still open';
+  if (model.remedy) return `refused by the provider: ${model.remedy}`;
   if (!model.reply) return 'no reply';
   if (calls.length > 0) return `asked for: ${calls.map(({ call }) => call.tool).join(', ')}`;
   return `responded with: ${model.reply.content ?? ''}`;

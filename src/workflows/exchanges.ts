@@ -28,9 +28,13 @@ export class Exchanges {
     return this.ids.push(typeof messageId === 'string' ? messageHash(messageId) : '');
   }
 
-  /** 0 for a message that is new. */
+  get count(): number {
+    return this.ids.length;
+  }
+
+  /** The latest exchange that a message began, or 0 for one that is new. */
   numberOf(messageId: string | undefined): number {
-    return messageId === undefined ? 0 : this.ids.indexOf(messageHash(messageId)) + 1;
+    return messageId === undefined ? 0 : this.ids.lastIndexOf(messageHash(messageId)) + 1;
   }
 
   /** An exchange that goes on after a late approval keeps the result that it first had. */

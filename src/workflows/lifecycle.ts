@@ -23,7 +23,8 @@ export function markAsRun(): void {
 
 function labelsOf(record: RunRecord, next?: Step): Labels {
   const isPaused = next?.step === 'awaitResume' && expectIn(callAt(record, next.call), 'lapsed', 'suspended').paused;
-  const isAsking = next?.step === 'ask' || deferredCall(record) !== undefined;
+  // An execution that rolls over stays in Temporal's lists, and it is the next one that waits.
+  const isAsking = next?.step === 'ask' || (deferredCall(record) !== undefined && next?.step !== 'rollover');
   return {
     waiting: isAsking ? 'approval' : isPaused ? 'pause' : undefined,
     vetoed: record.vetoes.length > 0 ? 'yes' : undefined,
@@ -41,17 +42,31 @@ export function withLabels(entry: Entry, after: RunRecord): StoredEntry {
   return isSame || entry.next.step === 'end' ? entry : { ...entry, format: Math.max(2, entry.format ?? 1), labels };
 }
 
-/** The memo serves our own lists on any namespace, and the search attributes serve the Web UI. */
-export function publishLabels({ search }: RunState, labels: Labels, ended?: Ending['ended']): void {
-  upsertMemo({ [LABELS_MEMO]: labels, ...(ended && { [MEMO]: { ended } satisfies RunMemo }) });
-  // Setting an attribute that the namespace lacks would fail every workflow task from here on.
+/** Setting an attribute that the namespace lacks would fail every workflow task from there on. */
+function attributesOf({ search }: RunState, labels: Labels, ended?: Ending['ended']) {
   const names = [...(search.attributes ?? []), ...(ended && search.searchable ? (['ending'] as const) : [])];
   const values = { ...labels, ending: ended };
-  const pairs = names.map((name) => ({
+  return names.map((name) => ({
     key: defineSearchAttributeKey(ATTRIBUTE[name], 'KEYWORD'),
     value: values[name] ?? null,
   }));
+}
+
+/** The memo serves our own lists on any namespace, and the search attributes serve the Web UI. */
+export function publishLabels(run: RunState, labels: Labels, ended?: Ending['ended']): void {
+  upsertMemo({ [LABELS_MEMO]: labels, ...(ended && { [MEMO]: { ended } satisfies RunMemo }) });
+  const pairs = attributesOf(run, labels, ended);
   if (pairs.length > 0) upsertSearchAttributes(pairs);
+}
+
+/** The next execution has its labels from its start, so that a request is listed even if no worker takes it up. */
+export function labelsToHandOver(run: RunState) {
+  const { memo, typedSearchAttributes } = workflowInfo();
+  const labels = labelsOf(run.record);
+  const attributes = labels.waiting && {
+    typedSearchAttributes: typedSearchAttributes.updateCopy(attributesOf(run, labels)),
+  };
+  return { memo: { ...memo, [LABELS_MEMO]: labels }, ...attributes };
 }
 
 /** Finished and forbidden complete the workflow, broken fails it, and cancelled is Temporal's Canceled. */

@@ -28,6 +28,7 @@ export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox
   answerForLocks(run);
   const steps: StepPorts = {
     model: (step) => model.turn(step),
+    diagnose: (step) => model.diagnose(step),
     compact: (step) => model.compact(step),
     rollover: () => rollovers.rollOver(),
     lookup: () => lookups.fetch(),
@@ -62,7 +63,7 @@ export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox
         resolutions: unknowns.resolutions,
         answer: approvals.answer,
         history: { bytes, events },
-        canHandOver: (record) => rollovers.canHandOver(record),
+        handover: (record) => rollovers.check(record),
         taskBytes: run.taskBytes,
       };
     },

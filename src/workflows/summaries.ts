@@ -4,6 +4,7 @@ import { statusOf } from '../core/calls/call.js';
 import { callAt, type RunRecord } from '../core/record/record.js';
 import type { ApprovalAnswer, Entry, Fact, Step } from '../format/facts.js';
 import { head } from '../format/limits.js';
+import { describeRemedy } from '../format/remedies.js';
 
 /** The server takes 400 bytes, which must leave room for escapes and a codec. */
 const SUMMARY_BYTES = 170;
@@ -57,6 +58,10 @@ function describeFact(record: RunRecord, fact: Fact): string | undefined {
   if (fact.type === 'wanted') return `look up for ${fact.lookup.by}`;
   if (fact.type === 'continued') return `execution ${record.execution.number} of this run`;
   if (fact.type === 'overflowed') return 'too long for the model';
+  if (fact.type === 'rejected') return 'refused by the provider';
+  if (fact.type === 'diagnosed') return describeRemedy(fact.remedy);
+  if (fact.type === 'retried') return 'the same message again';
+  if (fact.type === 'abridged') return 'large arguments of old calls dropped';
   if (fact.type === 'compacted') return 'error' in fact ? `no summary: ${fact.error}` : 'old turns summarised';
   if (!('call' in fact)) return undefined;
   const { tool } = callAt(record, fact.call);

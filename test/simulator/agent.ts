@@ -7,12 +7,16 @@ export const LIMITS = { order: 80, shared: 200, run: 150, unasked: 30 };
 /** The first is only in the context, and the second only in messages and results. The model must read neither. */
 export const [ACCOUNT, CARD] = ['ACCOUNT-7731', '4111111111111111'];
 
+/** The provider refuses every request that has this word. */
+export const FILTERED = 'FILTERED';
+
 export const tierOf = (cents) => (cents > 60 ? 'finance' : 'lead');
 
 const PAYS = ['refund', 'credit', 'tip'];
 const order = z.enum(['A', 'B']);
 /** `ref` stays the same when the model repeats a call. */
-const payment = z.object({ ref: z.int(), order, cents: z.int().positive(), account: z.string().optional() });
+const text = z.string().optional();
+const payment = z.object({ ref: z.int(), order, cents: z.int().positive(), account: text, note: text });
 const tools = {
   refund: { description: 'Refund.', input: payment },
   credit: { description: 'Credit.', input: payment, effect: 'idempotent', attempts: 2 },
@@ -61,6 +65,8 @@ export const OPTIONAL = {
     args.cents === 90 && run.turn > 3 ? veto('enough', { onVeto: 'stop' }) : undefined,
   ),
   otherLock: oneAtATime({ name: 'any_payment', tool: PAYS, key: () => 'all', timeout: '1m' }),
+  hourlyTokens: tokenBudget({ name: 'hourly_tokens', max: 1500, per: () => 'all', window: '1h' }),
+  ownTokens: tokenBudget({ name: 'own_tokens', max: 2500 }),
   tokens: tokenBudget({ name: 'tokens', max: 30_000, per: () => 'all', window: '520w' }),
 };
 

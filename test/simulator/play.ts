@@ -1,5 +1,7 @@
 // Plays one story on the real loop.
 
+import { pack } from '../../dist/esm/core/record/pack.js';
+import { storedSize } from '../../dist/esm/format/limits.js';
 import { callKey } from '../../dist/esm/history/keys.js';
 import { Simulator } from '../../dist/esm/testing/simulator.js';
 import { ACCOUNT, agentWith } from './agent.js';
@@ -7,16 +9,25 @@ import { checkRecords } from './records.js';
 import { World } from './world.js';
 
 const STEPS_TO_END = 3000;
+const LAST_MESSAGE = 'Still there?';
+
+/** Only a cancel, a hard stop or a token budget may keep a conversation from answering its last message. */
+function wasAnswered({ exchanges, ending }) {
+  const { exchange, conversation } = [...exchanges.values()].at(-1) ?? {};
+  if (ending?.ended === 'cancelled' || ending?.reason === 'enough' || exchange?.outcome.retry) return true;
+  return exchange?.outcome.ended === 'answered' && conversation.at(-2).text === LAST_MESSAGE;
+}
 
 /** Gives the promises that the story broke, what happened in words, and the kinds of fact that its runs took in. */
-export async function play({ rules, runs: wanted, actions }) {
-  const world = new World();
+export async function play({ rules, setting, runs: wanted, actions }) {
+  const world = new World(setting);
   const simulator = new Simulator(agentWith(rules), {
     model: (run, request) => world.model(run, request),
     tool: (...given) => world.tool(...given),
+    handover: setting.large ? (record) => (storedSize(pack(record)) > 800_000 ? 'too large' : 'fits') : undefined,
   });
   world.paused = simulator.paused;
-  const lines = [`rules: ${rules.join(', ') || 'no optional ones'}`];
+  const lines = [`rules: ${rules.join(', ') || 'no optional ones'}, setting: ${JSON.stringify(setting)}`];
   for (const { chat, afterEvents } of wanted) {
     const input = {
       prompt: 'Hello.',
@@ -52,6 +63,16 @@ export async function play({ rules, runs: wanted, actions }) {
       run.say(text);
       return `run ${run.id} is sent "${text}"`;
     },
+    attach(_action, run) {
+      if (!run?.record.settings.idleMs || run.inbox.length > 2) return;
+      run.say({ text: 'See this.', attachments: [{ url: 'https://files.example/a.png', mediaType: 'image/png' }] });
+      return `run ${run.id} is sent a link`;
+    },
+    expire() {
+      world.hasExpiredLinks = true;
+      return 'every link expires';
+    },
+    sayAgain: (_action, run) => run?.sayAgain('More.') && `run ${run.id} is sent its last message again`,
     approve({ cents: edit, run: index }) {
       const asking = simulator.runs.filter((each) => each.asking);
       const run = asking[index % asking.length];
@@ -112,7 +133,10 @@ export async function play({ rules, runs: wanted, actions }) {
     world.next = { reply: 'text', fault: 'none' };
     simulator.paused.clear();
     world.landSlowWrites();
+    const greeted = simulator.runs.filter((run) => !run.ending && run.record.settings.idleMs);
+    for (const run of greeted) run.say(LAST_MESSAGE);
     world.check(await simulator.finish(STEPS_TO_END), 'every run can go on or has ended');
+    for (const run of greeted) world.check(wasAnswered(run), 'nothing ordinary kills a conversation');
     if (world.breaches.length === 0)
       await checkRecords(world, simulator.runs, isDeployed ? undefined : agentWith(rules));
   } catch (error) {

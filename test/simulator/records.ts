@@ -1,6 +1,8 @@
 // Compares what each reader makes of a finished run with what the world saw.
+
 import { playAll } from '../../dist/esm/backtest/backtest.js';
 import { recordingOf } from '../../dist/esm/backtest/recording.js';
+import { kept } from '../../dist/esm/core/record/abridge.js';
 import { storyOf } from '../../dist/esm/history/story.js';
 import { ChatView } from '../../dist/esm/http/chat/view.js';
 import { callRows } from '../../dist/esm/trace/audit-rows.js';
@@ -8,7 +10,12 @@ import { traceOf } from '../../dist/esm/trace/to-trace.js';
 import { ACCOUNT, CARD } from './agent.js';
 
 const gist = ({ calls, usage, turn, transcript }) =>
-  JSON.stringify([calls.map(({ phase, status, args }) => [phase, status, args]), usage, turn, transcript.messages]);
+  JSON.stringify([
+    calls.map(({ phase, status, args, dropped }) => [phase, status, kept(args, dropped)]),
+    usage,
+    turn,
+    transcript.messages,
+  ]);
 
 /** `agent` is given if it was never changed. */
 export async function checkRecords(world, runs, agent) {
@@ -37,6 +44,8 @@ export async function checkRecords(world, runs, agent) {
 function checkInterrupts(world, story) {
   for (const { fact, before } of story) {
     if (fact?.status !== 'skipped' || before.run.outcome) continue;
+    // A rule that has no tokens left for its question cannot be checked.
+    if (before.exchange.outcome?.retry && before.lookups.some(({ finding }) => !finding)) continue;
     const { phase, trial } = before.calls[fact.call];
     const isApproved = phase !== 'waiting' && trial.approvals.at(-1)?.answer.outcome === 'approved';
     world.check(

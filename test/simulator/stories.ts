@@ -1,7 +1,7 @@
 // A story is a list of things that happen. Each holds all its own choices, so that a story still plays when
 // fast-check takes others away.
 import fc from 'fast-check';
-import { CARD, OPTIONAL } from './agent.js';
+import { CARD, FILTERED, OPTIONAL } from './agent.js';
 
 const weighted = (...options) => fc.oneof(...options.map(([weight, arbitrary]) => ({ weight, arbitrary })));
 const rules = fc.subarray(Object.keys(OPTIONAL), { maxLength: 3 });
@@ -17,7 +17,7 @@ const call = weighted(
 const reply = weighted(
   [4, fc.constant('text')],
   [10, fc.array(call, { minLength: 1, maxLength: 3 })],
-  [1, fc.constantFrom('error', 'too long', 'cut off')],
+  [1, fc.constantFrom('error', 'error', 'too long', 'cut off', 'cut off early', 'will not')],
 );
 /** A `slow` write loses its answer, and lands only later. An operator may pause its tool meanwhile. */
 const fault = weighted(
@@ -28,7 +28,16 @@ const fault = weighted(
 const happening = (name, fields = {}) => fc.record({ do: fc.constant(name), ...fields });
 const action = weighted(
   [40, happening('step', { run, times: fc.integer({ min: 1, max: 8 }), reply, fault })],
-  [7, happening('say', { run, text: fc.constantFrom('More.', 'More.', 'Fool.', `My card is ${CARD}.`) })],
+  [
+    7,
+    happening('say', {
+      run,
+      text: fc.constantFrom('More.', 'More.', 'Fool.', `My card is ${CARD}.`, `So ${FILTERED}.`),
+    }),
+  ],
+  [1, happening('attach', { run })],
+  [1, happening('expire')],
+  [2, happening('sayAgain', { run })],
   [7, happening('approve', { run, cents: fc.option(cents, { freq: 2 }) })],
   [1, happening('deny', { run })],
   [4, happening('interrupt', { run })],
@@ -42,6 +51,12 @@ const rare = fc.oneof(happening('deploy', { rules }), happening('cancel', { run 
 
 export const story = fc.record({
   rules,
+  /** How many characters the provider takes, whether reads give a filtered word, and whether payments are large. */
+  setting: weighted(
+    [12, fc.constant({})],
+    [4, fc.constantFrom({ window: 2000 }, { filtersReads: true })],
+    [1, fc.constant({ large: true })],
+  ),
   runs: fc.array(
     fc.record({ chat: fc.constantFrom(true, true, true, false), afterEvents: fc.constantFrom(1000, 60, 20) }),
     { minLength: 1, maxLength: 3 },

@@ -4,9 +4,10 @@ import { ToolError } from 'loop-veto/worker';
 import { ModelFailure } from '../../dist/esm/models/model.js';
 import { toCompletion } from '../../dist/esm/models/reply.js';
 import { complaintAbout } from '../support/provider.js';
-import { ACCOUNT, CARD, LIMITS, tierOf } from './agent.js';
+import { ACCOUNT, CARD, FILTERED, LIMITS, tierOf } from './agent.js';
 
 const USAGE = { input: 0, output: 10, cached: 0, reasoning: 0 };
+const LARGE_NOTE = '-'.repeat(160_000);
 const total = (payments) => payments.reduce((sum, { cents }) => sum + cents, 0);
 
 export class World {
@@ -19,6 +20,12 @@ export class World {
   paused = new Set();
   refs = 0;
   lastCalls = new Map();
+
+  hasExpiredLinks = false;
+
+  constructor(setting) {
+    this.setting = setting;
+  }
 
   check(holds, promise) {
     if (!holds) this.breaches.push(promise);
@@ -42,9 +49,14 @@ export class World {
     const says = (text, calls = []) =>
       toCompletion({ text, calls, usage: { ...USAGE, input: Math.ceil(sent.length / 4) } }, { turn, earlier: [] });
     if (reply === 'error') throw new ModelFailure('down');
+    const isRefused = sent.includes(FILTERED) || (this.hasExpiredLinks && sent.includes('"attachments"'));
+    if (isRefused || sent.length > this.setting.window) throw new ModelFailure('no', { refused: true });
     if (question) return says(question === 'Pay 25?' ? 'No.' : 'Yes.');
     if (reply === 'too long') throw new ModelFailure('too long', { tooLong: true });
     if (reply === 'cut off') return { ...says('And so'), unusable: { ended: 'truncated', reason: 'it was cut off' } };
+    if (reply === 'cut off early')
+      return { ...says('A'), unusable: { ended: 'truncated', reason: 'full', early: true } };
+    if (reply === 'will not') return { ...says(''), unusable: { ended: 'model_refused', reason: 'it will not' } };
     return reply === 'text'
       ? says('Done.')
       : says(
@@ -58,13 +70,15 @@ export class World {
     if (tool === 'clerk') return { name: tool, arguments: { task: 'Help.' } };
     const looks = { name: 'look', arguments: { order: 'A' } };
     if (!cents) return (tool === 'again' && this.lastCalls.get(run)) || looks;
-    return this.lastCalls.set(run, { name: tool, arguments: { ref: ++this.refs, order, cents } }).get(run);
+    const args = { ref: ++this.refs, order, cents, ...(this.setting.large && { note: LARGE_NOTE }) };
+    return this.lastCalls.set(run, { name: tool, arguments: args }).get(run);
   }
 
   tool(tool, args, { workflowId: run, idempotencyKey: key, effect }) {
     const { fault } = this.next;
     if (tool === 'balance') return this.leftOn(args.order);
-    if (effect === 'read') return fault === 'throws' ? Promise.reject(new Error('down')) : `Paid with ${CARD}.`;
+    const found = `Paid with ${CARD}.${this.setting.filtersReads ? FILTERED : ''}`;
+    if (effect === 'read') return fault === 'throws' ? Promise.reject(new Error('down')) : found;
 
     const earlier = this.writes.get(key);
     this.check(!earlier || effect === 'idempotent', 'a write is tried once');

@@ -98,8 +98,13 @@ interface Phases {
   delegated: object;
   /** The model has been told that it may have happened. It keeps what it has until a person resolves it. */
   unknown: Lost & Told;
-  /** `notice` is the message that told of it, if the conversation had gone on. */
-  over: Told & { readonly status: Exclude<CallStatus, 'unknown'>; readonly notice?: string | undefined };
+  over: Told & {
+    readonly status: Exclude<CallStatus, 'unknown'>;
+    /** The message that told of it, if the conversation had gone on. */
+    readonly notice?: string | undefined;
+    /** The arguments that were too large to hand to the next execution. */
+    readonly dropped?: readonly string[] | 'all' | undefined;
+  };
 }
 
 export type Phase = keyof Phases;

@@ -6,7 +6,7 @@ import type { Fact, HookRecord } from '../../format/facts.js';
 import type { HookPoint, OnVeto } from '../../format/terms.js';
 import * as notices from '../notices.js';
 import type { RunRecord } from '../record/record.js';
-import { closing } from '../scopes/scope.js';
+import { closing, exchangeScope } from '../scopes/scope.js';
 import { Lookups } from './lookups.js';
 import { maskOf } from './mask.js';
 import { runView } from './run-view.js';
@@ -86,8 +86,8 @@ export class Chain {
     return masked === undefined ? this.block.reason : typeof masked === 'string' ? masked : notices.UNCHECKED;
   }
 
-  /** The end of the run, if that is what the block means. `forced` wins over every setting. */
-  consequence(forced?: OnVeto): Fact[] {
+  /** The ending that the block means, if any. `forced` wins over every setting, and `retryAt` is a token budget's. */
+  consequence(forced?: OnVeto, retryAt?: number): Fact[] {
     const { block, input } = this;
     if (!block) return [];
     if (block.verdict === 'fault') {
@@ -96,6 +96,13 @@ export class Chain {
     }
     const own = block.verdict === 'veto' ? block.onVeto : undefined;
     const onVeto = forced ?? own ?? input.record.settings.onVeto ?? input.agent.onVeto;
-    return onVeto === 'stop' ? [closing('run', { ended: 'vetoed', reason: this.reason })] : [];
+    if (onVeto !== 'stop') return [];
+    const ending = { ended: 'vetoed', reason: this.reason } as const;
+    const isTokenBudget =
+      this.when === 'reply' && input.agent.hooks.some(({ name, meter }) => meter && name === block.by);
+    if (!isTokenBudget) return [closing('run', ending)];
+    // A spent budget says nothing against the conversation, and may have room later.
+    const retry = { at: retryAt, ...(input.record.unscreened.length > 0 && ({ unheard: true } as const)) };
+    return [closing(exchangeScope(input.record), { ...ending, retry })];
   }
 }

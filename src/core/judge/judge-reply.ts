@@ -4,6 +4,7 @@ import type { Fact } from '../../format/facts.js';
 import type { Completion } from '../../format/messages.js';
 import * as notices from '../notices.js';
 import { callsInHand } from '../record/record.js';
+import { refusedByModel } from '../refusals.js';
 import { closing, endedScope, isConversation, workingScope } from '../scopes/scope.js';
 import { Chain, type JudgeInput } from './chain.js';
 import { settleText } from './settle-text.js';
@@ -23,7 +24,8 @@ export function judgeReply(given: JudgeInput, { message, unusable }: Completion)
     ...(isConversation(record) && { text: notices.UNSEEN_REPLY }),
   } as const;
   const scope = workingScope(record);
-  if (unusable && scope === 'run') return [{ ...unread, hooks: [] }, closing(scope, unusable)];
+  const cutShort = unusable && closing(scope, { ended: unusable.ended, reason: unusable.reason });
+  if (cutShort && scope === 'run') return [{ ...unread, hooks: [] }, cutShort];
   if (endedScope(record)) return [{ ...unread, hooks: [] }];
 
   const calls = callsInHand(record);
@@ -37,7 +39,11 @@ export function judgeReply(given: JudgeInput, { message, unusable }: Completion)
   );
   const wanted = chain.wanted();
   if (wanted) return wanted;
-  if (unusable) return [{ ...unread, hooks: chain.records }, closing(scope, unusable), ...chain.consequence()];
+  const consequence = chain.consequence();
+  if (cutShort) {
+    const refused = unusable.ended === 'model_refused' && scope === 'exchange' && { omissions: refusedByModel(record) };
+    return [{ ...unread, hooks: chain.records, ...refused }, cutShort, ...consequence];
+  }
 
   const reviewed = { type: 'reviewed', hooks: chain.records, ...replaced } as const;
   const { answerTool } = settings;
@@ -46,8 +52,8 @@ export function judgeReply(given: JudgeInput, { message, unusable }: Completion)
   }
   if (!chain.block) return [{ ...reviewed, accepted: true }];
 
-  const consequence = chain.consequence();
-  const mustBeTold = calls.length === 0 && consequence.length === 0;
+  // Only a veto that ends the run leaves no later turn.
+  const mustBeTold = calls.length === 0 && consequence.every((fact) => fact.type === 'closing' && fact.exchange);
   return [
     { ...reviewed, accepted: false, ...(mustBeTold && { objection: notices.objection(chain.reason) }) },
     ...calls.map(({ position, tool }): Fact => {

@@ -5,6 +5,7 @@ import { deepFreeze } from '../../basics/json.js';
 import type { Utterance } from '../../format/terms.js';
 import type { CallRecord, Phase } from '../calls/call.js';
 import { isSettled, statusOf } from '../calls/call.js';
+import { kept } from '../record/abridge.js';
 import type { RunRecord } from '../record/record.js';
 import { countedUsage } from '../record/usage.js';
 import type { Fetchers } from './lookups.js';
@@ -30,6 +31,19 @@ function without<View>(field: keyof View, rest: object, what: string): View {
   return Object.freeze(Object.defineProperty(rest, field, { enumerable: true, get })) as View;
 }
 
+/** Arguments of which some were dropped. They stop a hook that reads one of those, or goes through them all. */
+function lacking(dropped: readonly string[] | 'all', rest: unknown, tool: string): unknown {
+  const stop = () => cannotCheck(`the arguments of an earlier call to ${tool} were too large to keep`);
+  const restFor = (key: string | symbol) =>
+    dropped === 'all' || dropped.includes(String(key)) ? stop() : Object(rest);
+  return new Proxy(Object.freeze({}), {
+    get: (_, key) => restFor(key)[key],
+    has: (_, key) => key in restFor(key),
+    getOwnPropertyDescriptor: stop,
+    ownKeys: stop,
+  });
+}
+
 const SUMMARISED = {
   user: without<Utterance>('text', { role: 'user', summarised: true }, 'an earlier message'),
   assistant: without<Utterance>('text', { role: 'assistant', summarised: true }, 'an earlier reply'),
@@ -46,11 +60,14 @@ function viewOf(agent: Agent, call: CallRecord): PastCall {
   const { withheld = false, summarised } = isSettled(call) ? call : {};
   // A cleared call counts as running: it is about to be, and its neighbour must be judged as if it were.
   const status = call.phase === 'cleared' ? 'running' : statusOf(call);
-  const args = EFFECTS.has(status) || status === 'failed' ? argsView(agent, call) : call.args;
-  const what = `the result of an earlier call to ${tool}`;
+  const dropped = call.phase === 'over' ? call.dropped : undefined;
+  const left = dropped ? { ...call, args: kept(call.args, dropped) } : call;
+  const whole = deepFreeze(EFFECTS.has(status) || status === 'failed' ? argsView(agent, left) : left.args);
+  const about = { tool, args: dropped ? lacking(dropped, whole, tool) : whole, status, withheld };
+  const marked = dropped ? { ...about, abridged: true } : about;
   const view = summarised
-    ? without<PastCall>('result', { tool, args: deepFreeze(args), status, withheld, summarised: true }, what)
-    : (deepFreeze({ tool, args, status, result, withheld }) as PastCall);
+    ? without<PastCall>('result', { ...marked, summarised: true }, `the result of an earlier call to ${tool}`)
+    : (Object.freeze({ ...marked, result: deepFreeze(result) }) as PastCall);
   views.set(call, { tools: agent.tools, view });
   return view;
 }

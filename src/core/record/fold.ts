@@ -1,11 +1,13 @@
-import type { Ending, Entry, Fact, Step } from '../../format/facts.js';
+import type { Entry, Fact, FactOf, Step } from '../../format/facts.js';
 import { dispatched } from '../calls/advance.js';
-import type { ScopeName } from '../scopes/scope.js';
+import * as notices from '../notices.js';
 import { beginScope, endScope, scopeOf } from '../scopes/scope.js';
 import { Transcript } from '../transcript/transcript.js';
+import { withAbridged } from './abridge.js';
 import { withCallFact } from './fold-calls.js';
 import { withFinding, withJudgement, withLookup } from './fold-judgements.js';
 import { admit, hear, withReply, withReview, withSummary } from './fold-messages.js';
+import { withDiagnosis, withOmitted, withRefusal } from './fold-refusals.js';
 import type { RunRecord } from './record.js';
 import { callAt, updatesOf, withCall, withTranscript } from './record.js';
 import { withBooking, withUsage } from './usage.js';
@@ -24,10 +26,15 @@ export function fold(past: RunRecord, fact: Fact): RunRecord {
     case 'recalled':
       return admit({ ...record, unscreened: fact.messages.map((message) => ({ ...message, recalled: true })) });
     case 'said': {
-      const begun = { ...record, exchange: { ...beginScope(record), number: record.exchange.number + 1 } };
+      const begun = withNewExchange(record);
       const message = { role: 'user', text: fact.text, attachments: fact.attachments } as const;
       return fact.unscreened ? { ...begun, unscreened: [...record.unscreened, message] } : hear(begun, message);
     }
+    case 'retried':
+      // A reply that a budget stopped is the last message, and some providers would go on writing it.
+      return withTranscript(withNewExchange(record), (each) =>
+        each.messages.at(-1)?.role === 'assistant' ? each.notify(notices.TRY_AGAIN) : each,
+      );
     case 'screened': {
       const [message, ...unscreened] = record.unscreened;
       const screened = { ...record, unscreened };
@@ -36,19 +43,26 @@ export function fold(past: RunRecord, fact: Fact): RunRecord {
       );
     }
     case 'replied':
-      return withReply(withUsage(record, fact.usage), fact);
+      return withReply(withUsage({ ...record, refusal: null }, fact.usage), fact);
     case 'reviewed':
-      return withReview(record, fact);
+      return withReview(fact.omissions ? withOmitted(record, fact.omissions) : record, fact);
     case 'overflowed':
-      return withTranscript(record, (transcript) => transcript.overflowed());
-    case 'compacted':
-      return withSummary(withUsage(record, fact.usage), fact);
+    case 'rejected':
+      return withRefusal(record, fact);
+    case 'diagnosed':
+      return withDiagnosis(record, fact);
+    case 'compacted': {
+      const refusal = record.refusal && ({ ...record.refusal, needs: 'nothing' } as const);
+      return withSummary(withUsage({ ...record, refusal }, fact.usage), fact);
+    }
+    case 'abridged':
+      return withAbridged(record, fact.fieldBytes);
     case 'interrupted': {
       const exchange = endScope(record.exchange, { ended: 'interrupted', reason: 'the exchange was interrupted' });
-      return { ...record, interrupts: fact.number, exchange };
+      return { ...record, interrupts: fact.number, exchange, refusal: null };
     }
     case 'closing':
-      return withEnding(record, scopeOf(fact), fact.ending);
+      return withEnding({ ...record, refusal: null }, fact);
     case 'wanted':
       return withLookup(record, fact);
     case 'found':
@@ -72,11 +86,18 @@ export function foldStep(past: RunRecord, next: Step): RunRecord {
 export const foldEntry = (record: RunRecord, { facts, next }: Entry): RunRecord =>
   foldStep(facts.reduce(fold, record), next);
 
-function withEnding(record: RunRecord, scope: ScopeName, ending: Ending): RunRecord {
+const withNewExchange = (record: RunRecord): RunRecord => ({
+  ...record,
+  exchange: { ...beginScope(record), number: record.exchange.number + 1 },
+  refusal: null,
+});
+
+function withEnding(record: RunRecord, fact: FactOf<'closing'>): RunRecord {
+  const [scope, { ending }] = [scopeOf(fact), fact];
   if (scope === 'run') return { ...record, run: endScope(record.run, ending) };
   if (scope === 'task') return { ...record, task: record.task && endScope(record.task, ending) };
   const ended = { ...record, exchange: endScope(record.exchange, ending) };
-  return ending.ended === 'failed'
-    ? withTranscript(ended, (each) => each.withoutLastAttachments(record.revisions + 1))
-    : ended;
+  const at = record.transcript.sections.at(-1)?.message ?? 0;
+  const losesFiles = fact.older && ending.ended === 'failed' && 'attachments' in (record.transcript.messages[at] ?? {});
+  return losesFiles ? withOmitted(ended, [{ at, part: 'files' }]) : ended;
 }

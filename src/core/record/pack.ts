@@ -16,6 +16,7 @@ import type { CallIn, CallRecord } from '../calls/call.js';
 import { expectIn } from '../calls/call.js';
 import type { Scope } from '../scopes/scope.js';
 import { argsForModel } from '../transcript/known-args.js';
+import { kept } from './abridge.js';
 import type { RunRecord } from './record.js';
 
 /** Keeps each distinct value once, and gives its position. */
@@ -50,10 +51,11 @@ export function pack(record: RunRecord): HandedRecord {
   const [shapes, vetoes] = [new Table<CallShape>(), new Table<VetoRecord>()];
 
   function packFinished(call: CallIn<'over'>): HandedFinishedCall {
-    const { tool, kind, status, withheld, summarised, plan, args, notice } = call;
-    const shape = shapes.add({ tool, kind, status, withheld, summarised, plan });
+    const { tool, kind, status, withheld, summarised, plan, dropped, notice } = call;
+    const shape = shapes.add({ tool, kind, status, withheld, summarised, plan, dropped });
+    const [args, written] = [kept(call.args, dropped), kept(call.known, dropped)];
     const result = call.result === null ? null : bodyOf(call.result);
-    const known = same(call.known, args) ? null : { value: argsForModel(call).value };
+    const known = same(written, args) ? null : { value: argsForModel({ known: written, args }).value };
     if (notice && told.has(notice)) return [shape, args, result, known, bodyOf(notice)];
     return known ? [shape, args, result, known] : result ? [shape, args, result] : [shape, args];
   }

@@ -35,6 +35,16 @@ export interface Metering {
   readonly fresh: boolean;
 }
 
+/** A request that the provider has refused `count` times, and what it `needs` before it is sent again. */
+export interface Refusal {
+  readonly reason: string;
+  readonly isTooLong: boolean;
+  /** Set if the provider only cut its reply short. */
+  readonly usage?: Usage | undefined;
+  readonly count: number;
+  readonly needs: 'remedy' | 'summary' | 'nothing';
+}
+
 /** All that is known of a run. The workflow, the simulator and every reader build it with the same `fold`. */
 export interface RunRecord extends Scopes {
   readonly settings: Settings;
@@ -48,6 +58,7 @@ export interface RunRecord extends Scopes {
   readonly unscreened: readonly Inbound[];
   /** The latest reply, until its hooks have run. */
   readonly unreviewed: Completion | null;
+  readonly refusal: Refusal | null;
 
   readonly calls: readonly CallRecord[];
   /** The positions of the calls that the run is dealing with, and of those that settle later. */
@@ -72,7 +83,7 @@ const FIRST_SCOPE = beginScope({ turn: 0, calls: [], vetoes: [] });
 export const BLANK: RunRecord = {
   settings: { instructions: '', tools: [], context: null, maxTurns: 0, startedAt: 0 },
   ...{ run: FIRST_SCOPE, exchange: { ...FIRST_SCOPE, number: 0 }, task: null },
-  ...{ transcript: Transcript.EMPTY, revisions: 0, conversation: [], unscreened: [], unreviewed: null },
+  ...{ transcript: Transcript.EMPTY, revisions: 0, conversation: [], unscreened: [], unreviewed: null, refusal: null },
   ...{ calls: [], inHand: [], later: [], giveBacks: [], lookups: [] },
   ...{ turn: 0, questions: 0, interrupts: 0, vetoes: [], usage: NO_USAGE },
   metering: {
@@ -127,3 +138,8 @@ export function lookupOf({ lookups }: RunRecord): LookupRecord {
   if (!wanted) throw new RangeError('No hook is waiting for a look-up');
   return wanted;
 }
+
+/** Whether a hook waits for a look-up that is made even once its scope has ended: for a result, or a recalled message. */
+export const isOwedLookup = (record: RunRecord): boolean =>
+  wantsLookup(record) &&
+  (lookupOf(record).when === 'post' || (!!record.unscreened[0]?.recalled && !record.run.outcome));

@@ -11,12 +11,19 @@ import type { RunRecord } from '../record/record.js';
 import { callsInHand, updatesOf } from '../record/record.js';
 import { endedScope } from './scope.js';
 
+/** How much of an execution's history is used, by the limit that is nearest. At 1 it is full. */
+export const historyUsed = (record: RunRecord, { history }: Situation): number =>
+  Math.max(
+    history.bytes / LIMITS.historyBytes,
+    history.events / LIMITS.historyEvents,
+    (updatesOf(record) - record.execution.updatesBefore) / LIMITS.updates,
+  );
+
 /** Why the run may begin nothing more, if that is so. */
-export function reasonToClose(record: RunRecord, { cancelled, history }: Situation): Ending | undefined {
-  if (cancelled) return { ended: 'cancelled' };
-  const updates = updatesOf(record) - record.execution.updatesBefore;
-  const fits = history.bytes < LIMITS.historyBytes && history.events < LIMITS.historyEvents && updates < LIMITS.updates;
-  return fits ? undefined : { ended: 'history_full', reason: "the run was near the limits of Temporal's history" };
+export function reasonToClose(record: RunRecord, situation: Situation): Ending | undefined {
+  if (situation.cancelled) return { ended: 'cancelled' };
+  if (historyUsed(record, situation) < 1) return undefined;
+  return { ended: 'history_full', reason: "the run was near the limits of Temporal's history" };
 }
 
 function isApproved(call: CallRecord): boolean {
@@ -24,9 +31,11 @@ function isApproved(call: CallRecord): boolean {
   return !!last && last.answer.outcome === 'approved' && !last.older;
 }
 
+export const hasApprovedCall = (record: RunRecord): boolean => callsInHand(record).some(isApproved);
+
 /** Whether an interrupt has come that the run must take in now. It waits for a call that a person has approved. */
 export const isInterrupted = (record: RunRecord, interrupts: number): boolean =>
-  interrupts > record.interrupts && !callsInHand(record).some(isApproved);
+  interrupts > record.interrupts && !hasApprovedCall(record);
 
 /**
  * Skips the calls of a scope that has ended. A deferred call belongs to the run, and so outlives every exchange and

@@ -8,8 +8,10 @@ import type { CallIn } from '../calls/call.js';
 import type { JudgeInput } from '../judge/chain.js';
 import { refuseInvalid } from '../judge/judge-call.js';
 import * as notices from '../notices.js';
+import { callsOutOfSight } from '../record/abridge.js';
 import type { RunRecord } from '../record/record.js';
 import { callAt } from '../record/record.js';
+import { mayBeLong } from '../rollover.js';
 import { listWrites } from '../transcript/writes.js';
 import { answerOf, endedScope } from './scope.js';
 
@@ -32,7 +34,7 @@ export function handBack({ agent, record }: JudgeInput): Fact[] | undefined {
   const outcome = task && scope && (answerOf(task) ?? record[scope]?.outcome);
   if (!task || !outcome) return undefined;
 
-  const summarised = agent.compact ? oldTaskResults(record) : [];
+  const summarised = mayBeLong(agent, record) ? oldTaskResults(record) : [];
   const about = { type: 'handedBack', call: task.call, ...(summarised.length > 0 && { summarised }) } as const;
   const calls = record.calls.slice(task.afterCalls);
   if (outcome.ended === 'answered') {
@@ -50,16 +52,8 @@ export function handBack({ agent, record }: JudgeInput): Fact[] | undefined {
  * The positions of the calls of finished tasks whose results there is no more room for. They are in no transcript, so
  * they would fill the record long before a summary was due. Each task's answer stands for them.
  */
-function oldTaskResults({ calls, transcript: { sections, messages } }: RunRecord): number[] {
-  const own = new Set(
-    sections.flatMap((section) => {
-      const message = messages[section.message];
-      return message?.role === 'assistant' ? (message.tool_calls ?? []).map((_, index) => section.calls + index) : [];
-    }),
-  );
-  const held = calls
-    .filter((call) => call.phase === 'over')
-    .filter(({ position, result, notice }) => result !== null && !notice && !own.has(position));
+function oldTaskResults(record: RunRecord): number[] {
+  const held = callsOutOfSight({ ...record, task: null }).filter(({ result, notice }) => result !== null && !notice);
   let room = LIMITS.taskResultBytes;
   const newestOver = held.findLastIndex(({ result }) => {
     room -= storedSize(result);

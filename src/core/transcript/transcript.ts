@@ -1,7 +1,8 @@
 import type { HandedTranscript } from '../../format/handover.js';
 import type { AssistantMessage, Attachment, Message } from '../../format/messages.js';
+import type { Omission } from '../../format/remedies.js';
 import type { Utterance } from '../../format/terms.js';
-import * as notices from '../notices.js';
+import { withOmissions } from './omissions.js';
 import { estimateTokens } from './tokens.js';
 
 /** A user's message, or a reply with its results. A transcript is only ever cut between two sections. */
@@ -30,7 +31,6 @@ interface State {
   /** The provider's latest count of tokens, and how many messages that was for. */
   readonly counted: { readonly tokens: number; readonly messages: number };
   readonly tokensLeft: number | null;
-  readonly overflow: 'none' | 'due' | 'handled';
   readonly owed: Owed | null;
 }
 
@@ -43,7 +43,7 @@ const UNCOUNTED = { tokens: 0, messages: 0 };
 export class Transcript {
   static readonly EMPTY = new Transcript({
     ...{ messages: [], revision: 0, sections: [], counted: UNCOUNTED },
-    ...{ tokensLeft: 0, overflow: 'none', owed: null },
+    ...{ tokensLeft: 0, owed: null },
   });
 
   private constructor(private readonly state: State) {}
@@ -57,16 +57,9 @@ export class Transcript {
   }
 
   handOver(): HandedTranscript {
-    const { messages, revision, sections, counted, tokensLeft, overflow, owed } = this.state;
-    return {
-      messages,
-      revision,
-      sections,
-      counted,
-      tokensLeft,
-      overflow,
-      owed: owed && { results: owed.results, notices: owed.notices },
-    };
+    const { messages, revision, sections, counted, tokensLeft, owed } = this.state;
+    const stillOwed = owed && { results: owed.results, notices: owed.notices };
+    return { messages, revision, sections, counted, tokensLeft, owed: stillOwed };
   }
 
   /** All so far, which may end in a reply that has no results yet. */
@@ -81,11 +74,6 @@ export class Transcript {
 
   get sections(): readonly Section[] {
     return this.state.sections;
-  }
-
-  /** How far the run is with a "too long" error for the present request. */
-  get overflow(): State['overflow'] {
-    return this.state.overflow;
   }
 
   /** The tokens of the first request after the latest try at compacting. Null until it has been answered. */
@@ -158,10 +146,6 @@ export class Transcript {
     return this.owing({ ...owed, notices: [...owed.notices, notice] });
   }
 
-  overflowed(): Transcript {
-    return this.with({ overflow: 'due' });
-  }
-
   /** Where to cut so that the last `keep` sections stay. Undefined if no section stands before them. */
   cutAt(keep: number) {
     const { sections } = this.state;
@@ -176,7 +160,7 @@ export class Transcript {
 
   /** Notes a try at compacting, and puts its summary, if it gave one, in the place of the old turns. */
   compacted(summary?: { keep: number; text: string; revision: number }): Transcript {
-    const tried = this.with({ tokensLeft: null, overflow: this.overflow === 'due' ? 'handled' : this.overflow });
+    const tried = this.with({ tokensLeft: null });
     const cut = summary && this.cutAt(summary.keep);
     if (!cut) return tried;
     const { first, prompt, kept } = cut;
@@ -196,21 +180,15 @@ export class Transcript {
     });
   }
 
-  /** A provider that failed on a message's attachments, as on a dead URL, would fail on every later exchange too. */
-  withoutLastAttachments(revision: number): Transcript {
-    const place = this.sections.at(-1)?.message ?? 0;
-    const last = this.messages[place];
-    if (last?.role !== 'user' || !last.attachments) return this;
-    return this.with({
-      messages: this.messages.with(place, { role: 'user', content: last.content + notices.ATTACHMENTS_LOST }),
-      revision,
-    });
+  omitting(omissions: readonly Omission[], revision: number): Transcript {
+    if (omissions.length === 0) return this;
+    return this.with({ messages: withOmissions(this.messages, omissions), revision, counted: UNCOUNTED });
   }
 
   private open(kind: Section['kind'], first: Message, place: SectionStart): Transcript {
     const messages = this.whole();
     const sections = [...this.sections, { message: messages.length, ...place, kind }];
-    return this.with({ messages: [...messages, first], sections, overflow: 'none' });
+    return this.with({ messages: [...messages, first], sections });
   }
 
   private owing(owed: Owed): Transcript {

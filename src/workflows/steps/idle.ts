@@ -1,9 +1,11 @@
 import {
+  ApplicationFailure,
   allHandlersFinished,
   CancellationScope,
   condition,
   defineQuery,
   defineUpdate,
+  patched,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -11,13 +13,13 @@ import type { Agent } from '../../api/define-agent.js';
 import { UsageError } from '../../basics/errors.js';
 import { isObject, same } from '../../basics/json.js';
 import { deferredCall } from '../../core/calls/later.js';
-import { checkContext, checkMessage, said } from '../../core/input.js';
+import { checkContext, checkMessage, said, saidAgain } from '../../core/input.js';
 import type { ChatResult } from '../../core/result.js';
 import { closing } from '../../core/scopes/scope.js';
-import type { Fact } from '../../format/facts.js';
+import type { Fact, FactOf } from '../../format/facts.js';
 import type { Handover } from '../../format/handover.js';
 import { LIMITS, storedSize } from '../../format/limits.js';
-import { CHAT, type ExpectedChat, NOTHING_TO_INTERRUPT, UPDATE } from '../../format/protocol.js';
+import { CHAT, type ExpectedChat, NOTHING_TO_INTERRUPT, REPEATED, UPDATE } from '../../format/protocol.js';
 import { Exchanges } from '../exchanges.js';
 import type { RunState } from '../run-state.js';
 import { validator } from '../validator.js';
@@ -25,6 +27,9 @@ import type { Approvals } from './ask.js';
 
 /** Temporal allows ten updates in flight, and approvals need some. Further senders wait by reading history. */
 const WAITING_SENDERS = 5;
+
+/** From this patch on, a message that is sent again after its exchange failed is tried again. */
+const RETRIES = 'retried-messages';
 
 /** Follow-up messages, kept in order until the run is ready for the next. */
 export class Inbox {
@@ -54,7 +59,10 @@ export class Inbox {
     });
     setHandler(defineUpdate<number, [unknown, ExpectedChat?]>(CHAT.converse), (...args) => this.takeAndWait(...args), {
       description: 'As send, but returns when the exchange is over.',
-      validator: validator((message: unknown, expected?: ExpectedChat) => this.check(message, expected)),
+      validator: (message: unknown, expected?: ExpectedChat) => {
+        validator(() => this.check(message, expected))();
+        this.refuseRepeat(message);
+      },
     });
     setHandler(defineUpdate<void, []>(CHAT.interrupt), () => run.interrupt(), {
       description: 'Ends the present exchange of a conversation.',
@@ -104,9 +112,15 @@ export class Inbox {
     this.run.door.passed(given, expected);
     const message = checkMessage(given);
     const known = this.exchanges.numberOf(message.messageId);
-    if (known) return known;
-    this.waiting.push(said(message));
+    const again = known && this.retryOf(known, said(message));
+    if (known && !(again && patched(RETRIES))) return known;
+    this.waiting.push(again || said(message));
     return this.exchanges.add(message.messageId);
+  }
+
+  /** What a repeated message adds, if anything. Only the latest is tried again, since the model reads on from there. */
+  private retryOf(number: number, message: FactOf<'said'>): Fact | undefined {
+    return number === this.exchanges.count ? saidAgain(this.run.record, number, message) : undefined;
   }
 
   private async takeAndWait(message: unknown, expected?: ExpectedChat): Promise<number> {
@@ -122,6 +136,14 @@ export class Inbox {
     const { messageId } = checkMessage(given);
     if (expected) this.checkExpected(expected);
     if (!this.exchanges.numberOf(messageId)) this.checkRoom(given);
+  }
+
+  /** A refusal takes none of the run's limited updates, and tells the sender which exchange to wait for. */
+  private refuseRepeat(given: unknown): void {
+    const message = checkMessage(given);
+    const known = this.exchanges.numberOf(message.messageId);
+    if (!known || this.retryOf(known, said(message))) return;
+    throw ApplicationFailure.nonRetryable(`The run has this message as exchange ${known}.`, REPEATED, known);
   }
 
   private checkRoom(message: unknown): void {

@@ -3,6 +3,7 @@ import { MODEL_ACTIVITY_MS, SILENCE_MS } from '../../core/calls/timing.js';
 import { abandoned } from '../../core/estimate.js';
 import { findingIn } from '../../core/question.js';
 import { lookupOf } from '../../core/record/record.js';
+import { isConversation } from '../../core/scopes/scope.js';
 import type { Fact, Replied } from '../../format/facts.js';
 import { found, type Lookup, notFound } from '../../format/lookups.js';
 import { ACTIVITY, type QuestionInput } from '../../format/protocol.js';
@@ -43,7 +44,8 @@ export class LookupCalls {
       return found((await startTool(run, 'look up', request.tool, identity, request.plan)).result);
     }
     const { turn, settings } = run.record;
-    const input: QuestionInput = { ...request, model: request.model ?? settings.model, turn };
+    const attended = isConversation(run.record) || undefined;
+    const input: QuestionInput = { ...request, model: request.model ?? settings.model, turn, attended };
     const replied = await scheduleActivity<Replied>(ACTIVITY.question, [input], {
       startToCloseTimeout: MODEL_ACTIVITY_MS,
       heartbeatTimeout: SILENCE_MS,

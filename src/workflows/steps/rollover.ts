@@ -1,4 +1,5 @@
 import { allHandlersFinished, condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
+import type { Situation } from '../../core/ports.js';
 import { pack } from '../../core/record/pack.js';
 import type { RunRecord } from '../../core/record/record.js';
 import type { Fact } from '../../format/facts.js';
@@ -7,14 +8,12 @@ import { LIMITS, storedSize } from '../../format/limits.js';
 import { ROLLOVER_MEMO } from '../../format/protocol.js';
 import { handoverIn } from '../../format/read-handover.js';
 import { FORMAT } from '../../format/versions.js';
+import { labelsToHandOver } from '../lifecycle.js';
 import type { RunState } from '../run-state.js';
 import type { Approvals } from './ask.js';
 import type { Inbox } from './idle.js';
 import type { LookupCalls } from './lookup.js';
 import type { UnknownCalls } from './report.js';
-
-/** Measuring a record costs as much as storing it, so one that was too large is left alone for this many events. */
-const RECHECK_EVENTS = 500;
 
 /** What this execution was handed, if it goes on from another. No caller can start a run with a record of their own. */
 export function handedOver(input: unknown): Handover | undefined {
@@ -24,21 +23,15 @@ export function handedOver(input: unknown): Handover | undefined {
 
 /** Hands a run over to a new execution. */
 export class Rollovers {
-  private tooLarge: { revisions: number; until: number } | undefined;
-
   constructor(
     private readonly run: RunState,
     private readonly parts: { inbox: Inbox; approvals: Approvals; unknowns: UnknownCalls; lookups: LookupCalls },
   ) {}
 
-  canHandOver(record: RunRecord): boolean {
-    const { cronSchedule, historyLength } = workflowInfo();
+  check(record: RunRecord): ReturnType<Situation['handover']> {
     // Temporal would give the input of the new execution to every later firing, and it drops an unfinished activity.
-    if (cronSchedule || this.parts.approvals.isNotifying) return false;
-    if (this.tooLarge?.revisions === record.revisions && historyLength < this.tooLarge.until) return false;
-    if (storedSize(this.handover(record)) <= LIMITS.carriedBytes) return true;
-    this.tooLarge = { revisions: record.revisions, until: historyLength + RECHECK_EVENTS };
-    return false;
+    if (workflowInfo().cronSchedule || this.parts.approvals.isNotifying) return 'not now';
+    return storedSize(this.handover(record)) <= LIMITS.carriedBytes ? 'fits' : 'too large';
   }
 
   /**
@@ -51,8 +44,9 @@ export class Rollovers {
     if (halted || storedSize(this.handover(record)) > LIMITS.storedResultBytes) return [];
     this.parts.approvals.closeIfWithdrawn();
     await (this.parts.inbox.close() ?? condition(allHandlersFinished));
-    const memo = { ...workflowInfo().memo, [ROLLOVER_MEMO]: { startedAt: record.settings.startedAt } };
-    return makeContinueAsNewFunc({ memo })({ handover: this.handover(record) });
+    const labelled = labelsToHandOver(this.run);
+    const memo = { ...labelled.memo, [ROLLOVER_MEMO]: { startedAt: record.settings.startedAt } };
+    return makeContinueAsNewFunc({ ...labelled, memo })({ handover: this.handover(record) });
   }
 
   private handover(record: RunRecord): Handover {
