@@ -2,7 +2,7 @@ import { newCall } from '../core/calls/advance.js';
 import { deferredCall } from '../core/calls/later.js';
 import type { RunRecord } from '../core/record/record.js';
 import { closing } from '../core/scopes/scope.js';
-import type { Fact } from '../format/facts.js';
+import type { Fact, Step } from '../format/facts.js';
 import type { Timed } from './recording.js';
 import type { RunLog } from './run-log.js';
 
@@ -14,13 +14,25 @@ const END_OF_TASK = closing('task', { ended: 'turns_exhausted', reason: 'the rec
 /** What was really said, to be played in order, whoever's turn it would have been. */
 export class RecordedConversation {
   private readonly lines: Line[] = [];
-  private next = 0;
+  /** How many lines have been played or passed over. */
+  next = 0;
   /** The turns of sub-agents that would not have come about, each with the position of its delegation. */
   readonly unreached = new Map<number, number>();
 
   /** `record` is the run's before the fact. */
   add({ fact, at }: Timed, record: RunRecord): void {
     this.lines.push({ fact, at, task: record.task?.call ?? null });
+  }
+
+  get length(): number {
+    return this.lines.length;
+  }
+
+  /** The step that really led to the next line. */
+  get request(): Step<'model' | 'diagnose' | 'compact'> {
+    const fact = this.lines[this.next]?.fact;
+    if (fact?.type === 'compacted') return { step: 'compact', keep: fact.keep };
+    return { step: fact?.type === 'diagnosed' ? 'diagnose' : 'model' };
   }
 
   /** The fact with which `would` goes on, if there is one. A sub-agent is played only its own turns. */

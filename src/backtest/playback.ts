@@ -22,11 +22,7 @@ export async function playBack(agent: Agent, recording: Recording, budgets: Simu
   const playback = new Playback(recording, budgets);
   const subagents =
     agent.subagents && new Map([...agent.subagents].map(([name, each]) => [name, { ...each, maxTurns: undefined }]));
-  await drive(
-    // A run is compacted where it really was, since no model is there to write another summary.
-    { ...agent, compact: agent.compact && {}, ...(subagents && { subagents }) },
-    playback.ports(),
-  );
+  await drive({ ...agent, ...(subagents && { subagents }) }, playback.ports());
   return changesBetween(recording, playback.was, playback.would, playback.recorded.conversation.unreached);
 }
 
@@ -55,7 +51,7 @@ class Playback {
       const gaveBack = call.phase === 'lapsed' || ['failed', 'vetoed', 'skipped'].includes(call.status);
       if (!gaveBack || freedAt.has(call.position)) budgets.noteReal(call, 'take', freedAt.get(call.position));
     }
-    for (const booking of this.recorded.bookings) budgets.noteReal(booking, 'spend');
+    for (const booking of this.recorded.bookings.unplayed) budgets.noteReal(booking, 'spend');
   }
 
   /** Nothing cancels a back-test, and it has no history to fill. */
@@ -72,6 +68,7 @@ class Playback {
         ),
         interrupts: (record) => record.interrupts + Number(wasNeverJudged(this.was, record)),
         handover: () => 'not now',
+        recordedRequest: this.recorded.conversation.request,
       }),
       journal: (decide) => decide(),
       perform: (step) => perform(steps, step),
@@ -114,15 +111,11 @@ class Playback {
       awaitResume: ({ call }) => [this.play(call, 'resumed') ?? { type: 'resumed', call }],
       report: ({ call }) => [this.play(call, 'reconciled', 'reported') ?? { type: 'reported', call }],
       spend: async () => {
-        const { turn, metering } = this.would.record;
-        // The real run also read its budgets after each rollover, and for turns that are not played.
-        while ((this.recorded.bookings[0]?.turn ?? turn) < turn) this.recorded.bookings.shift();
-        const index = this.recorded.bookings.findIndex(
-          (each) => each.turn === turn && each.isHold === (metering.stage === 'hold'),
-        );
-        const [real = { asked: [], at: this.now }] = index < 0 ? [] : this.recorded.bookings.splice(index, 1);
+        const { record } = this.would;
+        const { bookings, conversation } = this.recorded;
+        const real = bookings.play(record, conversation.next) ?? { asked: [], at: this.now };
         const take = (claim: Claim) => this.budgets.take(claim, real, this.now, 'spend');
-        const receipts = await Promise.all(metering.claims.map(take));
+        const receipts = await Promise.all(record.metering.claims.map(take));
         this.now = Math.max(this.now, real.at);
         return [{ type: 'spent', receipts }];
       },

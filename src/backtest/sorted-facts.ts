@@ -6,7 +6,7 @@ import { type FactOf, isFact } from '../format/facts.js';
 import { RecordedConversation } from './conversation.js';
 import { RecordedFindings } from './recorded-findings.js';
 import type { Recording, Timed } from './recording.js';
-import { askedOf, type Claimant } from './simulated-budgets.js';
+import { RecordedBookings } from './recorded-bookings.js';
 
 /** The hooks make these anew, or they follow from what the hooks make. */
 const DECIDED_AGAIN = [
@@ -22,11 +22,10 @@ export class SortedFacts {
   /** The other recorded facts that have not been played: those about each call, and under null the run's opening. */
   readonly unplayed = new Map<number | null, Timed[]>();
   readonly findings = new RecordedFindings();
-  /** Each time that the run really booked tokens. */
-  readonly bookings: (Claimant & { turn: number; at: number; isHold: boolean })[] = [];
+  readonly bookings = new RecordedBookings();
 
   /** Puts a recorded fact where the step that needs it will look. */
-  add({ fact, at, before, record: { turn, metering } }: Recording['facts'][number]): void {
+  add({ fact, at, before, record }: Recording['facts'][number]): void {
     const timed = { fact, at };
     const keep = (subject: number | null) =>
       this.unplayed.get(subject)?.push(timed) ?? this.unplayed.set(subject, [timed]);
@@ -70,14 +69,11 @@ export class SortedFacts {
         keep(fact.call);
         break;
       case 'resolved':
-        this.resolved.push({ fact, turn, at });
+        this.resolved.push({ fact, turn: record.turn, at });
         break;
-      case 'spent': {
-        // Before format 3, a run read its budgets where it now takes a hold.
-        const isHold = metering.stage ? metering.stage === 'hold' : metering.claims.every(({ amount }) => amount === 0);
-        this.bookings.push({ asked: askedOf(metering.claims, metering.receipts), turn, at, isHold });
+      case 'spent':
+        this.bookings.add(record, at, this.conversation.length);
         break;
-      }
       case 'lapsed':
         // A call that lapsed before its dispatch did so by the loop's own decision.
         if (callAt(before, fact.call).phase === 'running') keep(fact.call);

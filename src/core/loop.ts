@@ -146,6 +146,6 @@ function nextCall(input: JudgeInput, situation: Situation): Move | undefined {
 function nextRequest(input: JudgeInput, situation: Situation): Move {
   const first = capTurns(input.record) ?? rollOver(input, situation);
   if (first) return first;
-  const request = recover(input) ?? compactPast(input, input.agent.compact?.afterTokens) ?? nextTurn(input);
+  const request = situation.recordedRequest ?? recover(input) ?? compactPast(input, input.agent.compact?.afterTokens) ?? nextTurn(input);
   return holdTokens(input, request) ?? request;
 }

@@ -14,6 +14,8 @@ export interface Situation {
   history: { bytes: number; events: number };
   /** Whether a new execution could take over from this record now. */
   handover(record: RunRecord): 'fits' | 'too large' | 'not now';
+  /** A back-test has no model, so it asks for what its recording has next. */
+  recordedRequest?: Step<'model' | 'diagnose' | 'compact'>;
   /** What the present workflow task has stored so far. Null where nothing is stored, so that nothing is measured. */
   taskBytes: number | null;
 }
