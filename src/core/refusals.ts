@@ -26,8 +26,11 @@ const OLD_SHARE = 1 / 4;
 const mayTryAgain = ({ refusal }: RunRecord): boolean => (refusal?.count ?? 0) < LIMITS.remedies;
 
 /** Whether a reply that is cut off at its start could be met with a shorter request. */
-export const mayShorten = (record: RunRecord): boolean =>
-  mayTryAgain(record) && transcriptInUse(record).tokens > SMALL_TOKENS;
+export function mayShorten(record: RunRecord): boolean {
+  const { tokens, messages } = transcriptInUse(record);
+  // A server that cuts a request to its window counts only what was left.
+  return mayTryAgain(record) && (tokens > SMALL_TOKENS || estimateTokens(messages) > SMALL_TOKENS);
+}
 
 export const giveUp = (record: RunRecord, { reason, usage }: Pick<NoReply, 'reason' | 'usage'>): Fact =>
   closing(
