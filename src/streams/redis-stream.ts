@@ -22,7 +22,8 @@ const ignore = () => {};
 /** The client is an optional dependency, so it loads on first use. */
 async function loadClient() {
   try {
-    return (await import('ioredis')).Redis;
+    // The package replaces its `exports` with the class, so under webpack the module has only a default.
+    return (await import('ioredis')).default.Redis;
   } catch (error) {
     throw new UsageError(`redisStream() needs its client: npm install ioredis (${messageOf(error)})`);
   }
@@ -49,6 +50,18 @@ export function redisStream(url: string, ...none: never[]): TextStream {
   const connections: { publisher?: Promise<Redis>; subscriber?: Promise<Redis> } = {};
   let isClosed = false;
 
+  let wasRefused = false;
+  /** A lost connection has its own warning. A server that answers with an error will answer so again. */
+  function warnIfRefused(error: unknown): void {
+    if (wasRefused || !(error instanceof Error) || error.name !== 'ReplyError') return;
+    wasRefused = true;
+    process.emitWarning(
+      `Redis at ${host} refused a command, so replies are not streamed: ${error.message}. ` +
+        'Its user needs the rights +publish +subscribe +unsubscribe &loop-veto:*',
+      'LoopVetoWarning',
+    );
+  }
+
   async function connect(): Promise<Redis> {
     const redis = new (await loadClient())(url, OPTIONS);
     let hasWarned = false;
@@ -68,7 +81,7 @@ export function redisStream(url: string, ...none: never[]): TextStream {
     const redis = await connect();
     redis.on('message', (channel, message) => listeners.emit(channel, message));
     redis.on('ready', () => {
-      for (const channel of listeners.eventNames()) redis.subscribe(String(channel)).catch(ignore);
+      for (const channel of listeners.eventNames()) redis.subscribe(String(channel)).catch(warnIfRefused);
     });
     return redis;
   }
@@ -82,7 +95,7 @@ export function redisStream(url: string, ...none: never[]): TextStream {
     async publish(channel, message) {
       const redis = await publisher();
       if (redis.status !== 'ready' || redis.stream.writableLength > BACKLOG_BYTES) return;
-      await redis.publish(channel, message).catch(ignore);
+      await redis.publish(channel, message).catch(warnIfRefused);
     },
     async subscribe(channel, listener, signal) {
       connections.subscriber ??= connectSubscriber();
@@ -94,7 +107,7 @@ export function redisStream(url: string, ...none: never[]): TextStream {
       });
       // While the server is away this fails at once, and the channel is subscribed to when the server is back.
       if (redis.status.startsWith('connect')) await once(redis.setMaxListeners(0), 'ready', { signal }).catch(ignore);
-      await redis.subscribe(channel).catch(ignore);
+      await redis.subscribe(channel).catch(warnIfRefused);
     },
     async close() {
       isClosed = true;

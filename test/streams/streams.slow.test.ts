@@ -1,9 +1,10 @@
 // Deltas from a real worker to a client: in memory, through a real Redis, and at a terminal.
-import { spawn, spawnSync } from 'node:child_process';
+import { execFile, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { Client } from '@temporalio/client';
 import { AgentClient, memoryStream, redisStream, requestBody } from 'loop-veto/client';
 import { agentsPlugin, fallback, liveModel, scriptedModel } from 'loop-veto/worker';
@@ -173,6 +174,37 @@ describe.skipIf(!hasRedis).concurrent('redisStream', () => {
     redis.child.kill('SIGCONT');
     heard.length = 0;
     expect(await probe(stream, 'probe', heard)).toContain('probe');
+  });
+
+  test("warns once if its user has no right to the run's channel", async ({ onTestFinished }) => {
+    const { port } = await redisFor({ onTestFinished });
+    const { Redis } = await import('ioredis');
+    const admin = new Redis({ host: '127.0.0.1', port, password: PASSWORD });
+    await admin.acl('SETUSER', 'app', 'on', '>pw', 'resetchannels', '+@all').finally(() => admin.disconnect());
+    const [publisher, subscriber] = [0, 1].map(() => redisStream(`redis://app:pw@127.0.0.1:${port}`));
+    onTestFinished(() => Promise.all([publisher.close(), subscriber.close()]));
+    const refusals = () => warnings.filter((text) => text.includes(`:${port} `) && text.includes('NOPERM'));
+    await until(() => publisher.publish('run', 'text') && refusals().length > 0);
+    await publisher.publish('run', 'more');
+    for (const channel of ['a', 'b']) await subscriber.subscribe(channel, () => {}, new AbortController().signal);
+    await setImmediate();
+    expect(refusals()).toEqual(Array(2).fill(expect.stringContaining('&loop-veto:*')));
+  });
+
+  test('connects from a bundle that webpack made', async ({ onTestFinished }) => {
+    const { port } = await redisFor({ onTestFinished });
+    const dir = writeFiles(scratchFolder(), {
+      'entry.mjs': `
+        import { redisStream } from ${JSON.stringify(path.join(ROOT, 'dist/esm/streams/redis-stream.js'))};
+        const stream = redisStream('redis://:${PASSWORD}@127.0.0.1:${port}');
+        await stream.subscribe('run', (text) => { console.log(text); process.exit(); }, new AbortController().signal);
+        setInterval(() => stream.publish('run', 'heard'), 20);`,
+    });
+    const webpack = createRequire(createRequire(import.meta.url).resolve('@temporalio/worker'))('webpack');
+    const config = { mode: 'none', target: 'node', entry: path.join(dir, 'entry.mjs'), output: { path: dir } };
+    await promisify(webpack)(config);
+    const { stdout } = await promisify(execFile)(process.execPath, [path.join(dir, 'main.js')]);
+    expect(stdout).toBe('heard\n');
   });
 
   test('says that a password or a URL is wrong without repeating it', async ({ onTestFinished }) => {
