@@ -17,10 +17,13 @@ export function toJsonSchema(what: string, schema: z.ZodType): JsonObject {
     const { $schema, ...accepted } = withoutComputedDefaults(schema, (isComputed) =>
       z.toJSONSchema(schema, {
         io: 'input',
-        override({ zodSchema, jsonSchema }) {
+        unrepresentable({ path, message }) {
+          throw new Error(`${placeOf(path)}: ${message}`);
+        },
+        override({ zodSchema, jsonSchema, path }) {
           const { def } = zodSchema._zod;
           const overwrites = def.checks?.some((check) => check._zod.def.check === 'overwrite');
-          if (def.type === 'pipe' || overwrites) throw new Error('it transforms its input');
+          if (def.type === 'pipe' || overwrites) throw new Error(`${placeOf(path)} transforms its input`);
           if (isComputed(zodSchema)) delete jsonSchema.default;
           dropUnportablePatterns(jsonSchema);
         },
@@ -31,10 +34,44 @@ export function toJsonSchema(what: string, schema: z.ZodType): JsonObject {
     // zod fails with a TypeError when it meets a part that is not one of its schemas.
     throw new UsageError(
       error instanceof TypeError
-        ? `${what} has a part that is no zod 4 schema, such as a zod 3 schema, or z.string without its ().`
+        ? `${what} has a part that is no zod 4 schema${fieldOfStranger(schema)}, such as a zod 3 schema, or z.string without its ().`
         : `${what} must be a zod 4 schema that yields plain JSON unchanged (${messageOf(error)}). ` +
             'Convert, trim or parse values in the tool instead.',
     );
+  }
+}
+
+/** The field at a path in a JSON Schema, such as `lines.sku` for `properties/lines/items/properties/sku`. */
+function placeOf(path: readonly (string | number)[]): string {
+  const fields = [];
+  for (let index = 0; index < path.length; index++) if (path[index] === 'properties') fields.push(path[++index]);
+  return fields.length > 0 ? `the field ${fields.join('.')}` : 'it';
+}
+
+/** The fields of a zod schema's definition that hold other schemas, apart from an object's `shape`. */
+const INNER = ['innerType', 'element', 'options', 'items', 'valueType', 'left', 'right'];
+
+/** The path of the first part that is no zod 4 schema. zod's own error does not say where it was. */
+function strangerIn(part: unknown, seen = new Set<unknown>()): string[] | undefined {
+  if (!isObject(part) || !isObject(part._zod) || !isObject(part._zod.def)) return [];
+  if (seen.has(part)) return undefined;
+  seen.add(part);
+  const { def } = part._zod;
+  const fields = Object.entries(isObject(def.shape) ? def.shape : {}).map(([key, inner]) => ({ at: [key], inner }));
+  const others = INNER.flatMap((key) => def[key] ?? []).map((inner) => ({ at: [], inner }));
+  for (const { at, inner } of [...fields, ...others]) {
+    const rest = strangerIn(inner, seen);
+    if (rest) return [...at, ...rest];
+  }
+  return undefined;
+}
+
+function fieldOfStranger(schema: z.ZodType): string {
+  try {
+    const path = strangerIn(schema)?.join('.');
+    return path ? ` (the field ${path})` : '';
+  } catch {
+    return ''; // A recursive schema's getter may throw as well.
   }
 }
 

@@ -10,6 +10,12 @@ import { readTextFile } from './read-json.js';
 /** Importing one of these files gives its text. */
 export const TEXT_FILE = /\.(md|txt)$/;
 
+export const IMPORT_TEXT =
+  "To keep instructions or other text in a file, make it a .md or .txt file and import it: import instructions from './prompt.md'.";
+
+/** How an agent fails to load when it reads a file itself, or imports a kind of text file that is not known here. */
+const READS_TEXT = /ENOENT|\.(mdx|markdown|prompt|ya?ml|hbs|j2|jinja2?|html|xml)\b/;
+
 /** The name of an imported module, in code that jiti has compiled. */
 const COMPILED_IMPORT = /(?<=\b(?:jitiImport|require)\(["'])[^"'\n]+(?=["']\))/g;
 
@@ -47,7 +53,12 @@ export const loadAgentFile = (file: string): Promise<unknown> =>
       exports: await loaderFor(real, ownZod(), { moduleCache: false }).import(real),
     } as Jiti['cache'][string];
     return loader.import(real);
-  }).then((exported) => exported.default);
+  }).then(
+    (exported) => exported.default,
+    (error: unknown) => {
+      throw READS_TEXT.test(messageOf(error)) ? new UsageError(`${messageOf(error)} ${IMPORT_TEXT}`) : error;
+    },
+  );
 
 async function load(file: string, importFile: (real: string) => Promise<unknown>): Promise<Record<string, unknown>> {
   if (!existsSync(file)) throw new UsageError(`There is no file ${file}.`);

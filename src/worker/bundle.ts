@@ -4,7 +4,7 @@ import path from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { type BundleOptions, bundleWorkflowCode, DefaultLogger, type WorkflowBundle } from '@temporalio/worker';
 import { messageOf, UsageError } from '../basics/errors.js';
-import { aliases, ownZod, TEXT_FILE, typeScriptBeside } from '../files/load-module.js';
+import { aliases, IMPORT_TEXT, ownZod, TEXT_FILE, typeScriptBeside } from '../files/load-module.js';
 import packagePaths from '../files/package-paths.cjs';
 import { LEDGER_WORKFLOW } from '../format/protocol.js';
 import { type AgentFolder, agentFile } from './agent-folder.js';
@@ -115,6 +115,14 @@ function refuseTwoSources(issuer: string, request: string, report: Report): void
   throw new UsageError(refusal);
 }
 
+/** tools.ts can set neither an agent's instructions nor its model, so moving code there is not always the fix. */
+function adviceOn(request: string): string {
+  if (/^(node:)?(fs|path|module|process)(\/|$)/.test(request)) {
+    return `${IMPORT_TEXT} A .json file can be imported too. Move any other I/O to tools.ts.`;
+  }
+  return `Move that code to tools.ts${request.startsWith('loop-veto/worker') ? ', or to model.ts if it makes a model' : ''}.`;
+}
+
 function tune(config: WebpackConfig, { modules, named, mapImport }: Recipe, report: Report): WebpackConfig {
   const sdk = Object.fromEntries(
     ['@temporalio/workflow', '@temporalio/common'].map((name) => [name, packagePaths.folderOf(name)]),
@@ -133,7 +141,7 @@ function tune(config: WebpackConfig, { modules, named, mapImport }: Recipe, repo
   function redirect(issuer: string, request: string): string | null {
     if ((isBuiltin(request) && !PROVIDED.test(request)) || /^loop-veto\/(worker|client)/.test(request)) {
       report.forbidden.push(
-        `${path.relative('.', issuer)} imports ${request}, but an agent runs in the workflow sandbox, which has no I/O. Move that code to tools.ts.`,
+        `${path.relative('.', issuer)} imports ${request}, but an agent runs in the workflow sandbox, which has no I/O. ${adviceOn(request)}`,
       );
     }
     const usersFile = path.isAbsolute(issuer) && !IN_PACKAGE.test(issuer) && !issuer.startsWith(ESM_BUILD);

@@ -115,6 +115,11 @@ describe('the declared schema', () => {
     [{ item: z.string() }, 'Wrap it in z.object()'],
     [{ type: 'object', properties: {} }, 'z.fromJSONSchema()'],
     [z.object({ item: z3.string() }), 'has a part that is no zod 4 schema'],
+    [z.object({ a: z.string(), lines: z.array(z.object({ sku: z3.string() })).optional() }), 'the field lines.sku'],
+    [z.object({ a: z.string(), to: z.object({ city: z.string }) }), 'the field to.city'],
+    [z.object({ to: z.object({ postcode: z.string().trim().min(1).optional() }) }), 'the field to.postcode transforms'],
+    [z.object({ properties: z.array(z.object({ n: z.string().transform(Number) })) }), 'the field properties.n trans'],
+    [z.object({ by: z.union([z.null(), z.object({ at: z.date() })]) }), 'the field by.at: Date'],
     [z.object({ item: z.string }), 'has a part that is no zod 4 schema'],
   ])('is refused with the cause, for mistake %#', ([input, cause]) => {
     expect(() => agentWith(input)).toThrow(cause);

@@ -185,3 +185,14 @@ test('a worker that does not start names the file and the cause', async ({ lab }
   });
   await expect(workerFor(lab, utf16)).rejects.toThrow('prompt.txt is not text in UTF-8');
 });
+
+test.for([
+  ['reads a file', "import { readFileSync } from 'node:fs';", "readFileSync('package.json', 'utf8')"],
+  ['reads a file that is elsewhere', "import { readFileSync } from 'node:fs';", "readFileSync('prompt.md', 'utf8')"],
+  ['makes its path', "import path from 'node:path';", "path.join('a', 'prompt.md')"],
+  ['imports another kind', "import text from './prompt.yaml';", 'text'],
+])('an agent that %s is told how to keep instructions in a file', async ([, imports, instructions], { lab }) => {
+  const files = { 'agent/prompt.md': 'Help.', 'agent/prompt.yaml': 'role: You help people.' };
+  const dir = project({ ...files, 'agent/agent.ts': agentSource({ imports, instructions }) });
+  await expect(workerFor(lab, dir)).rejects.toThrow("import instructions from './prompt.md'");
+});
