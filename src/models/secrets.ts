@@ -16,6 +16,21 @@ export type HeaderList = Iterable<[name: string, value: string]>;
 const isPlainWords = (value: string): boolean =>
   value.length < 20 && value.split(/[ _-]/).every((word) => /^([A-Z]?[a-z]+|[A-Z]+)$/.test(word));
 
+/** Names whose value is a secret whatever it looks like. `PROJECT_KEY` and `TOKEN_TYPE` only resemble them. */
+const SURELY_SECRET =
+  /secret|password|(token|credentials?|cookie|auth|authorization|(api|app|auth|access|admin|client|private|license|master|session|signing|encryption)[_-]?key|^key)([_-]?(\d+|value))?$/i;
+const INNOCENT_WORD = /author(?!i[sz])|design|assign|signal|key(word|board|space)|tokenizer/gi;
+const NAMES_A_PLACE = /(path|file|dir|credentials|url|host|domain)$/i;
+/** A file's path, or a server's address with nothing after it. */
+const PLACE = /^((~|\.{0,2}|[A-Z]:)([\\/][\w .@-]+)+|(https?:\/\/)?([\w-]+\.)+[a-z]+(:\d+)?\/?)$/;
+
+/** A result or a reply loses each credential, so a value that is plainly data must not be taken for one by its name. */
+function isCredential(name: string, value: string): boolean {
+  if (SCHEME.test(value)) return true;
+  if (!SENSITIVE.test(name.replace(INNOCENT_WORD, '')) || (NAMES_A_PLACE.test(name) && PLACE.test(value))) return false;
+  return SURELY_SECRET.test(name) || !isPlainWords(value);
+}
+
 const withBareTokens = (values: readonly string[]): string[] =>
   values.flatMap((value) => [value, value.replace(SCHEME, '')]);
 
@@ -41,9 +56,7 @@ export class Secrets {
   private readonly credentials: readonly string[];
 
   constructor(configured: readonly (readonly [name: string, value: string])[]) {
-    this.credentials = withBareTokens(
-      configured.flatMap(([name, value]) => (SENSITIVE.test(name) || SCHEME.test(value) ? value : [])),
-    );
+    this.credentials = withBareTokens(configured.flatMap(([name, value]) => (isCredential(name, value) ? value : [])));
     this.fromReply = scrubber(this.credentials, SHORTEST_IN_REPLIES);
     const all = withBareTokens(configured.map(([, value]) => value));
     this.fromError = scrubber(all, SHORTEST_IN_ERRORS);
