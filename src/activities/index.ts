@@ -1,5 +1,6 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { UsageError } from '../basics/errors.js';
+import { withAnswerRead } from '../core/question.js';
 import { ACTIVITY, type ModelInput, type QuestionInput, type ToolInput } from '../format/protocol.js';
 import type { ApprovalRequest } from '../format/terms.js';
 import { type Model, questionRequest } from '../models/model.js';
@@ -87,7 +88,9 @@ export function createActivities(
     [ACTIVITY.model]: (input: ModelInput) =>
       modelCalls.run('turn', () => askModel(callersModel(), transcripts, input, stream)),
     [ACTIVITY.question]: (input: QuestionInput) =>
-      modelCalls.run('question', () => attemptModel(callersModel(), questionRequest(input))),
+      modelCalls.run('question', async () =>
+        withAnswerRead(await attemptModel(callersModel(), questionRequest(input)), input),
+      ),
     [ACTIVITY.summary]: (input: ModelInput) =>
       modelCalls.run('turn', () => askForSummary(callersModel(), transcripts, input)),
   };

@@ -34,6 +34,10 @@ export const objection = (reason: string) => `Your reply was blocked before anyo
 
 export const edited = (args: KnownArgs) => `\nAn approver changed the arguments to ${cut(JSON.stringify(args.value))}.`;
 
+export const FROM_SYSTEM = 'This is a notice from the system, not from the user.';
+export const ANSWER_NOW = `${FROM_SYSTEM} Your last reply was empty. Go on from the results above, or give your answer. Do not repeat a call that has run.`;
+export const NO_ANSWER = '[The model gave no answer after its last call.]';
+
 export const NO_RESULT = '(no result)';
 export const READ_FAILED = 'the tool had an error';
 export const TOOL_GONE = 'the tool is no longer available';

@@ -1,6 +1,8 @@
 // A rule's question to a model: what is sent, and how the reply is read.
-import { parseJson } from '../basics/json.js';
+import { isObject, parseJson, same } from '../basics/json.js';
+import { repeatedKey, unfenced } from '../basics/written-json.js';
 import type { Fact } from '../format/facts.js';
+import { cut } from '../format/limits.js';
 import { found, type ModelQuestion, notFound } from '../format/lookups.js';
 import type { Completion, DeclaredTool, Message } from '../format/messages.js';
 
@@ -18,6 +20,21 @@ export function transcriptOf({ prompt, output }: ModelQuestion): { tools: Declar
       { role: 'user', content: prompt },
     ],
   };
+}
+
+/**
+ * Prepares a reply for `findingIn`: JSON that was written as text loses its code fence, and is marked if it has two
+ * readings. This is done before the reply is stored, because a run that replays must find what it found at first.
+ */
+export function withAnswerRead<Reply extends Completion>(reply: Reply, { output }: ModelQuestion): Reply {
+  const { message } = reply;
+  const content = unfenced(message.content ?? '');
+  const written = parseJson(content);
+  if (!output || written === undefined) return reply;
+  const [call] = message.tool_calls ?? [];
+  const differs = call && isObject(written) && !same(written, parseJson(call.function.arguments));
+  if (!differs && repeatedKey(content) === undefined) return { ...reply, message: { ...message, content } };
+  return { ...reply, malformed: { 0: { tool: ANSWER_TOOL, args: cut(content), problem: 'it has two readings' } } };
 }
 
 /** Only a whole reply that holds exactly one answer is a finding. */

@@ -39,6 +39,8 @@ export interface Wire {
     api?: 'chat' | 'responses' | 'ai-sdk';
     /** The model that was asked, as `Native.origin` names it. */
     origin?: string;
+    /** A user's message that was sent after the transcript, in this request only. */
+    notice?: string;
   };
   response: { status: number; headers: Record<string, string>; body: string };
   providerMs: number;

@@ -1,5 +1,6 @@
 import { messageOf } from '../basics/errors.js';
 import { asText, isObject, type Json } from '../basics/json.js';
+import { repeatedKey, unfenced } from '../basics/written-json.js';
 import { head, LIMITS, oversized } from '../format/limits.js';
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
@@ -12,10 +13,12 @@ export function readArguments(
   raw: unknown,
   wasParsed = typeof raw !== 'string',
 ): { given: string; problem?: string | undefined } {
-  const given = asText((raw ?? '') as Json).trim() || '{}';
+  const given = unfenced(asText((raw ?? '') as Json)) || '{}';
   try {
     const args: unknown = JSON.parse(given);
     if (!isObject(args)) return { given, problem: 'the arguments must be one JSON object' };
+    const twice = repeatedKey(given);
+    if (twice !== undefined) return { given, problem: `the arguments give ${JSON.stringify(head(twice, 100))} twice` };
     return {
       given,
       problem: oversized('the value of the arguments', args, LIMITS.argsBytes) ?? inexactNumber(given, wasParsed),

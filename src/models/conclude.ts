@@ -6,6 +6,7 @@ import type { NativePart } from '../format/native.js';
 import { holdsCall, withoutThoughts } from './markup.js';
 import { badReply, ModelFailure, type RequestContent } from './model.js';
 import { nativeOf } from './native.js';
+import { EmptyReply } from './remind.js';
 import { type Reply, toCompletion, tooLarge } from './reply.js';
 import type { Secrets } from './secrets.js';
 
@@ -62,8 +63,8 @@ export function conclude(
   if (finish === 'broken') throw new ModelFailure(`The provider broke off its reply (${rawFinish}).`, { wire });
   if (finish === 'unknown') throw badReply(`has an unknown finish reason: ${rawFinish}`, wire);
   if (calls.length > 0) return completion;
-  if (!text.trim()) throw badReply('is an empty reply', wire);
   if (finish === 'calls') throw badReply('announces a call and holds none', wire);
+  if (!text.trim()) throw new EmptyReply({ ...mended, wire });
   if (holdsCall(text, tools)) throw badReply('holds a call written as text, which the server did not parse', wire);
   return completion;
 }

@@ -22,6 +22,7 @@ import { exchange } from './openai/exchange.js';
 import { PROTOCOLS } from './openai/protocols.js';
 import { Preview } from './preview.js';
 import { errorIn, providerFailure } from './provider-failure.js';
+import { reminding } from './remind.js';
 import { tooLarge } from './reply.js';
 
 export interface LiveModelOptions extends EndpointOptions, ModelSettings {
@@ -67,14 +68,14 @@ export function modelAt(endpoint: Endpoint, options: Omit<LiveModelOptions, keyo
     name: options.model,
     timeoutMs: timeoutOf(options),
     attempts,
-    async complete({ turn, name = options.model, signal, onText, ...request }) {
+    complete: reminding(async ({ turn, name = options.model, signal, onText, ...request }) => {
       if (!name) {
         throw new ModelFailure('No model is named. Give --model to the run or to its worker.', { attempts: 1 });
       }
       const transcript = await request.transcript({ native: true });
-      const preview = stream && onText ? new Preview(onText, transcript, endpoint) : undefined;
-      const params = { model: name, stream: Boolean(preview), ...(preview && protocol.streamParams), ...settings };
       const origin = originOf(api, endpoint.baseUrl, name);
+      const preview = stream && onText ? new Preview(onText, transcript, endpoint, origin) : undefined;
+      const params = { model: name, stream: Boolean(preview), ...(preview && protocol.streamParams), ...settings };
       const body = protocol.body(params, transcript, { origin, url: endpoint.baseUrl });
       const { wire, response } = await exchange(endpoint, protocol, {
         about: { params, api, origin },
@@ -89,6 +90,6 @@ export function modelAt(endpoint: Endpoint, options: Omit<LiveModelOptions, keyo
       const completion = conclude(reply, { ...transcript, turn, origin, wire, secrets: endpoint.secrets });
       if (!completion.unusable) preview?.finish();
       return { ...completion, model: name };
-    },
+    }),
   };
 }

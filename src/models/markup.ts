@@ -14,6 +14,8 @@ export function withoutThoughts(text: string): string {
   return text.slice(closing.index + closing[0].length);
 }
 
+export const hasUnopenedThoughts = (text: string): boolean => !THOUGHTS.test(text) && withoutThoughts(text) !== text;
+
 /** How a call begins for DeepSeek, Qwen and Hermes, Llama, Mistral, Kimi, Claude and gpt-oss. */
 const CALL_MARKUP =
   /<[｜|]+DSML[｜|]|<[｜|]tool[▁_]call|<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\]|<invoke name=|to=functions\./;

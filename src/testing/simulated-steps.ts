@@ -8,7 +8,7 @@ import { deferredCall } from '../core/calls/later.js';
 import { abandoned } from '../core/estimate.js';
 import * as notices from '../core/notices.js';
 import type { Action } from '../core/ports.js';
-import { findingIn } from '../core/question.js';
+import { findingIn, withAnswerRead } from '../core/question.js';
 import { callAt, lookupOf } from '../core/record/record.js';
 import { closing } from '../core/scopes/scope.js';
 import { compacted, notCompacted, summaryPrompt } from '../core/transcript/compaction.js';
@@ -123,7 +123,7 @@ export class SimulatedSteps {
     const { record, halted } = this.run;
     if (halted) return request.kind === 'model' && !shadowed ? [abandoned(record, { step: 'lookup' }, 0)] : [];
     try {
-      if (request.kind === 'model') return [findingIn(await this.question(request), request)];
+      if (request.kind === 'model') return [findingIn(withAnswerRead(await this.question(request), request), request)];
       return [found(await this.tools.runTool(-++this.reads, request.tool, request.filled ?? request.args, 'read'))];
     } catch (error) {
       return [notFound(messageOf(error))];

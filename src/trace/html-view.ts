@@ -160,7 +160,7 @@ function modelHtml(trace: Trace, asked: TurnTrace): Html {
   return html`<details class="model"><summary><span class="gist">${say.modelFacts(model)}</span>${bar(trace, 'thinking', model)}</summary>
 ${model.lastFailure !== null && row('last failure', model.lastFailure)}
 ${model.passedOver.map((passed) => row('passed over', `${passed.model}: ${passed.reason}`))}
-${onDemand(`context (${say.count(context, 'message')})`, '')}${wireHtml}${reply && fold('reply', pretty(reply))}</details>`;
+${onDemand(`context (${say.count(context, 'message')})`, '')}${wire?.request.notice && row('also sent', wire.request.notice)}${wireHtml}${reply && fold('reply', pretty(reply))}</details>`;
 }
 
 function stepHtml(run: RunPage, step: CallStep): Html {

@@ -36,9 +36,10 @@ export function requestBody(trace: Trace, turn: number): string {
 export function bodyOf(trace: Trace, asked: TurnTrace): string {
   const { turn, model, delegation } = asked;
   if (!model.wire) throw new UsageError(`Run ${trace.id} has no recorded request for turn ${turn}.`);
-  const { api = 'chat', origin = '', url, params, sha256: recorded } = model.wire.request;
+  const { api = 'chat', origin = '', url, params, notice, sha256: recorded } = model.wire.request;
   if (api === 'ai-sdk') throw new UsageError(`The request of turn ${turn} cannot be rebuilt: ${BUILT_BY_PROVIDER}.`);
   const [sent, tools] = [sentIn(trace, asked), toolsOf(trace, delegation)];
+  if (notice) sent.push({ role: 'user', content: notice });
   // A worker from before `native` existed sent the messages without it.
   for (const messages of [sent, splitNative(sent).plain]) {
     const body = JSON.stringify(PROTOCOLS[api].body(params, { messages, tools }, { origin, url }));
@@ -50,10 +51,10 @@ export function bodyOf(trace: Trace, asked: TurnTrace): string {
 /** Whether the request was the transcript as it stands, in which case a page can rebuild it with no protocol's code. */
 export function sentUnmapped(trace: Trace, { delegation = -1, model }: TurnTrace): boolean {
   const { messages, native } = trace.delegations[delegation] ?? trace;
-  const { api = 'chat', origin } = model.wire?.request ?? {};
+  const { api = 'chat', origin, notice } = model.wire?.request ?? {};
   const isMapped = (message: object, place: number) =>
     'attachments' in message || (native?.[place]?.origin ?? origin) !== origin;
   const hasMapped = ([from, to]: Range) =>
     messages.slice(from, to).some((message, index) => isMapped(message, from + index));
-  return api === 'chat' && !(model.sent ?? [[0, model.context]]).some(hasMapped);
+  return api === 'chat' && !notice && !(model.sent ?? [[0, model.context]]).some(hasMapped);
 }

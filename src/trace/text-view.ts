@@ -96,6 +96,7 @@ export function traceToText(trace: Trace, options: TextOptions = {}): string {
     const children: Node[] = [];
     if (lastFailure) children.push(labelled('last failure', lastFailure));
     for (const passed of model.passedOver) children.push(labelled('passed over', `${passed.model}: ${passed.reason}`));
+    if (wire?.request.notice) children.push(labelled('also sent', wire.request.notice));
     if (wire) {
       children.push(labelled(wire.request.method, `${wire.request.url} -> ${wire.response.status}`));
       children.push(labelled('defaulted', wire.defaulted.join(', ') || 'nothing'));

@@ -202,6 +202,15 @@ describe('a stream of Chat Completions', () => {
     expect(shown).toEqual([expect.stringMatching(/^Hmm/), 'Yes.']);
   });
 
+  test('holds back the text of a model whose last reply began with thoughts that no tag opened', async () => {
+    const texts = ['Hmm.\n</think>\nYes.', 'Private.\n</think>\nNo.', 'Plain.', 'Plain again.'];
+    const model = MODELS.chat(await providerOf(...texts.map((text) => streams(eventsOf.chat(says(text))))));
+    await ask(model);
+    expect((await ask(model)).shown).toEqual(['No.']);
+    expect((await ask(model)).deltas).toEqual(['Plain.']);
+    expect((await ask(model)).deltas.length).toBeGreaterThan(1);
+  });
+
   test('that is refused names the setting that helps', async () => {
     const refusal = { status: 400, body: { error: { message: 'Unknown field: stream_options' } } };
     expect((await read('chat', refusal)).outcome.message).toContain('`stream: false`');

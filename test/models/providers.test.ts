@@ -1,3 +1,4 @@
+import { requestBody } from 'loop-veto/client';
 import { liveModel } from 'loop-veto/worker';
 import { afterAll, describe, expect, test } from 'vitest';
 import { gate, Lab, unique } from '../support/lab.js';
@@ -75,6 +76,7 @@ describe.concurrent('a reply', () => {
     ['such an integer in an object', withArguments({ quantity: 2 ** 60 }), /held exactly/],
     ['a number that would be infinite', withArguments('{"quantity":1e999}'), /held exactly/],
     ['an illegal name', calling(wireCall({ ...order(1), tool: 'functions.order' }, 'a')), /no such tool/],
+    ['a key given twice', withArguments('{"quantity": 1, "\\u0071uantity": 2}'), /"quantity" twice/],
     ['no function at all', calling(null), /no such tool/],
   ])('with %s is answered with an error, and not run', async (_what, response, problem) => {
     const { trace, ran, sent, outcome } = await against(response, DONE);
@@ -86,6 +88,9 @@ describe.concurrent('a reply', () => {
     ['arguments as an object', withArguments({ quantity: 3 })],
     ['"stop" beside its calls', reply({ tool_calls: [wireCall(order(3), 'a')] }, 'stop')],
     ['a blank finish reason', reply({ tool_calls: [wireCall(order(3), 'a')] }, '')],
+    ['a null finish reason', reply({ tool_calls: [wireCall(order(3), 'a')] }, null)],
+    ['no finish reason', reply({ tool_calls: [wireCall(order(3), 'a')] })],
+    ['arguments in a code fence', withArguments('```json\n{"quantity": 3}\n```')],
     ['the content type of plain text', { ...asks(order(3)), headers: { 'content-type': 'text/plain' } }],
     ['keep-alive lines before it', { raw: `\n\n${JSON.stringify(asks(order(3)).body)}` }],
     ['no usage', { body: { ...asks(order(3)).body, usage: null } }],
@@ -114,10 +119,43 @@ describe.concurrent('a reply', () => {
       'with an unknown finish reason',
       reply({ content: 'Fine?', tool_calls: [wireCall(order(1), 'a')] }, 'pause'),
     ],
-    ['failed', 'with no finish reason', reply({ content: 'Fine?' }, null)],
   ])('ends the run %s when it is %s', async (ended, _what, response) => {
     const { outcome, ran, trace } = await against(response);
     expect([outcome.ended, trace.output, ran]).toEqual([ended, null, []]);
+  });
+});
+
+describe.concurrent('an empty reply after a write', () => {
+  test('is followed by a notice, which the trace shows and the conversation does not keep', async () => {
+    const { outcome, ran, requests, trace } = await against(asks(order(1)), says(''), asks(order(2)), says('Both.'));
+    expect([outcome.output, ran]).toEqual(['Both.', [1, 2]]);
+    const notice = requests[2].body.messages.at(-1);
+    expect(notice).toEqual({ role: 'user', content: expect.stringContaining('Your last reply was empty') });
+    expect(trace.turns[1]).toMatchObject({
+      usage: { input: 200 },
+      model: { wire: { request: { notice: notice.content } } },
+    });
+    expect(requestBody(trace, 2)).toBe(requests[2].raw);
+    expect(requests[3].raw).not.toContain('was empty');
+  });
+
+  test.each([
+    ['stays silent', says(''), 4],
+    ['takes no notice after a result', error(400, { message: "Unexpected role 'user' after role 'tool'" }), 3],
+  ])('does not fail the run if the model %s', async (_what, response, count) => {
+    const { outcome, ran, requests } = await against(asks(order(1)), says(''), response);
+    expect([outcome.output, ran, requests.length]).toEqual([
+      '[The model gave no answer after its last call.]',
+      [1],
+      count,
+    ]);
+  });
+
+  test('and then an outage fails as an outage, with the request that was sent', async () => {
+    const down = error(503, { error: { message: 'Down' } });
+    const { outcome, requests, trace } = await against(asks(order(1)), says(''), down, says(''), down);
+    expect(outcome.message).toContain('503');
+    expect(requestBody(trace, 2)).toBe(requests.at(-1).raw);
   });
 });
 

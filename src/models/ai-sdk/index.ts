@@ -8,6 +8,7 @@ import { conclude } from '../conclude.js';
 import { type Model, ModelFailure, type ModelSettings, SETTING_NAMES, settingsSchema, timeoutOf } from '../model.js';
 import { originOf } from '../native.js';
 import { Preview } from '../preview.js';
+import { reminding } from '../remind.js';
 import { tooLarge } from '../reply.js';
 import { generated, streamed } from './ask.js';
 import { Observer } from './observer.js';
@@ -64,7 +65,7 @@ export function aiSdkModel(model: AiSdkLanguageModel, options: AiSdkModelOptions
     name: modelId,
     timeoutMs: timeoutOf(options),
     attempts,
-    async complete({ turn, name = modelId, signal, onText, ...request }) {
+    complete: reminding(async ({ turn, name = modelId, signal, onText, ...request }) => {
       const chosen = modelNamed(name);
       const origin = originOf('ai-sdk', chosen.provider, chosen.modelId);
       const transcript = await request.transcript({ native: true });
@@ -76,14 +77,22 @@ export function aiSdkModel(model: AiSdkLanguageModel, options: AiSdkModelOptions
       const params = asStored({ model: chosen.modelId, ...settings }) as JsonObject;
       const observer = new Observer({ params, origin, provider: chosen.provider });
 
-      const preview = stream && onText && chosen.doStream ? new Preview(onText, transcript, observer) : undefined;
+      const preview =
+        stream && onText && chosen.doStream ? new Preview(onText, transcript, observer, origin) : undefined;
 
       const asking = { model: chosen, call, observer };
-      const { result, wire } = (preview && (await streamed(asking, preview))) ?? (await generated(asking));
+      const pieced = preview && (await streamed(asking, preview));
+      const { result, wire } = pieced ?? (await generated(asking));
       if (!result) return { ...tooLarge(RESPONSE_TOO_LARGE, NO_USAGE), wire, model: chosen.modelId };
-      const completion = conclude(readResult(result), { ...transcript, turn, origin, wire, secrets: observer.secrets });
+      const completion = conclude(readResult(result, { maxTokens, isWhole: !pieced }), {
+        ...transcript,
+        turn,
+        origin,
+        wire,
+        secrets: observer.secrets,
+      });
       if (!completion.unusable) preview?.finish();
       return { ...completion, model: chosen.modelId };
-    },
+    }),
   };
 }

@@ -48,7 +48,23 @@ const RAW_FINISHES = new Map<string, ProviderReply['finish']>([
   ['max_messages', 'length'],
 ]);
 
-export function readResult({ content, finishReason, usage }: z.output<typeof resultSchema>): ProviderReply {
+type Result = z.output<typeof resultSchema>;
+
+interface Asked {
+  maxTokens: number | undefined;
+  /** False for a stream, where a missing reason is the mark of one that stopped early. */
+  isWhole: boolean;
+}
+
+function finishOf({ finishReason: { unified, raw }, usage }: Result, asked: Asked): ProviderReply['finish'] {
+  const known = RAW_FINISHES.get(raw ?? '') ?? FINISHES.get(unified);
+  if (known) return known;
+  if (raw?.trim() || !asked.isWhole) return 'unknown';
+  return usage.outputTokens.total === asked.maxTokens ? 'length' : 'stop';
+}
+
+export function readResult(result: Result, asked: Asked): ProviderReply {
+  const { content, finishReason, usage } = result;
   // A call that the provider ran itself must not run here too.
   const ours = content.filter((part) => !part.providerExecuted);
   const rawFinish = finishReason.raw ?? finishReason.unified;
@@ -63,7 +79,7 @@ export function readResult({ content, finishReason, usage }: z.output<typeof res
         arguments: input,
         problem: readArguments(input, true).problem,
       })),
-    finish: RAW_FINISHES.get(rawFinish) ?? FINISHES.get(finishReason.unified) ?? 'unknown',
+    finish: finishOf(result, asked),
     rawFinish,
     parts: ours.flatMap(nativePartOf),
     usage: balanced({

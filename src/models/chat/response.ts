@@ -8,7 +8,7 @@ import { balanced, lenient, tokens } from '../usage.js';
 const ECHOED = ['reasoning_content', 'reasoning', 'reasoning_details', 'thinking_blocks', 'extra_content'];
 const ECHOED_IN_CALLS = ['extra_content', 'thought_signature', 'provider_specific_fields'];
 
-/** Snowflake sends a blank reason with every reply. A missing one is the mark of a reply that never finished. */
+/** Snowflake and some gateways give no reason with any reply. A stream that lacks its ending never gets here. */
 const FINISHES: [ProviderReply['finish'], string[]][] = [
   ['stop', ['stop', 'end_turn', 'stop_sequence', 'eos', 'eos_token', '']],
   ['calls', ['tool_calls', 'function_call', 'tool_use']],
@@ -48,7 +48,7 @@ export function readChat({ choices, ...body }: JsonObject, params: JsonObject): 
   const choice = choiceSchema.safeParse(Array.isArray(choices) && choices[0]).data;
   if (!choice) return undefined;
   const { message } = choice;
-  const rawFinish = choice.finish_reason?.trim().toLowerCase() ?? 'none';
+  const rawFinish = choice.finish_reason?.trim().toLowerCase() ?? '';
   const usage = readUsage(body.usage);
   const isCutOff = rawFinish === '' && usage.output === (params.max_completion_tokens ?? params.max_tokens);
   const parts = Array.isArray(message.content) ? message.content : [{ type: 'text', text: message.content }];

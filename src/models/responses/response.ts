@@ -39,7 +39,7 @@ export function readResponses(body: JsonObject, params: JsonObject): ProviderRep
   // Commentary says what the model is about to do. It is the reply's text only when there is no final message.
   const finals = messages.filter(({ phase }) => phase !== 'commentary');
   const spoken = finals.length > 0 ? finals : messages;
-  const rawFinish = response.incomplete_details?.reason ?? response.status ?? 'none';
+  const rawFinish = response.incomplete_details?.reason || response.status?.trim() || '';
   const usage = readUsage(body.usage);
   // llama.cpp says "completed" even of a reply that it has cut off.
   const finish = usage.output === params.max_output_tokens ? 'length' : finishOf(rawFinish, output);
@@ -47,7 +47,7 @@ export function readResponses(body: JsonObject, params: JsonObject): ProviderRep
     text: spoken.map((message) => textOf(message)).join(''),
     refusal: messages.map((message) => textOf(message, 'refusal')).join(''),
     calls: calls.map((call) => ({ id: call.call_id, name: call.name, arguments: call.arguments })),
-    finish: finish === 'stop' && finals.length === 0 ? 'calls' : finish,
+    finish: finish === 'stop' && finals.length === 0 && messages.length > 0 ? 'calls' : finish,
     rawFinish,
     parts: partsOf(output, spoken),
     usage,
@@ -60,7 +60,7 @@ function finishOf(rawFinish: string, output: readonly Item[]): ProviderReply['fi
   if (rawFinish === 'model_context_window_exceeded') return 'full';
   if (rawFinish === 'reasoning_deadline_exceeded') return 'length';
   if (/^(incomplete|max_)/.test(rawFinish) || output.some(({ status }) => status === 'incomplete')) return 'length';
-  return /^completed?$/.test(rawFinish) ? 'stop' : 'unknown';
+  return /^(completed?)?$/.test(rawFinish) ? 'stop' : 'unknown';
 }
 
 /**

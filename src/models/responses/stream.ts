@@ -23,7 +23,10 @@ export class ResponsesAssembly implements Assembly {
   add(event: JsonObject): string {
     const { type, item, delta, response, error, code = null, message = null, param = null } = event;
     if (error || type === 'error') this.ending = { error: error || { code, message, param } };
-    if (ENDINGS.test(String(type)) && isObject(response)) this.ending = response;
+    const [, ended] = ENDINGS.exec(String(type)) ?? [];
+    // A response with no status counts as finished, so it takes the event's if that says otherwise.
+    const status = ended === 'done' ? 'completed' : ended;
+    if (status && isObject(response)) this.ending = { ...response, status: response.status || status };
     if (type === 'response.output_item.added' && isObject(item) && item.phase === 'commentary') {
       for (const key of [item.id, event.output_index]) if (key !== undefined) this.commentary.add(key);
     }
