@@ -1,6 +1,7 @@
 // The activities that ask a model. They send no heartbeats, so call each inside `ModelCallsInFlight.run`.
 
 import { ApplicationFailure, activityInfo, CancelledFailure, Context } from '@temporalio/activity';
+import { withAnswerRead } from '../core/question.js';
 import type { Replied } from '../format/facts.js';
 import { splitNative } from '../format/native.js';
 import { type DiagnosisInput, type ModelInput, type QuestionInput, TOO_LONG } from '../format/protocol.js';
@@ -66,5 +67,5 @@ export async function askForSummary(model: Model, transcripts: TranscriptCache, 
   return attemptReply(model, input, (ask) => summarise(ask, messages[0]?.content ?? '', about));
 }
 
-export const askQuestion = (model: Model, input: QuestionInput): Promise<Replied> =>
-  attemptReply(model, input, (ask) => ask(questionRequest(input)));
+export const askQuestion = async (model: Model, input: QuestionInput) =>
+  withAnswerRead(await attemptReply(model, input, (ask) => ask(questionRequest(input))), input);

@@ -4,9 +4,9 @@ import { callAt, wantsLookup } from '../core/record/record.js';
 import { scopeOf } from '../core/scopes/scope.js';
 import { type FactOf, isFact } from '../format/facts.js';
 import { RecordedConversation } from './conversation.js';
+import { RecordedBookings } from './recorded-bookings.js';
 import { RecordedFindings } from './recorded-findings.js';
 import type { Recording, Timed } from './recording.js';
-import { RecordedBookings } from './recorded-bookings.js';
 
 /** The hooks make these anew, or they follow from what the hooks make. */
 const DECIDED_AGAIN = [

@@ -1,6 +1,5 @@
 // Token budgets. What a request may cost is held before it is sent, and corrected once its reply says what it did cost.
 
-import { hasApprovedCall } from './scopes/stopping.js';
 import { type HookOutcome, runHook } from '../api/run-hook.js';
 import { veto } from '../api/verdicts.js';
 import { formatDuration } from '../basics/duration.js';
@@ -15,6 +14,7 @@ import { contextView } from './judge/run-view.js';
 import type { Move } from './ports.js';
 import { isOwedLookup } from './record/record.js';
 import { addUsage, countedUsage } from './record/usage.js';
+import { hasApprovedCall } from './scopes/stopping.js';
 
 type Priced = [rule: string, outcome: HookOutcome];
 type Stage = FactOf<'metered'>['stage'];

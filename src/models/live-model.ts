@@ -6,6 +6,7 @@ import { checkOptions } from '../basics/options.js';
 import { head } from '../format/limits.js';
 import { NO_USAGE } from '../format/messages.js';
 import { RESPONSE_TOO_LARGE } from './assembly.js';
+import { attending } from './attend.js';
 import { conclude } from './conclude.js';
 import {
   badReply,
@@ -22,6 +23,7 @@ import { exchange } from './openai/exchange.js';
 import { PROTOCOLS } from './openai/protocols.js';
 import { Preview } from './preview.js';
 import { errorIn, providerFailure } from './provider-failure.js';
+import { reminding } from './remind.js';
 import { tooLarge } from './reply.js';
 
 export interface LiveModelOptions extends EndpointOptions, ModelSettings {
@@ -67,28 +69,32 @@ export function modelAt(endpoint: Endpoint, options: Omit<LiveModelOptions, keyo
     name: options.model,
     timeoutMs: timeoutOf(options),
     attempts,
-    async complete({ turn, name = options.model, signal, onText, ...request }) {
-      if (!name) {
-        throw new ModelFailure('No model is named. Give --model to the run or to its worker.', { attempts: 1 });
-      }
-      const transcript = await request.transcript({ native: true });
-      const preview = stream && onText ? new Preview(onText, transcript, endpoint) : undefined;
-      const params = { model: name, stream: Boolean(preview), ...(preview && protocol.streamParams), ...settings };
-      const origin = originOf(api, endpoint.baseUrl, name);
-      const body = protocol.body(params, transcript, { origin, url: endpoint.baseUrl });
-      const { wire, response } = await exchange(endpoint, protocol, {
-        about: { params, api, origin },
-        body,
-        signal,
-        preview,
-      });
-      if (wire.response.status >= 300 || (response && errorIn(response))) throw providerFailure(wire);
-      if (!response) return { ...tooLarge(RESPONSE_TOO_LARGE, NO_USAGE), wire, model: name };
-      const reply = protocol.read(response, params);
-      if (!reply) throw badReply(`holds no reply: ${head(wire.response.body.trim(), 200) || 'it is empty'}`, wire);
-      const completion = conclude(reply, { ...transcript, turn, origin, wire, secrets: endpoint.secrets });
-      if (!completion.unusable) preview?.finish();
-      return { ...completion, model: name };
-    },
+    complete: attending(
+      options,
+      reminding(async ({ turn, name = options.model, signal, onText, onProgress, ...request }) => {
+        if (!name) {
+          throw new ModelFailure('No model is named. Give --model to the run or to its worker.', { attempts: 1 });
+        }
+        const transcript = await request.transcript({ native: true });
+        const origin = originOf(api, endpoint.baseUrl, name);
+        const preview = stream && onText ? new Preview(onText, transcript, endpoint, origin) : undefined;
+        const params = { model: name, stream: Boolean(preview), ...(preview && protocol.streamParams), ...settings };
+        const body = protocol.body(params, transcript, { origin, url: endpoint.baseUrl });
+        const { wire, response } = await exchange(endpoint, protocol, {
+          about: { params, api, origin },
+          body,
+          signal,
+          preview,
+          onProgress,
+        });
+        if (wire.response.status >= 300 || (response && errorIn(response))) throw providerFailure(wire);
+        if (!response) return { ...tooLarge(RESPONSE_TOO_LARGE, NO_USAGE), wire, model: name };
+        const reply = protocol.read(response, params);
+        if (!reply) throw badReply(`holds no reply: ${head(wire.response.body.trim(), 200) || 'it is empty'}`, wire);
+        const completion = conclude(reply, { ...transcript, turn, origin, wire, secrets: endpoint.secrets });
+        if (!completion.unusable) preview?.finish();
+        return { ...completion, model: name };
+      }),
+    ),
   };
 }

@@ -21,6 +21,8 @@ export interface ModelRequest {
   signal: AbortSignal;
   /** Set if somebody waits for the reply, as in a chat. */
   attended?: true | undefined;
+  /** Is told of each piece of a response, also of one with no text for the user. */
+  onProgress?: (() => void) | undefined;
   /**
    * Present when somebody may watch the reply being written. Call it with each new piece of the reply's text.
    * A model that starts its text over passes a new value as `attempt` from then on.
@@ -55,9 +57,9 @@ export interface ModelSettings {
   temperature?: number | undefined;
   /** The most tokens in one reply, reasoning included. */
   maxTokens?: number | undefined;
-  /** For one attempt, the response's body included. Default: 5 minutes. */
+  /** For one attempt, the response's body included. Default: 5 minutes, and in a conversation 50 seconds of silence. */
   timeout?: Duration | undefined;
-  /** For failures that can pass. Default, and the most: 12, which spans about ten minutes. */
+  /** For failures that can pass. Default, and the most: 12, which spans about ten minutes. A conversation waits one. */
   attempts?: number | undefined;
   /** With false, the provider is never asked for a stream, even by a worker that has one. */
   stream?: boolean | undefined;
@@ -81,6 +83,8 @@ export interface RetryAdvice {
   wire?: Wire | undefined;
   /** The provider has no model of the name that it was given. */
   unknownName?: boolean;
+  /** The provider gives this model or this account no stream. */
+  refusesStream?: boolean;
   /** The request is longer than the model's window. */
   tooLong?: boolean;
   /** The request was refused for something that may be in its messages, so it may work without one of them. */

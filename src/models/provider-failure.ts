@@ -53,6 +53,7 @@ export function providerFailure(wire: Wire): ModelFailure {
       unknownName: kind === 'unknown model',
       tooLong: kind === 'too long',
       refused: kind === 'refused' && !hint,
+      refusesStream: REFUSES_STREAM.test(reason),
     });
   }
   const waitMs = requestedWait(wire.response.headers, fields);

@@ -355,3 +355,18 @@ test('the commands pause, resolve and export, and a spreadsheet reads each cell 
   expect(pause).toContain(`"paused",,,"'007",`);
   expect(resume).toContain('"resumed",,,"Ann, ""A""\nB",');
 });
+
+test('of a run that rolls over while a request waits, only the open execution is listed as waiting', async ({
+  lab,
+}) => {
+  await lab.worker({ hooks: askFirst, replies: [{ calls: [order(1)] }, 'One.', 'Two.', 'Three.', 'Ordered.'] });
+  const { id } = await lab.start({ idle: '1h', rollover: { afterEvents: 20 } });
+  const { request } = await lab.event(id, 'approval');
+  for (const message of ['One?', 'Two?', 'Three?']) await lab.client.send(id, message);
+  const query = `WorkflowId = '${id}' AND LoopVetoWaiting = 'approval'`;
+  const waiting = async () => (await collect(lab.temporal.workflow.list({ query }))).map(({ status }) => status.name);
+  await expect.poll(waiting, { timeout: 60_000 }).toEqual(['RUNNING']);
+  await lab.client.approve(request.id, { by: 'Ada' });
+  await expect.poll(waiting, { timeout: 60_000 }).toEqual([]);
+  expect((await lab.client.trace(id)).executions).toBeGreaterThan(1);
+});

@@ -3,6 +3,7 @@ import { liveModel } from 'loop-veto/worker';
 import { describe, expect } from 'vitest';
 import { agentOf, gate, test, until } from '../support/lab.js';
 import { says, startProvider } from '../support/provider.js';
+import { order } from '../support/shop.js';
 
 const say = (lab, message) => lab.client.chat(lab.name, { id: lab.name, message });
 const own = (lv, { max }) => [lv.tokenBudget({ name: 'tokens', max })];
@@ -60,5 +61,42 @@ describe.concurrent('on a server', () => {
     const reasons = [];
     for (const text of ['One.', 'Two.', 'Three.']) reasons.push((await say(lab, text)).reason);
     expect(reasons).toEqual(['No.', 'No.', expect.stringContaining('over the budget of 1000')]);
+  });
+});
+
+describe.concurrent('in a conversation', () => {
+  test('a spent budget ends the exchange, says when to try again, and leaves the request open', async ({ lab }) => {
+    const hooks = (lv, { key, max }) => [
+      lv.approval({ name: 'ask', tool: 'order' }),
+      lv.tokenBudget({ name: 'tokens', max, per: () => key, window: '1d' }),
+    ];
+    const replies = [{ calls: [order(1)], usage: { input: 2500 } }, 'Ordered.'];
+    await lab.worker({ hooks, params: { key: lab.name, max: 3000 }, replies });
+    const began = Date.now();
+    await lab.start({ id: lab.name, idle: '1h' });
+    const { request } = await lab.event(lab.name, 'approval');
+    const again = () => lab.client.send(lab.name, 'Any news?', { messageId: 'm2' });
+    const { ended, reason, retryAt } = await again();
+    expect([ended, reason]).toEqual(['vetoed', expect.stringContaining(`Try again after ${retryAt}`)]);
+    expect(Date.parse(retryAt)).toBeGreaterThanOrEqual(began + 86_400_000);
+
+    await lab.client.approve(request.id, { by: 'Ada' });
+    await until(async () => (await lab.client.trace(lab.name)).vetoes.length === 2);
+    expect(lab.quantities).toEqual([1]);
+    await lab.deploy({ hooks, params: { key: lab.name, max: 30_000 }, replies });
+    expect(await again()).toMatchObject({ output: 'Ordered.' });
+  });
+
+  test('a message that a budget kept from its hooks is screened when it is sent again', async ({ lab }) => {
+    const hooks = (lv, { max }) => [
+      lv.tokenBudget({ name: 'tokens', max }),
+      { name: 'topic', prompt: (_prompt, run) => void run.askModel({ prompt: 'On topic?' }) },
+    ];
+    const replies = ['Hello.', { asked: 'topic', text: 'Yes.' }];
+    await lab.worker({ hooks, params: { max: 1 }, replies });
+    const send = () => lab.client.chat(lab.name, { id: lab.name, message: 'Hi.', messageId: 'm1' });
+    expect(await send()).toMatchObject({ ended: 'vetoed', messages: 1 });
+    await lab.deploy({ hooks, params: { max: 9000 }, replies });
+    expect(await send()).toMatchObject({ output: 'Hello.', messages: 3 });
   });
 });

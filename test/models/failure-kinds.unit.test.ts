@@ -3,7 +3,7 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { DefaultLogger } from '@temporalio/worker';
 import { aiSdkModel, fallback } from 'loop-veto/worker';
 import { describe, expect, test } from 'vitest';
-import { attemptModel } from '../../dist/esm/activities/model-activity.js';
+import { attemptReply } from '../../dist/esm/activities/model-attempt.js';
 import { chunk, eventsOf, streams } from '../support/events.js';
 import { MODELS, SAYS } from '../support/models.js';
 import { block, blocks, item, items, providerOf, reply } from '../support/provider.js';
@@ -15,7 +15,7 @@ async function kindOf(model, { watched = false, message = {} } = {}) {
   const transcript = async () => ({ tools: [], messages: [{ role: 'user', content: 'Go.', ...message }] });
   const request = { turn: 1, name: undefined, transcript, ...(watched && { onText() {} }) };
   const outcome = await new MockActivityEnvironment({}, { logger })
-    .run(() => attemptModel(model, request))
+    .run(() => attemptReply(model, {}, (ask) => ask(request)))
     .catch((error) => error);
   if (outcome.type === 'replied') return outcome.unusable?.ended ?? 'replied';
   return outcome.nonRetryable ? outcome.type : RETRIED;

@@ -43,7 +43,10 @@ describe.concurrent('what a provider refuses', () => {
   });
 
   test('a message to which the model refuses to reply is set aside', async ({ lab }) => {
-    const { say } = await chatWith(lab, (sent) => sent.includes('FILTERED') && reply({ content: '' }, 'content_filter'));
+    const { say } = await chatWith(
+      lab,
+      (sent) => sent.includes('FILTERED') && reply({ content: '' }, 'content_filter'),
+    );
     expect([(await say('So FILTERED.')).ended, (await say('Hello?')).output]).toEqual(['model_refused', 'Fine.']);
   });
 
@@ -100,9 +103,15 @@ describe.concurrent('a full window', () => {
     expect(lastSent()).toContain('So far, so good.');
   });
 
-  test('cuts results that are too large by themselves, and then summarises them in a request that fits', async ({ lab }) => {
+  test('cuts results that are too large by themselves, and then summarises them in a request that fits', async ({
+    lab,
+  }) => {
     const tools = { look: () => 'line '.repeat(20_000) };
-    const { say, lastSent, summaries } = await chatWith(lab, (sent, body) => sent.length > (isSummary(body) ? 8000 : 30_000) && TOO_LONG, { tools });
+    const { say, lastSent, summaries } = await chatWith(
+      lab,
+      (sent, body) => sent.length > (isSummary(body) ? 8000 : 30_000) && TOO_LONG,
+      { tools },
+    );
     expect(await say('Look.')).toMatchObject({ output: 'Fine.' });
     expect(lastSent()).toContain('of 100000 bytes shown');
     expect(await say('word '.repeat(2000))).toMatchObject({ output: 'Fine.' });

@@ -43,9 +43,13 @@ export async function generated(asking: Asking): Promise<Answer> {
 }
 
 /** Undefined if the server answered with plain JSON, which a provider's package reads only when it asked for that. */
-export async function streamed(asking: Asking, preview: Preview): Promise<Answer | undefined> {
+export async function streamed(asking: Asking, preview: Preview, onProgress?: () => void): Promise<Answer | undefined> {
   const { model, call, observer } = asking;
-  const read = async () => readStream(await model.doStream?.(call as never), (text) => preview.add(text));
+  const read = async () =>
+    readStream(await model.doStream?.(call as never), (text) => {
+      onProgress?.();
+      preview.add(text);
+    });
   const stream = await watched(asking, read);
   if (!stream) throw notOfTheSpecification();
   const { assembly, requestBody, headers } = stream;

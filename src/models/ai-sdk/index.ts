@@ -4,10 +4,12 @@ import { asStored, type JsonObject } from '../../basics/json.js';
 import { checkOptions } from '../../basics/options.js';
 import { NO_USAGE } from '../../format/messages.js';
 import { RESPONSE_TOO_LARGE } from '../assembly.js';
+import { attending } from '../attend.js';
 import { conclude } from '../conclude.js';
 import { type Model, ModelFailure, type ModelSettings, SETTING_NAMES, settingsSchema, timeoutOf } from '../model.js';
 import { originOf } from '../native.js';
 import { Preview } from '../preview.js';
+import { reminding } from '../remind.js';
 import { tooLarge } from '../reply.js';
 import { generated, streamed } from './ask.js';
 import { Observer } from './observer.js';
@@ -64,26 +66,37 @@ export function aiSdkModel(model: AiSdkLanguageModel, options: AiSdkModelOptions
     name: modelId,
     timeoutMs: timeoutOf(options),
     attempts,
-    async complete({ turn, name = modelId, signal, onText, ...request }) {
-      const chosen = modelNamed(name);
-      const origin = originOf('ai-sdk', chosen.provider, chosen.modelId);
-      const transcript = await request.transcript({ native: true });
-      const call = {
-        ...(await callOptionsOf(chosen, transcript, origin, options.cache)),
-        ...settings,
-        abortSignal: signal,
-      };
-      const params = asStored({ model: chosen.modelId, ...settings }) as JsonObject;
-      const observer = new Observer({ params, origin, provider: chosen.provider });
+    complete: attending(
+      options,
+      reminding(async ({ turn, name = modelId, signal, onText, onProgress, ...request }) => {
+        const chosen = modelNamed(name);
+        const origin = originOf('ai-sdk', chosen.provider, chosen.modelId);
+        const transcript = await request.transcript({ native: true });
+        const call = {
+          ...(await callOptionsOf(chosen, transcript, origin, options.cache)),
+          ...settings,
+          abortSignal: signal,
+        };
+        const params = asStored({ model: chosen.modelId, ...settings }) as JsonObject;
+        const observer = new Observer({ params, origin, provider: chosen.provider });
 
-      const preview = stream && onText && chosen.doStream ? new Preview(onText, transcript, observer) : undefined;
+        const preview =
+          stream && onText && chosen.doStream ? new Preview(onText, transcript, observer, origin) : undefined;
 
-      const asking = { model: chosen, call, observer };
-      const { result, wire } = (preview && (await streamed(asking, preview))) ?? (await generated(asking));
-      if (!result) return { ...tooLarge(RESPONSE_TOO_LARGE, NO_USAGE), wire, model: chosen.modelId };
-      const completion = conclude(readResult(result), { ...transcript, turn, origin, wire, secrets: observer.secrets });
-      if (!completion.unusable) preview?.finish();
-      return { ...completion, model: chosen.modelId };
-    },
+        const asking = { model: chosen, call, observer };
+        const pieced = preview && (await streamed(asking, preview, onProgress));
+        const { result, wire } = pieced ?? (await generated(asking));
+        if (!result) return { ...tooLarge(RESPONSE_TOO_LARGE, NO_USAGE), wire, model: chosen.modelId };
+        const completion = conclude(readResult(result, { maxTokens, isWhole: !pieced }), {
+          ...transcript,
+          turn,
+          origin,
+          wire,
+          secrets: observer.secrets,
+        });
+        if (!completion.unusable) preview?.finish();
+        return { ...completion, model: chosen.modelId };
+      }),
+    ),
   };
 }

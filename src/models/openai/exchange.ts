@@ -48,6 +48,7 @@ interface Asking {
   signal: AbortSignal;
   /** Present if the body asks for a stream. */
   preview: Preview | undefined;
+  onProgress: (() => void) | undefined;
 }
 
 /**
@@ -61,7 +62,7 @@ export async function exchange(
 ): Promise<{ wire: Wire; response: JsonObject | undefined }> {
   const { baseUrl, query, headers, secrets } = endpoint;
   const { OpenAI } = await import('openai');
-  const recorder = new Recorder();
+  const recorder = new Recorder(request.onProgress);
   // A redirect would carry the conversation, and any key in a header of ours, to another host.
   const fetchOptions: object = { dispatcher: await dispatcherFor(endpoint), redirect: 'manual' };
   const client = new OpenAI({

@@ -1,6 +1,8 @@
 import { LIMITS } from '../../format/limits.js';
 
 const LAST_EVENT = /[\r\n]data: ?\[DONE\](\r?\n){2}\s*$/;
+/** A provider that has yet to begin may send blank lines and comments for many minutes. */
+const CONTENT = /^[^:\s]/m;
 
 /**
  * A `fetch` that keeps a copy of what passes through it, for the trace. The copy is also how an error is read, since
@@ -13,6 +15,8 @@ export class Recorder {
   hasEvents = false;
   private chunks: Uint8Array[] = [];
   private bytes = 0;
+
+  constructor(private readonly onProgress?: () => void) {}
 
   readonly fetch = async (url: string | URL | Request, init: RequestInit = {}): Promise<Response> => {
     const response = await fetch(url, init);
@@ -37,6 +41,7 @@ export class Recorder {
           void hangUp();
           throw new RangeError('The response is too large.');
         }
+        if (this.onProgress && CONTENT.test(Buffer.from(chunk).toString())) this.onProgress();
         stream.enqueue(chunk);
         // The package reads on after the last event, and a proxy may keep the connection open.
         if (!LAST_EVENT.test(`\n${Buffer.from(chunk.subarray(-32))}`)) return;
