@@ -2,18 +2,16 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import { emptyAt, emptyLedger, type Granting, type HoldRequest, keptFor } from '../budgets/ledger.js';
+import type { Granting, HoldRequest } from '../budgets/ledger.js';
 import type { Terms } from '../format/facts.js';
 import type { StoredUnknown } from '../format/operations.js';
 import type { LockOwner } from '../format/protocol.js';
-import { ACTIVITY, LEDGER_WORKFLOW, type LedgerInput, LOCK_TAKEN, RELEASE_SIGNAL, UPDATE } from '../format/protocol.js';
+import { ACTIVITY, type LedgerInput, LOCK_TAKEN, RELEASE_SIGNAL, UPDATE } from '../format/protocol.js';
 import { describeIfAny } from '../history/describe.js';
-import { fetchHistory } from '../history/fetch.js';
 import { holdId, ledgerId } from '../history/keys.js';
-import { howLost, UNTAKEN_MS, whyStuck } from '../history/ledger-health.js';
-import { ledgerIn } from '../history/ledger-history.js';
-import { isOpen } from '../history/status.js';
+import { isOnlySlow, isStranded, whyStuck } from '../history/ledger-health.js';
 import { inBatches } from './batches.js';
+import { closeToMove, startLedger } from './ledger-start.js';
 import { isOwnerGone } from './lock-owner.js';
 
 const DEADLINE_MS = 14_000;
@@ -30,37 +28,40 @@ export function ledgerActivities() {
   /** The ledgers that could not answer last time. They are checked first, so that no activity slot waits for them. */
   const stuck = new Set<string>();
 
-  async function refuseIfStuck(id: string, overdue: boolean): Promise<void> {
+  /** Throws if the ledger cannot answer. One that only lacks a worker is moved, which fails the updates that wait. */
+  async function check(id: string): Promise<void> {
     const { client, info } = Context.current();
     // A check that fails proves nothing about the ledger, and the update has its own deadline.
-    const why = await describeIfAny(client, id)
-      .then((ledger) => ledger && whyStuck(client, ledger, { servedQueue: info.taskQueue, overdue }))
-      .catch(() => undefined);
-    if (!why) return void stuck.delete(id);
+    const ledger = await describeIfAny(client, id).catch(() => undefined);
+    const isToMove = ledger && isStranded(ledger, info.taskQueue);
+    if (isToMove) await closeToMove(client, ledger);
+    const why = ledger && !isToMove && whyStuck(ledger);
+    if (!why || (await isOnlySlow(client, ledger).catch(() => false))) return void stuck.delete(id);
     stuck.add(id);
     throw ApplicationFailure.nonRetryable(`The ledger ${id} ${why}.`, 'LedgerStuck');
   }
 
   async function watch(id: string, signal: AbortSignal): Promise<never> {
-    for (const since = Date.now(); ; ) {
+    for (;;) {
       await sleep(CHECK_MS, undefined, { signal });
-      await refuseIfStuck(id, Date.now() - since >= UNTAKEN_MS);
+      await check(id);
     }
   }
 
   const update = (batch: Batch) =>
     deliver(batch[0].claim, async (client, id, signal) => {
-      if (stuck.has(id)) await refuseIfStuck(id, true);
+      if (stuck.has(id)) await check(id);
       const answer = client.workflow.getHandle(id).executeUpdate<Granting[], [Batch]>(UPDATE.book, { args: [batch] });
       // Temporal itself rejects an update to a paused workflow, in words that do not name the ledger.
       const explained = answer.catch(async (error: unknown) => {
-        if (!signal.aborted && !(error instanceof WorkflowNotFoundError)) await refuseIfStuck(id, false);
+        if (!signal.aborted && !(error instanceof WorkflowNotFoundError)) await check(id);
         throw error;
       });
       return Promise.race([explained, watch(id, signal)]);
     });
 
-  const book = inBatches(update);
+  // A request that has waited this long is being tried again, and sending both would only lengthen the queue.
+  const book = inBatches(update, DEADLINE_MS);
   const tell = inBatches(signal);
 
   const activity = (action: HoldRequest['action'], enqueue = tell) =>
@@ -98,11 +99,22 @@ export function ledgerActivities() {
     });
   }
 
+  /** What a request has cost is stored even if the ledger does not answer, and so is the end of its estimate. */
+  async function spend(input: LedgerInput) {
+    try {
+      return await activity('spend', book)(input);
+    } catch (error) {
+      await activity('spend')(input);
+      // No run needs an answer about an amount of 0.
+      throw input.claim.amount === 0 ? ApplicationFailure.fromError(error, { nonRetryable: true }) : error;
+    }
+  }
+
   return {
     [ACTIVITY.reserve]: take,
     [ACTIVITY.lock]: lock,
     [ACTIVITY.confirm]: activity('confirm'),
-    [ACTIVITY.spend]: (input: LedgerInput) => (input.claim.needs === undefined ? activity('spend', book) : take)(input),
+    [ACTIVITY.spend]: (input: LedgerInput) => (input.claim.needs === undefined ? spend : take)(input),
     [ACTIVITY.release]: activity('release'),
   };
 }
@@ -127,45 +139,23 @@ export async function keepLocks({ write, firstRunId, call, locks }: StoredUnknow
 async function deliver<T>(terms: Terms, send: (client: Client, id: string, signal: AbortSignal) => Promise<T>) {
   const { client, info } = Context.current();
   const id = ledgerId(terms);
+  const deadline = Date.now() + DEADLINE_MS;
   const controller = new AbortController();
   // The SDK adds a listener for each call that it makes under the signal.
   setMaxListeners(0, controller.signal);
   async function attempt(): Promise<T> {
-    try {
-      return await send(client, id, controller.signal);
-    } catch (error) {
-      if (!(error instanceof WorkflowNotFoundError)) throw error;
+    // A ledger may close again at once: it is moved, is full, or has nothing left to keep.
+    for (;;) {
+      try {
+        return await send(client, id, controller.signal);
+      } catch (error) {
+        if (!(error instanceof WorkflowNotFoundError) || Date.now() >= deadline) throw error;
+      }
+      await startLedger(client, terms, info.taskQueue);
     }
-    await startLedger(client, terms, info.taskQueue);
-    return send(client, id, controller.signal);
   }
   // This signal replaces that of the activity which began the batches: its timeout must not fail the others.
   return client
-    .withAbortSignal(controller.signal, () => client.withDeadline(Date.now() + DEADLINE_MS, attempt))
+    .withAbortSignal(controller.signal, () => client.withDeadline(deadline, attempt))
     .finally(() => controller.abort());
-}
-
-/** Starts a ledger that keeps the locks and the longest window of the one before it. */
-async function startLedger(client: Client, terms: Terms, taskQueue: string): Promise<void> {
-  const id = ledgerId(terms);
-  const last = await describeIfAny(client, id);
-  const past = last && !isOpen(last.workflowExecutionInfo) ? ledgerIn(await fetchHistory(client, id)) : undefined;
-  const holds = past?.holds.filter(({ owner }) => owner) ?? [];
-  const ledger = { ...emptyLedger(terms), longestWindowMs: past && keptFor(past), holds };
-  // After a ledger was terminated, a new one would start at zero while the old one's holds still count.
-  const lost = last && howLost(last);
-  const safeAt = emptyAt({ ...ledger, holds: past?.holds ?? [] });
-  if (lost && safeAt > Date.now()) {
-    throw ApplicationFailure.nonRetryable(
-      `The ledger ${id} ${lost}, so its budget refuses every call until ${new Date(safeAt).toISOString()}. ` +
-        'To start it again from zero, delete that workflow.',
-      'LedgerLost',
-    );
-  }
-  await client.workflow.start(LEDGER_WORKFLOW, {
-    workflowId: id,
-    taskQueue,
-    workflowIdConflictPolicy: 'USE_EXISTING',
-    args: [ledger],
-  });
 }

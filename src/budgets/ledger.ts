@@ -189,18 +189,21 @@ export function book(past: Ledger, batch: readonly HoldRequest[], now: number, e
 
 /**
  * Bounds a ledger's size. A merged hold expires with the newest of its slice and can no longer be
- * released, so merging can only ever count too much.
+ * released, so merging can only ever count too much. Holds that still await their outcome are the last to be merged,
+ * since on a busy key thousands of others come and go during one slow call.
  */
 export function compact(ledger: Ledger, now: number): Ledger {
   const holds = within(ledger.holds, keptFor(ledger), now);
   const slices = new Map<number, Hold>();
   const old = holds.slice(0, -NAMED_HOLDS);
-  for (const hold of old.filter(({ owner }) => !owner)) {
+  const awaiting = new Set(old.filter((hold) => hold.id && (hold.estimate || actedBy(hold) > now)).slice(-NAMED_HOLDS));
+  const stays = (hold: Hold) => hold.owner || awaiting.has(hold);
+  for (const hold of old.filter((hold) => !stays(hold))) {
     // Widths are powers of two, so that a slice lies whole inside the wider one that it is merged into later.
     const width = 2 ** Math.floor(Math.log2(Math.max(1000, (now - actedBy(hold)) / SLICES)));
     const end = Math.ceil(actedBy(hold) / width) * width;
     const { amount = 0, at = 0 } = slices.get(end) ?? {};
     slices.set(end, { id: null, amount: sum([amount, hold.amount]), at: Math.max(at, actedBy(hold)) });
   }
-  return { ...ledger, holds: [...slices.values(), ...old.filter(({ owner }) => owner), ...holds.slice(-NAMED_HOLDS)] };
+  return { ...ledger, holds: [...slices.values(), ...old.filter(stays), ...holds.slice(-NAMED_HOLDS)] };
 }

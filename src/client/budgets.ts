@@ -4,7 +4,7 @@ import { emptyAt, usedOf } from '../budgets/ledger.js';
 import { LEDGER_PREFIX, LEDGER_WORKFLOW } from '../format/protocol.js';
 import { describeIfAny } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
-import { howLost, isOverdue, whyStuck } from '../history/ledger-health.js';
+import { howLost, wasMoved, whyStuck } from '../history/ledger-health.js';
 import { ledgerIn } from '../history/ledger-history.js';
 import { isOpen } from '../history/status.js';
 import { leaveOut, type OnUnreadable } from '../history/unreadable.js';
@@ -32,7 +32,7 @@ async function budgetOf(client: Client, id: string): Promise<BudgetUse | undefin
   if (!isOpen(latest.workflowExecutionInfo) && emptyAt(ledger) <= Date.now()) return undefined;
   const { rule, key, max, windowMs } = ledger;
   const used = usedOf(ledger, Date.now());
-  const fault = howLost(latest) ?? (await whyStuck(client, latest, { overdue: isOverdue(history) }));
+  const fault = wasMoved(history) ? undefined : (howLost(latest) ?? whyStuck(latest));
   const broken = fault && { broken: `The ledger ${id} ${fault}.` };
   return { rule, key, used, max, left: leftOf(max, used), windowMs, ...broken };
 }

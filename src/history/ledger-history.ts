@@ -29,5 +29,5 @@ export function ledgerIn(history: History): Ledger | undefined {
     const requests = valueIn<HoldRequest[]>(update?.args?.payloads?.[0]) ?? (isPatched ? releases : []);
     ({ ledger } = book(ledger, requests, now, isPatched ? apply : applyAsFirstVersion));
   }
-  return book(ledger, signalled, now).ledger;
+  return book(ledger, signalled, timeOf(events.at(-1) ?? {})).ledger;
 }

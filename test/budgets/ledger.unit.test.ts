@@ -1,6 +1,6 @@
 // The ledger's arithmetic, which needs no server.
 import { expect, test } from 'vitest';
-import { compact, emptyAt, emptyLedger, spend, take } from '../../dist/esm/budgets/ledger.js';
+import { apply, compact, emptyAt, emptyLedger, spend, take } from '../../dist/esm/budgets/ledger.js';
 import { readHistoryFile } from '../../dist/esm/history/history-file.js';
 import { ledgerIn } from '../../dist/esm/history/ledger-history.js';
 
@@ -70,6 +70,18 @@ test('merging old holds counts no less, and at most 1% more, for a short window 
     expect(rough).toBeGreaterThanOrEqual(exact);
     expect(rough).toBeLessThanOrEqual(exact * 1.01);
   }
+});
+
+test('a slow call can still give back its hold or correct its estimate after thousands of others', () => {
+  const others = Array.from({ length: 5000 }, (_, n) => ({ id: `${n}`, amount: 0, at: n }));
+  const slow = [
+    { id: 'estimate', amount: 4, at: 0, estimate: true },
+    { id: 'write', amount: 5, at: 0, actsWithinMs: 60_000 },
+  ];
+  let ledger = compact({ ...emptyLedger(claimOf(0, HOUR)), holds: [...slow, ...others] }, 5000);
+  [ledger] = apply(ledger, { action: 'release', id: 'write', claim: claimOf(5, HOUR) }, 5000);
+  [ledger] = apply(ledger, { action: 'spend', id: 'cost', replaces: 'estimate', claim: claimOf(1, HOUR) }, 5000);
+  expect(take(ledger, 'new', claimOf(9, HOUR), 5000)[1]).toMatchObject({ outcome: 'granted', used: 1 });
 });
 
 test("a ledger of the first version is read with the answers it gave, although today's rules would differ", () => {

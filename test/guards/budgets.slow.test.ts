@@ -130,31 +130,6 @@ describe.concurrent('a ledger', () => {
     expect(await useOf(lab)).toEqual({ rule: lab.name, key: 'everyone', used: 8, max: 10, left: 2, windowMs: HOUR });
   });
 
-  test('with no worker refuses at the first attempt, is shown as broken, and leaks no hold', async ({ lab }) => {
-    const setup = setupOf(lab, 100, turns(order(1)));
-    await lab.run(setup);
-    await lab.close();
-    const taskQueue = `${lab.name}-other`;
-    await lab.worker({ ...setup, options: { taskQueue } });
-    const runs = await Promise.all(Array.from({ length: 12 }, () => lab.start({ taskQueue })));
-    for (const { id, result } of runs) {
-      await result();
-      const [{ status, holds }] = callsOf(await lab.client.trace(id));
-      expect([status, holds[0].released, holds[0].receipt.error]).toEqual([
-        'vetoed',
-        true,
-        expect.stringContaining(`has no worker on its task queue ${lab.name}.`),
-      ]);
-    }
-    expect((await useOf(lab)).broken).toMatch(/has no worker/);
-
-    // The claims that were given up on reach the ledger now.
-    await lab.worker(setup);
-    await (await lab.start()).result();
-    expect([lab.quantities, await useOf(lab)]).toMatchObject([[1, 1], { used: 2 }]);
-    expect((await useOf(lab)).broken).toBeUndefined();
-  });
-
   test('that the bundle does not export refuses, and says so', async ({ lab }) => {
     const setup = setupOf(lab, 10, turns(order(1)));
     const code = bundleOf({ name: lab.name, ...setup }).code.replace('exports.loopVetoLedger = loopVetoLedger;', '');

@@ -10,6 +10,7 @@ import {
 } from '@temporalio/workflow';
 import { mayHaveActed } from '../../core/calls/call.js';
 import { callAt } from '../../core/record/record.js';
+import { isConversation } from '../../core/scopes/scope.js';
 import type { Fact, Receipt, Step, Terms } from '../../format/facts.js';
 import { ACTIVITY, type LedgerInput, LOCK_QUERY, LOCK_TAKEN, type LockOwner } from '../../format/protocol.js';
 import { causeOf, URGENT } from '../failures.js';
@@ -19,12 +20,18 @@ import { summary } from '../summaries.js';
 type Action = 'reserve' | 'release' | 'confirm' | 'lock' | 'spend';
 type Holder = Omit<LedgerInput, 'claim'>;
 
-function askLedger(action: Action, holder: Holder, terms: Terms, options?: ActivityOptions): Promise<Receipt> {
+/** Giving up on a hold costs one veto. Giving up on a release costs the budget that amount for a whole window. */
+function attemptsAt(action: Action, { record }: RunState): number {
+  if (action === 'release') return 30;
+  // Somebody is waiting in a conversation, and four attempts take a minute at most.
+  return isConversation(record) ? 4 : 12;
+}
+
+function askLedger(run: RunState, action: Action, holder: Holder, terms: Terms, options?: ActivityOptions) {
   const what = terms.waitMs ? 'the lock' : terms.amount;
   return scheduleActivity<Receipt>(ACTIVITY[action], [{ ...holder, claim: terms } satisfies LedgerInput], {
     startToCloseTimeout: '15s',
-    // Giving up on a hold or a lock costs one veto. Giving up on a release costs the budget that amount for a whole window.
-    retry: { initialInterval: '500ms', maximumInterval: '10s', maximumAttempts: action === 'release' ? 30 : 6 },
+    retry: { initialInterval: '500ms', maximumInterval: '10s', maximumAttempts: attemptsAt(action, run) },
     priority: URGENT,
     summary: summary(action, `${what} of ${terms.rule} for ${terms.key}`),
     ...options,
@@ -48,28 +55,35 @@ const lockOf = (run: RunState, call: number): Holder => ({
 });
 
 /** Whatever a ledger is not told stays held until it runs out, which errs on the safe side. */
-async function tell(action: Action, holder: Holder, held: readonly Terms[]): Promise<{ error?: string }> {
-  const results = await Promise.allSettled(held.map((terms) => askLedger(action, holder, terms)));
+async function tell(
+  run: RunState,
+  action: Action,
+  holder: Holder,
+  held: readonly Terms[],
+): Promise<{ error?: string }> {
+  const results = await Promise.allSettled(held.map((terms) => askLedger(run, action, holder, terms)));
   const failure = results.find((result) => result.status === 'rejected');
   return failure ? { error: causeOf(failure.reason).message } : {};
 }
 
 export async function reserve(run: RunState, { call, claim }: Step<'reserve'>): Promise<Fact[]> {
-  return [{ type: 'reserved', call, receipt: await askLedger('reserve', holdOf(run, call), claim).catch(unanswered) }];
+  return [
+    { type: 'reserved', call, receipt: await askLedger(run, 'reserve', holdOf(run, call), claim).catch(unanswered) },
+  ];
 }
 
 export async function release(run: RunState, { call, claims }: Step<'release'>): Promise<Fact[]> {
-  return [{ type: 'released', call, ...(await tell('release', holdOf(run, call), claims)) }];
+  return [{ type: 'released', call, ...(await tell(run, 'release', holdOf(run, call), claims)) }];
 }
 
 export async function confirm(run: RunState, { call, claims }: Step<'confirm'>): Promise<Fact[]> {
-  await tell('confirm', holdOf(run, call), claims);
+  await tell(run, 'confirm', holdOf(run, call), claims);
   return [{ type: 'confirmed', call }];
 }
 
 export async function lock(run: RunState, { call, claim: terms }: Step<'lock'>): Promise<Fact[]> {
   const wait = () =>
-    askLedger('lock', lockOf(run, call), terms, {
+    askLedger(run, 'lock', lockOf(run, call), terms, {
       scheduleToCloseTimeout: terms.waitMs,
       retry: { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2s' },
       cancellationType: 'TRY_CANCEL',
@@ -103,13 +117,13 @@ export function answerForLocks(run: RunState): void {
 }
 
 export async function unlock(run: RunState, { call, claims: locks }: Step<'unlock'>): Promise<Fact[]> {
-  await tell('release', lockOf(run, call), locks);
+  await tell(run, 'release', lockOf(run, call), locks);
   return [{ type: 'unlocked', call }];
 }
 
 export async function spend(run: RunState): Promise<Fact[]> {
   const { number, claims, replaces } = run.record.metering;
   const holder = { firstRunId: run.key, call: number, args: 'tokens', replaces };
-  const receipts = await Promise.all(claims.map((claim) => askLedger('spend', holder, claim).catch(unanswered)));
+  const receipts = await Promise.all(claims.map((claim) => askLedger(run, 'spend', holder, claim).catch(unanswered)));
   return [{ type: 'spent', receipts }];
 }
