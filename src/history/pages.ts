@@ -3,16 +3,22 @@ import { type Client, Connection } from '@temporalio/client';
 import { describe, explain } from './describe.js';
 import { hasStatus } from './grpc.js';
 import type { HistoryEvent } from './history.js';
+import { tokenFor } from './page-token.js';
 
 /** The server counts a page in batches of events, and gives at most this many. One batch always fits in 4 MB. */
 const PAGE_BATCHES = 256;
-/** How much may be unread for a page to have many batches. The rest of 4 MB is for what is written meanwhile. */
+/** How much may be unread for any page to fit. The rest of 4 MB is for what is written meanwhile. */
 const UNREAD_BYTES = 3_000_000;
+/** The size to aim at where more is unread. It leaves room for batches that are larger than the average. */
+const PAGE_BYTES = 2_000_000;
+const EVENTS_PER_BATCH = 2;
 const POLL_MS = 50;
 /** How long a request may go unanswered before the history is looked at for a reason. */
-const PATIENCE_MS = 200;
+const PATIENCE_MS = 400;
+/** Shorter than the SDK's first delay, so that it does not go on asking for a page that was too large. */
+const GUESS_MS = 1200;
 
-/** Lets a connection take large pages of history and of lists, which makes reading long runs faster. */
+/** Lets a connection take messages of more than 4 MB. No reader needs it, though long lists come in fewer pages. */
 export const LARGE_MESSAGES = { 'grpc.max_receive_message_length': 128 * 1024 * 1024 };
 
 export function takesLargePages({ connection }: Client): boolean {
@@ -33,7 +39,6 @@ export interface EventOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** A history cannot be read from an event id, only from the token that came with a page. */
 interface Place {
   token: Uint8Array | undefined;
   /** The last event before this place. */
@@ -47,89 +52,92 @@ const START: Place = { token: undefined, eventId: 0, bytes: 0 };
 interface Page {
   events: HistoryEvent[];
   token: Uint8Array | undefined;
-  /** The page had room for more, so the server passed over nothing. */
-  hasRoom: boolean;
 }
 
 /** Fetches the pages of one history, each as large as the connection can take. */
 class Pager {
   /** The whole history, when it was last described. */
   private size = { events: 0, bytes: 0 };
-  private readonly waits: boolean;
+  /** When a page last reached the end of the history. */
+  private caughtUpAt = 0;
+  /** Up to this event pages have one batch, since a larger one did not come. */
+  private shortUntil = 0;
 
   constructor(
     private readonly client: Client,
     private readonly id: string,
     private readonly options: EventOptions,
-  ) {
-    // A real server holds the request open. The time-skipping one would leave events out, so it is polled.
-    this.waits = !!options.wait && !skipsTime(client);
-  }
+  ) {}
 
-  /** Undefined if `place` turns out to lie beyond events that the server passed over, which a sure one cannot. */
-  async pageAt(place: Place, isSure: boolean): Promise<Page | undefined> {
+  async pageAt(place: Place): Promise<Page> {
     const { shortPages, signal } = this.options;
     signal?.throwIfAborted();
-    const isLimited = !takesLargePages(this.client);
-    const isLarge = !shortPages && (!isLimited || (await this.restFits(place)));
-    const over = new AbortController();
-    const stop = signal ? AbortSignal.any([signal, over.signal]) : over.signal;
-    const mayOverflow = isLarge && isLimited;
-    const page = this.fetch(place, isLarge ? PAGE_BATCHES : 1, this.waits, stop).catch(async (error) => {
-      if (!mayOverflow || !hasStatus(error, 'RESOURCE_EXHAUSTED') || (await this.restFits(place))) throw error;
-      return 'too large' as const;
-    });
-    const trouble = this.watch(place, { mayOverflow, mayBeBeyond: this.waits && !isSure }, stop);
-    const outcome = await Promise.race([page, trouble]).finally(() => over.abort());
-    if (outcome === 'too large') return this.pageAt(place, isSure);
-    return outcome === 'beyond' ? undefined : outcome;
+    if (shortPages || takesLargePages(this.client)) return this.fetch(place, shortPages ? 1 : PAGE_BATCHES);
+    const fits = Date.now() - this.caughtUpAt < PATIENCE_MS || (await this.restFits(place));
+    const page = await (fits ? this.unlessOutgrown(place) : this.guessed(place));
+    if (page) return page;
+    this.caughtUpAt = 0;
+    return this.pageAt(place);
   }
 
-  /**
-   * Finds out why a request is not answered. The SDK silently retries a page that is too large for most of a minute,
-   * and a request from beyond a gap waits for events that may never come.
-   */
-  private async watch(place: Place, risks: { mayOverflow: boolean; mayBeBeyond: boolean }, signal: AbortSignal) {
-    let { mayBeBeyond } = risks;
-    for (let ms = PATIENCE_MS; ; ms *= 2) {
-      await sleep(ms, undefined, { signal });
-      if (!risks.mayOverflow && !mayBeBeyond) continue;
-      await this.measure();
-      if (risks.mayOverflow && this.size.bytes - place.bytes > UNREAD_BYTES) return 'too large';
-      if (!mayBeBeyond || this.size.events <= place.eventId) continue;
-      // A request that does not wait tells a gap from a slow connection: only the latter gives the next event.
-      const { events } = await this.fetch(place, 1, false, signal);
-      if (Number(events[0]?.eventId) !== place.eventId + 1) return 'beyond';
-      mayBeBeyond = false;
+  /** A page that should fit, going by the average of what is unread. Undefined if it did not come in time. */
+  private async guessed(place: Place): Promise<Page | undefined> {
+    const batchesLeft = (this.size.events - place.eventId) / EVENTS_PER_BATCH;
+    const fitting = Math.floor((batchesLeft * PAGE_BYTES) / (this.size.bytes - place.bytes));
+    const batches = Math.min(PAGE_BATCHES, fitting);
+    // A wrong guess costs two seconds, in which a few batches can be read one by one.
+    if (batchesLeft < PAGE_BATCHES || batches < 2 || place.eventId < this.shortUntil) return this.fetch(place, 1);
+    try {
+      return await this.client.withDeadline(Date.now() + GUESS_MS, () => this.fetch(place, batches));
+    } catch (error) {
+      if (!hasStatus(error, 'DEADLINE_EXCEEDED', 'RESOURCE_EXHAUSTED')) throw error;
+      this.shortUntil = place.eventId + batches * EVENTS_PER_BATCH;
+      return undefined;
     }
+  }
+
+  /** The SDK silently retries a page that is too large for most of a minute, so a slow one is checked for that. */
+  private async unlessOutgrown(place: Place): Promise<Page | undefined> {
+    const over = new AbortController();
+    const signal = AbortSignal.any([over.signal, this.options.signal ?? over.signal]);
+    const page = this.fetch(place, PAGE_BATCHES, signal).catch(async (error) => {
+      if (!hasStatus(error, 'RESOURCE_EXHAUSTED') || (await this.restFits(place))) throw error;
+      return undefined;
+    });
+    const watch = async () => {
+      for (let ms = PATIENCE_MS; ; ms *= 2) {
+        await sleep(ms, undefined, { signal });
+        if (!(await this.restFits(place))) return undefined;
+      }
+    };
+    return Promise.race([page, watch()]).finally(() => over.abort());
   }
 
   private async restFits({ bytes }: Place): Promise<boolean> {
     // A history only grows, so a rest that was too large needs no second look.
-    if (this.size.bytes - bytes <= UNREAD_BYTES) await this.measure();
+    if (this.size.bytes - bytes > UNREAD_BYTES) return false;
+    const info = (await describe(this.client, this.id, this.options.runId)).workflowExecutionInfo;
+    this.size = { events: Number(info?.historyLength ?? 0), bytes: Number(info?.historySizeBytes ?? 0) };
     return this.size.bytes - bytes <= UNREAD_BYTES;
   }
 
-  private async measure(): Promise<void> {
-    const info = (await describe(this.client, this.id, this.options.runId)).workflowExecutionInfo;
-    this.size = { events: Number(info?.historyLength ?? 0), bytes: Number(info?.historySizeBytes ?? 0) };
-  }
-
-  private async fetch({ token }: Place, batches: number, waitNewEvent: boolean, signal: AbortSignal): Promise<Page> {
-    const { client, id } = this;
-    const { history, nextPageToken } = await client
-      .withAbortSignal(signal, () =>
-        client.workflowService.getWorkflowExecutionHistory({
-          namespace: client.options.namespace,
-          execution: { workflowId: id, runId: this.options.runId },
-          maximumPageSize: batches,
-          nextPageToken: token,
-          waitNewEvent,
-        }),
-      )
-      .catch(explain(client, id));
+  private async fetch({ token }: Place, batches: number, signal = this.options.signal): Promise<Page> {
+    const { client, id, options } = this;
+    const request = () =>
+      client.workflowService.getWorkflowExecutionHistory({
+        namespace: client.options.namespace,
+        execution: { workflowId: id, runId: options.runId },
+        maximumPageSize: batches,
+        nextPageToken: token,
+        // A real server holds the request open. The time-skipping one would leave events out, so it is polled.
+        waitNewEvent: !!options.wait && !skipsTime(client),
+      });
+    // The SDK never removes its listener from a signal, so each request gets one of its own.
+    const sent = signal ? client.withAbortSignal(AbortSignal.any([signal]), request) : request();
+    const { history, nextPageToken } = await sent.catch(explain(client, id));
     const events = history?.events ?? [];
-    return { events, token: nextPageToken?.length ? nextPageToken : undefined, hasRoom: events.length < batches };
+    if (events.length < batches && batches > 1) this.caughtUpAt = Date.now();
+    return { events, token: nextPageToken?.length ? nextPageToken : undefined };
   }
 }
 
@@ -137,22 +145,22 @@ class Pager {
  * A workflow's stored events, each once and in order. The server's pages cannot be taken as they come:
  *
  * - A page may end with the events of a workflow task that is not stored, whose ids other events may get.
- * - When events are written during a read, the server sends one page of them and passes over the rest. The next
- *   request then gives later events, or waits for them. So pages are large whenever what is unread fits in one.
+ * - The token of a request that waits may pass over events, as `page-token.ts` explains.
  */
 export async function* storedEvents(client: Client, id: string, options: EventOptions): AsyncGenerator<HistoryEvent> {
   const pager = new Pager(client, id, options);
-  /** Where the next page begins, and the latest place from which the server is known to pass over nothing. */
-  let [place, sure] = [START, START];
-  /** The last event that was given out, now and at the last gap. */
-  let [seen, seenAtGap] = [0, 0];
+  let place = START;
+  /** The last event that was given out. */
+  let seen = 0;
+  /** The server gives no token once a workflow has closed or is paused, even if it has passed over events. */
+  let lastToken: Uint8Array | undefined;
   /** An event that is not stored has no task id. On the time-skipping server no event has one. */
   let hasTaskIds = false;
 
   for (;;) {
-    const page = await pager.pageAt(place, place === sure);
+    const [{ events, token }, seenBefore] = [await pager.pageAt(place), seen];
     let { eventId, bytes } = place;
-    for (const event of page?.events ?? []) {
+    for (const event of events) {
       hasTaskIds ||= Number(event.taskId) > 0;
       const started = event.workflowTaskStartedEventAttributes;
       if ((started ?? event.workflowTaskScheduledEventAttributes) && hasTaskIds && !Number(event.taskId)) break;
@@ -162,17 +170,12 @@ export async function* storedEvents(client: Client, id: string, options: EventOp
       seen = eventId;
       yield event;
     }
-    if (eventId <= seen && page?.token) {
-      const isSure = page.hasRoom && (place === sure || eventId > place.eventId);
-      place = { token: page.token, eventId, bytes };
-      if (isSure) sure = place;
-    } else if (eventId > seen || options.wait || seen === 0) {
-      // No history is empty, so a read that gave nothing has a gap too.
-      if (seen === seenAtGap) {
-        sure = START;
-        await sleep(POLL_MS, undefined, { signal: options.signal });
-      }
-      [place, seenAtGap] = [sure, seen];
-    } else return;
+    // No history is empty, so a read that gave nothing has a gap too. After a gap only the start is a sure place.
+    const hasGap = eventId > seen || seen === 0;
+    if (!token && !hasGap && !options.wait) return;
+    if ((!token || hasGap) && seen === seenBefore) await sleep(POLL_MS, undefined, { signal: options.signal });
+    lastToken = token ?? lastToken;
+    const next = (options.wait && tokenFor(seen + 1, lastToken)) || token;
+    place = next && !hasGap ? { token: next, eventId, bytes } : START;
   }
 }

@@ -8,17 +8,25 @@ import { order, turns } from '../support/shop.js';
 
 const MEGABYTE = 'x'.repeat(1_000_000);
 
-/** A client that notes each page of history that it asks for, with the ids of the events that came. */
-async function notingClient() {
-  const connection = await Connection.connect({ address: shared.address });
+const RESOURCE_EXHAUSTED = 8;
+
+/**
+ * A client that notes each page of history that it asks for, with the ids of the events that came. Unless it is given
+ * the SDK's retries, a page that is too large shows as that.
+ */
+async function notingClient(options = { interceptors: [] }) {
+  const connection = await Connection.connect({ address: shared.address, ...options });
   onTestFinished(() => connection.close());
   const service = connection.workflowService;
   const fetchPage = service.getWorkflowExecutionHistory.bind(service);
   const pages = [];
   service.getWorkflowExecutionHistory = async (request) => {
-    const noted = { isLarge: request.maximumPageSize > 1, ids: null };
+    const noted = { size: request.maximumPageSize, ids: null };
     pages.push(noted);
-    const page = await fetchPage(request);
+    const page = await fetchPage(request).catch((error) => {
+      noted.isTooLarge = error.code === RESOURCE_EXHAUSTED;
+      throw error;
+    });
     noted.ids = page.history.events.map(({ eventId }) => Number(eventId));
     return page;
   };
@@ -52,7 +60,7 @@ test.for([
   const { client, pages } = await notingClient();
   const events = client.follow(run.id);
   for (const _ of upTo(before.length + 1)) await typesUntil(events, 'turn');
-  expect(pages.filter(({ isLarge, ids }) => isLarge && !ids)).toEqual([]);
+  expect(pages.filter(({ isTooLarge }) => isTooLarge)).toEqual([]);
   held.open();
   await run.answer();
 
@@ -65,7 +73,7 @@ test.for([
   ['waits for a message', { idle: '1h' }, 'answer'],
   ['has closed', {}, 'end'],
 ])(
-  'what the server passes over is fetched with one step back, when the run then %s',
+  'a follower that is megabytes behind a live run fetches each event once, when the run then %s',
   async ([, options, last], { lab }) => {
     const [first, second] = [gate(), gate()];
     const run = await heldRun(lab, ['ok', ...Array(10).fill(MEGABYTE)], { 2: first, 7: second }, options);
@@ -75,26 +83,38 @@ test.for([
     first.open();
     await until(() => lab.ran.length === 7);
 
-    // Too much is unread for a large page, and as much again is written while the short ones are read.
+    // Too much is unread for one page, and as much again is written while it is read.
     pages.length = 0;
     await typesUntil(events, 'call');
-    const [firstUnread] = pages[0].ids;
+    const [firstUnread] = pages.flatMap((page) => page.ids ?? []);
     second.open();
     await run.answer();
 
     expect(countOf(await typesUntil(events, last), 'call')).toBe(9);
     const ids = pages.flatMap((page) => page.ids ?? []);
-    expect(Math.min(...ids)).toBe(firstUnread);
-    expect(pages.filter((page) => page.isLarge && !page.ids)).toEqual([]);
-    // Once before the gap, once after it, and once by the request that shows it.
-    expect(ids.filter((id) => id === firstUnread).length).toBeOneOf([2, 3]);
+    expect(ids).toEqual(ids.map((_, index) => firstUnread + index));
+    expect(pages.filter(({ isTooLarge }) => isTooLarge)).toEqual([]);
   },
 );
 
+test('a long history of more than 4 MB is followed in pages of many batches', async ({ lab }) => {
+  const held = gate();
+  const run = await heldRun(lab, Array(45).fill('x'.repeat(100_000)), { 45: held });
+  const { client, pages } = await notingClient();
+  const events = client.follow(run.id);
+  for (const _ of upTo(45)) await typesUntil(events, 'turn');
+  // The first page that is not for the start alone is as large as 2 MB allows, of about 300 batches in all.
+  expect(pages.find(({ size }) => size > 1).size).toSatisfy((size) => size > 80 && size < 160);
+  expect(pages.filter(({ isTooLarge }) => isTooLarge)).toEqual([]);
+  held.open();
+  expect(countOf(await typesUntil(events), 'call')).toBe(1);
+});
+
+// Last, since the SDK goes on retrying this page, and throws once the connection is closed.
 test('a page that outgrows the connection just before it is fetched is read in short ones', async ({ lab }) => {
   const held = gate();
   const run = await heldRun(lab, Array(6).fill(MEGABYTE), { 1: held }, {});
-  const { client, service, pages } = await notingClient();
+  const { client, service, pages } = await notingClient({});
   const fetchPage = service.getWorkflowExecutionHistory;
   let finished = null;
   service.getWorkflowExecutionHistory = async (request) => {
@@ -107,5 +127,5 @@ test('a page that outgrows the connection just before it is fetched is read in s
   };
   const types = (await all(client.follow(run.id))).map(({ type }) => type);
   expect([countOf(types, 'call'), types.at(-1)]).toEqual([6, 'end']);
-  expect(pages.filter(({ isLarge, ids }) => isLarge && !ids)).toHaveLength(1);
+  expect(pages.filter(({ size, ids }) => size === 256 && !ids)).toHaveLength(1);
 });
