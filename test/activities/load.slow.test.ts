@@ -1,5 +1,6 @@
 // A worker whose model is slow, and whose runs are many.
 import { Worker } from '@temporalio/worker';
+import { AgentClient } from 'loop-veto/client';
 import { agentsPlugin, createWorker, liveModel, scriptedModel } from 'loop-veto/worker';
 import { describe, expect } from 'vitest';
 import { cliIn, example, writeFiles } from '../support/cli.js';
@@ -61,7 +62,8 @@ async function withCrowdWorker(options, use) {
 
 async function startMany(lab, count) {
   const runs = [];
-  while (runs.length < count) runs.push(await lab.start({ prompt: `${runs.length}`, eager: true }));
+  const agents = new AgentClient(lab.native);
+  while (runs.length < count) runs.push(await agents.start(lab.name, { prompt: `${runs.length}`, eager: true }));
   return runs;
 }
 

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { Client } from '@temporalio/client';
+import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { AgentClient } from 'loop-veto/client';
 import { agentsPlugin, defineTools, scriptedModel } from 'loop-veto/worker';
@@ -27,6 +27,13 @@ export function connection() {
   return connecting;
 }
 
+let connectingClient = null;
+/** As a user's program connects, so with gRPC's limit of 4 MB for a message. */
+function clientConnection() {
+  connectingClient ??= Connection.connect({ address: shared.address });
+  return connectingClient;
+}
+
 const labCode = fs.readFileSync(path.join(shared.scratch, 'lab.js'), 'utf8');
 
 export function bundleOf(...recipes) {
@@ -51,9 +58,12 @@ export class Lab {
       return next(input);
     }
     const interceptors = { workflow: [{ startUpdate }] };
-    const temporal = env?.client ?? new Client({ connection: native, namespace, dataConverter, interceptors });
+    const options = { namespace, dataConverter, interceptors };
+    const temporal = env?.client ?? new Client({ ...options, connection: await clientConnection() });
     return Object.assign(lab, {
       temporal,
+      /** On the worker's connection, for eager starts and for the SDK's own reader, which cannot shorten a page. */
+      native: env?.client ?? new Client({ ...options, connection: native }),
       client: new AgentClient(temporal),
       base: { connection: native, namespace, dataConverter },
     });
@@ -130,7 +140,7 @@ export class Lab {
   }
 
   history(id) {
-    return this.temporal.workflow.getHandle(id).fetchHistory();
+    return this.native.workflow.getHandle(id).fetchHistory();
   }
 
   close() {

@@ -11,7 +11,7 @@ export async function all(items) {
 }
 
 /** The executions of a run, oldest first, as Temporal's own client finds them. */
-export async function executionsOf({ temporal }, id) {
+export async function executionsOf({ native: temporal }, id) {
   const found = [];
   for (let { runId } = await temporal.workflow.getHandle(id).describe(); runId; ) {
     const history = await temporal.workflow.getHandle(id, runId).fetchHistory();
