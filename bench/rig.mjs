@@ -65,11 +65,13 @@ export let agents;
 /** Starts on an empty server, so that no measure pays for the runs that an earlier one left. */
 export async function newServer() {
   await temporal?.connection.close();
+  await agents?.temporal.connection.close();
   await server?.stop();
   server = await startDevServer(await findTemporalCli(console.log));
   address = `127.0.0.1:${server.port}`;
+  // The SDK's own reader of histories cannot shorten a page. Our client is measured on a default connection.
   temporal = new Client({ connection: await Connection.connect({ address, channelArgs: LARGE_MESSAGES }) });
-  agents = new AgentClient(temporal);
+  agents = new AgentClient(new Client({ connection: await Connection.connect({ address }) }));
 }
 await newServer();
 
