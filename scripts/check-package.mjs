@@ -30,7 +30,7 @@ simulate(agent, { replies: 'my-agent/script.json' }).then(({ effects }) =>
   console.log(effects[0].args.credits, typeof AgentClient, typeof agentsPlugin, typeof chatHandler),
 );`;
 
-/** Each of these features must name its optional dependency, which nothing here has installed. */
+/** Nothing here has installed ioredis, so its feature must name it. The MCP client comes with the package. */
 const OPTIONAL_USE = `
 import { defineTools, mcp, redisStream } from 'loop-veto/worker';
 import { defineAgent } from 'loop-veto';
@@ -79,7 +79,9 @@ function compileAndRun(dir) {
 
   writeFiles(dir, { 'optional.mjs': OPTIONAL_USE });
   const said = sh(dir, process.execPath, 'optional.mjs');
-  assert.match(said, /npm install @modelcontextprotocol\/sdk.*npm install ioredis/s);
+  assert.match(said, /Cannot reach the MCP server.*ENOENT.*npm install ioredis/s);
+  fs.rmSync(path.join(dir, 'node_modules/@modelcontextprotocol'), { recursive: true });
+  assert.match(sh(dir, process.execPath, 'optional.mjs'), /npm install @modelcontextprotocol\/client/);
 }
 
 try {

@@ -9,7 +9,8 @@ export {
   type Toolset,
   type ToolsetOptions,
 } from './activities/toolset.js';
-export { type McpOptions, mcp } from './mcp/mcp.js';
+export { mcp } from './mcp/mcp.js';
+export type { McpOptions } from './mcp/options.js';
 export { type AiSdkLanguageModel, type AiSdkModelOptions, aiSdkModel } from './models/ai-sdk/index.js';
 export { fallback } from './models/fallback.js';
 export { type LiveModelOptions, liveModel } from './models/live-model.js';

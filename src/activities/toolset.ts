@@ -32,7 +32,7 @@ export type ToolFunctions<T extends Tools, Context> = {
 };
 
 /** Gives the function for any tool by its name, as `mcp()` does. */
-export type ToolSource = (name: string) => ToolFunction<object, unknown>;
+export type ToolSource<Context = unknown> = (name: string) => ToolFunction<object, Context>;
 
 export interface ToolsetOptions<T extends Tools = Tools, Context = unknown> {
   /** Tells people that a call waits for approval. Tried up to five times; the request stands if it fails. */
@@ -68,7 +68,7 @@ export const isToolError = (error: unknown): error is ToolError => OURS in Objec
 /** Gives each of an agent's tools its function. These run on the worker and may do any I/O. */
 export function defineTools<T extends Tools, Schema extends z.ZodType>(
   agent: Agent<T, Schema>,
-  functions: NoInfer<ToolFunctions<T, z.output<Schema>>> | ToolSource,
+  functions: NoInfer<ToolFunctions<T, z.output<Schema>>> | ToolSource<NoInfer<z.output<Schema>>>,
   options: NoInfer<ToolsetOptions<T, z.output<Schema>>> = {},
 ): Toolset {
   checkOptions('defineTools', options, ['onApprovalRequest', 'onUnknown', 'reconcile']);

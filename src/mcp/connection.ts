@@ -1,6 +1,6 @@
 import type { ToolContext } from '../activities/toolset.js';
+import type { McpTarget } from './options.js';
 import { McpSession } from './session.js';
-import type { McpTarget } from './transport.js';
 
 /** The way to one server. It opens a new session when the last one is found dead. */
 export class McpConnection {

@@ -1,20 +1,16 @@
 import { messageOf, UsageError } from '../basics/errors.js';
 
-export type Sdk = Awaited<ReturnType<typeof loadSdk>>;
+export type Sdk = typeof import('@modelcontextprotocol/client') & typeof import('@modelcontextprotocol/client/stdio');
 
 /** The SDK is an optional dependency, so it loads on first use. */
-export async function loadSdk() {
+export async function loadSdk(): Promise<Sdk> {
   try {
-    const [client, stdio, streams, http, types, validation] = await Promise.all([
-      import('@modelcontextprotocol/sdk/client/index.js'),
-      import('@modelcontextprotocol/sdk/client/stdio.js'),
-      import('@modelcontextprotocol/sdk/server/stdio.js'),
-      import('@modelcontextprotocol/sdk/client/streamableHttp.js'),
-      import('@modelcontextprotocol/sdk/types.js'),
-      import('@modelcontextprotocol/sdk/validation/ajv'),
+    const [client, stdio] = await Promise.all([
+      import('@modelcontextprotocol/client'),
+      import('@modelcontextprotocol/client/stdio'),
     ]);
-    return { ...client, ...stdio, ...streams, ...http, ...types, ...validation };
+    return { ...client, ...stdio };
   } catch (error) {
-    throw new UsageError(`mcp() needs its SDK: npm install @modelcontextprotocol/sdk (${messageOf(error)})`);
+    throw new UsageError(`mcp() needs its SDK: npm install @modelcontextprotocol/client (${messageOf(error)})`);
   }
 }

@@ -3,7 +3,8 @@ import fs from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-async function call({ began, until, hang, reply }) {
+async function call({ began, until, hang, reply, megabytes }) {
+  if (megabytes) return { result: { content: [{ type: 'text', text: 'x'.repeat(megabytes * 2 ** 20) }] } };
   if (began) fs.writeFileSync(began, '');
   while (hang || (until && !fs.existsSync(until))) await sleep(20);
   return reply ?? { result: { content: [{ type: 'text', text: `done by ${process.pid}` }] } };
