@@ -5,7 +5,17 @@ import nodeModule from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { messageOf, UsageError } from '../basics/errors.js';
 import { plain } from '../trace/terminal.js';
-import { duration, json, jsonOption, positiveInteger, withModel, withRun, withServer, withWorker } from './options.js';
+import {
+  attachOption,
+  duration,
+  json,
+  jsonOption,
+  positiveInteger,
+  withModel,
+  withRun,
+  withServer,
+  withWorker,
+} from './options.js';
 import { colors, EXIT, tell } from './output.js';
 
 // Most of a short command's time goes on loading Temporal's client. From Node 22, compiled code can be kept.
@@ -50,9 +60,10 @@ command('start <agent> <prompt>', 'start a run for a worker to pick up', withRun
   '--wait',
   'wait for the result',
 );
-command('send <id> <message>', 'add a message to a conversation, and wait for the answer', withServer).addOption(
-  jsonOption(),
-);
+command('send <id> <message>', 'add a message to a conversation, and wait for the answer', withServer)
+  .addOption(attachOption())
+  .addOption(jsonOption());
+command('interrupt <id>', "end a conversation's present exchange, and keep the conversation", withServer);
 command('cancel <id>', 'end a run, once any write in flight has landed', withServer);
 command('trace <id-or-history.json...>', 'show what happened in runs', withServer)
   .addOption(jsonOption().conflicts(['html', 'request']))

@@ -15,7 +15,11 @@ export interface JsonFlag {
   json?: boolean;
 }
 
-export interface RunFlags extends JsonFlag {
+export interface MessageFlags extends JsonFlag {
+  attach?: string[];
+}
+
+export interface RunFlags extends MessageFlags {
   id?: string;
   model?: string;
   onVeto?: OnVeto;
@@ -68,6 +72,12 @@ export const positiveInteger = numberThat(
   (value) => Number.isSafeInteger(value) && value > 0,
 );
 
+const repeated = (one: string, all: string[] = []) => [...all, one];
+
+export const attachOption = () =>
+  new Option('--attach <file or URL>', 'a file for the model to read with the message; may be repeated').argParser(
+    repeated,
+  );
 export const jsonOption = () => new Option('--json', 'print JSON');
 const taskQueueOption = () => new Option('--task-queue <name>', "the task queue (default: the agent's name)");
 
@@ -88,6 +98,7 @@ export const withServer = group('Temporal:', () => [
 ]);
 
 export const withRun = group('Run:', () => [
+  attachOption(),
   new Option('--id <id>', "the run's id, which can be used only once"),
   new Option('--model <name>', "the model, in place of the worker's default"),
   new Option('--on-veto <mode>', 'end the run at a veto, or let the model go on').choices(['stop', 'continue']),
@@ -114,10 +125,7 @@ export const withModel = group('Model (the key comes from OPENAI_API_KEY):', () 
   ),
   new Option('--max-tokens <count>', 'the token limit of a reply').argParser(positiveInteger),
   new Option('--extra-body <json>', "more fields for each request's body").argParser(json),
-  new Option('--header <name:value>', 'one more header; may be repeated').argParser((one, all: string[] = []) => [
-    ...all,
-    one,
-  ]),
+  new Option('--header <name:value>', 'one more header; may be repeated').argParser(repeated),
   new Option('--model-timeout <duration>', 'the deadline of one attempt (default: 5m)').argParser(duration),
   new Option('--model-attempts <count>', 'attempts at a failure that can pass (default: 12)').argParser(
     positiveInteger,

@@ -6,6 +6,7 @@ import { type ChatResult, RunError } from '../core/result.js';
 import type { ApprovalRequest } from '../format/terms.js';
 import { oneLine, plain } from '../trace/terminal.js';
 import { count } from '../trace/wording.js';
+import { attachmentOf } from './attachments.js';
 import type { LiveText } from './live-text.js';
 import type { JsonFlag, RunFlags } from './options.js';
 import { colors, EXIT, print, printJson, shellWord, tell } from './output.js';
@@ -20,7 +21,18 @@ interface Shown {
 
 export function startOptions(prompt: string, flags: RunFlags): StartOptions {
   const { id, model, onVeto, maxTurns, context, idle, rollover, taskQueue } = flags;
-  return { prompt, id, model, onVeto, maxTurns, context, idle, rollover, taskQueue };
+  return {
+    prompt,
+    attachments: flags.attach?.map(attachmentOf),
+    id,
+    model,
+    onVeto,
+    maxTurns,
+    context,
+    idle,
+    rollover,
+    taskQueue,
+  };
 }
 
 export function announce(server: Server, id: string): void {
