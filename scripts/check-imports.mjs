@@ -8,7 +8,8 @@ import ts from 'typescript';
 /** A folder may import from itself and from those before it. The public entries, directly in src/, come last. */
 const LAYERS = [
   ...['basics', 'format', 'budgets', 'api', 'core', 'guards', 'files', 'streams', 'models', 'history', 'trace'],
-  ...['backtest', 'activities', 'mcp', 'workflows', 'client', 'http', 'worker', 'testing', 'cli', 'entries'],
+  ...['backtest', 'activities', 'mcp', 'workflows', 'client', 'http', 'browser', 'worker', 'testing', 'cli'],
+  'entries',
 ];
 
 const root = process.argv[2] ?? path.join(import.meta.dirname, '../src');
@@ -31,6 +32,9 @@ function objectionTo(file, target) {
   const isOurs = imports.has(target);
   if (layerOf(file) === 'guards' && !/^(zod|api\/index\.ts|guards\/.*)$/.test(target)) {
     return 'a guard may import only what a user can: api/index, zod and other guards';
+  }
+  if (/^browser[/.]/.test(file) && !/^(browser\/.*|basics\/.*|http\/chat\/messages\.ts)$/.test(target)) {
+    return "what runs in a browser may import only basics and the chat's messages";
   }
   if (isOurs && rankOf(target) > rankOf(file)) return `${layerOf(target)} is above ${layerOf(file)}`;
   if (rankOf(file) <= LAYERS.indexOf('core') && (isBuiltin(target) || target.startsWith('@temporalio/'))) {

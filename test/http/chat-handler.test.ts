@@ -64,6 +64,8 @@ async function open(lab, { replies, model = scriptedModel(replies), ...recipe },
 function lineOf(part) {
   if (part.type === 'text') return part.providerMetadata?.loopVeto.withdrawn ? `withdrawn: ${part.text}` : part.text;
   if (part.type === 'data-veto') return `${part.data.when} veto by ${part.data.rule}`;
+  if (part.type === 'data-outcome') return `outcome of ${lineOf(part.data)}`;
+  if (part.type === 'data-refusal') return part.data.cause;
   return part.type === 'file' ? part.url : `${part.type} ${part.input.quantity} ${part.state}`;
 }
 const linesOf = ({ messages }) => messages.flatMap(({ parts }) => parts.map(lineOf));
@@ -192,7 +194,7 @@ describe.concurrent('a page', () => {
     await until(() => linesOf(page).at(-1) === 'One');
     expect((await site.post('/c/stop')).status).toBe(204);
     await sending;
-    expect(outline(page).at(-1).slice(1)).toEqual([{ ended: 'interrupted' }, ['withdrawn: One']]);
+    expect(outline(page).at(-1).slice(1)).toEqual([{ ended: 'interrupted' }, ['One']]);
     never.open();
   });
 
@@ -213,13 +215,21 @@ describe.concurrent('a page', () => {
     expect([linesOf(page).at(-1), (await site.load()).status, lab.ran]).toEqual(['Soon.', 'waiting', []]);
 
     await lab.client.approve((await lab.event(site.id, 'approval')).request.id, { by: 'Bo' });
-    await until(async () => (await site.load()).status === 'streaming');
+    await until(async () => linesOf(await site.load()).includes('tool-order 8 output-available'));
+    expect((await site.load()).status).toBe('streaming');
     page.messages = (await site.load()).messages;
     const resuming = page.resumeStream();
     await until(() => page.status === 'streaming');
     landing.open();
     await resuming;
-    expect(linesOf(page)).toEqual(['Eight.', 'tool-order 8 output-available', 'News?', 'Soon.', 'Ordered.']);
+    expect(outline(page).map(([, , lines]) => lines)).toEqual([
+      ['Eight.'],
+      ['tool-order 8 output-available'],
+      ['News?'],
+      ['Soon.'],
+      ['outcome of tool-order 8 output-available', 'Ordered.'],
+    ]);
+    expect(outline(await site.load())).toEqual(outline(page));
 
     await page.sendMessage({ text: 'Two.' });
     await lab.temporal.workflow.getHandle(site.id).terminate();
@@ -228,6 +238,62 @@ describe.concurrent('a page', () => {
     expect(linesOf(closed).at(-1)).toBe('tool-order 2 output-error');
     expect((await site.post('', { id: 'c', messages: [userSays('Hello?')] })).status).toBe(410);
   });
+});
+
+test('a tab that `useChat` resumes after its reply has ended gets the whole reply, once', async ({ lab }) => {
+  const left = gate();
+  const model = writing(['One two.'], ({ onText }) => onText('One') ?? left);
+  const site = await open(lab, { model });
+  const page = site.page();
+  void page.sendMessage({ text: 'Go.' });
+  await until(() => linesOf(page).at(-1) === 'One');
+  await page.stop();
+  left.open();
+  await lab.event(site.id, 'answer');
+  await page.resumeStream();
+  expect(linesOf(page)).toEqual(['Go.', 'One two.']);
+  expect((await site.fetch(`${API}/c/stream`)).status).toBe(204);
+});
+
+test('an edit under a known id is refused, and a message that a hook masked can be repeated', async ({ lab }) => {
+  const hooks = (lv) => [lv.redact({ name: 'mask', pattern: /\d+/, covers: ['prompts'] })];
+  const site = await open(lab, { replies: ['Noted.'], hooks });
+  const post = async (text, trigger) => {
+    const response = await site.post('', { id: 'c', messages: [userSays(text)], trigger });
+    return [response.status, /Noted\.|cannot be edited/.exec(await response.text())?.[0]];
+  };
+  for (const trigger of ['submit-message', 'regenerate-message']) {
+    for (const text of ['PIN 12.', 'PIN [redacted].']) expect(await post(text, trigger)).toEqual([200, 'Noted.']);
+    expect(await post('Other.', trigger)).toEqual([400, 'cannot be edited']);
+  }
+});
+
+test("the handler works at a path that ends as its own do, and leaves out a message's data parts", async ({ lab }) => {
+  const site = await open(lab, { replies: ['Hi.'] });
+  for (const id of ['messages', 'stream', 'stop']) {
+    const api = `http://127.0.0.1/api/${id}`;
+    const page = new Chat({ id, transport: new DefaultChatTransport({ api, fetch: site.fetch }) });
+    await page.sendMessage({ parts: [{ type: 'data-cart', data: 'OWN' }, ...userSays('Go.').parts] });
+    expect([page.error, page.lastMessage.parts[0].text]).toEqual([undefined, 'Hi.']);
+    expect(linesOf(await (await site.fetch(`${api}/${id}/messages`)).json())).toEqual(['Go.', 'Hi.']);
+    expect(JSON.stringify(await lab.client.trace(chatRunId(lab.name, 'ada', id)))).not.toContain('OWN');
+  }
+});
+
+test('a request that expires, or that waits behind another, is not shown as a veto', async ({ lab }) => {
+  const hooks = (lv) => [
+    lv.approval({ name: 'ask', tool: 'order' }),
+    lv.approval({ name: 'quick', tool: 'pay', timeout: 1 }),
+  ];
+  const site = await open(lab, { hooks, replies: [...turns(pay(1)), { calls: [order(2)] }, ...turns(order(3))] });
+  const page = site.page();
+  await page.sendMessage({ text: 'a' });
+  await lab.event(site.id, 'answer');
+  for (const text of ['b', 'c']) await page.sendMessage({ text });
+  expect(linesOf(await site.load())).toEqual([
+    ...['a', 'tool-pay 1 output-denied', 'expired', 'Done.', 'b', 'tool-order 2 approval-requested'],
+    ...['c', 'tool-order 3 output-denied', 'another_waiting', 'Done.'],
+  ]);
 });
 
 test('first text does not wait for history to be read, and a chat is read only once', async ({ lab }) => {

@@ -1,19 +1,23 @@
 import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import type { z } from 'zod';
 import type { Agent } from '../../api/define-agent.js';
 import type { Tools } from '../../api/hook.js';
 import { UsageError } from '../../basics/errors.js';
+import { isObject } from '../../basics/json.js';
 import { checkOptions } from '../../basics/options.js';
 import type { AgentClient } from '../../client/agent-client.js';
 import type { ChatOptions } from '../../client/start.js';
 import { checkInput } from '../../core/input.js';
-import type { ChatSnapshot } from './messages.js';
-import { readMessage } from './read-message.js';
+import { digestOf } from './exchange.js';
+import { type ChatSnapshot, replyId } from './messages.js';
+import { whileReachable } from './outage.js';
+import { readJson, readMessage } from './read-message.js';
 import { ChatReaders } from './readers.js';
 import { Refusal, refusalFor } from './refusal.js';
 import { answer, resume } from './replies.js';
 import { ReplyStream } from './reply-stream.js';
-import type { Reveal } from './view.js';
+import type { Reveal } from './shown-calls.js';
 
 export interface ChatUser<Context = unknown> {
   /** Names one user for good. Each user has chats of their own. */
@@ -39,7 +43,7 @@ export interface ChatHandlerOptions<
   maxBodyBytes?: number | undefined;
   /** Whether a user may attach a file by this URL, which the provider fetches with your account. Default: none may. */
   allowFileUrl?(url: URL, user: string): boolean;
-  /** Gets each error that the browser is told only a status of 500 about. Default: `console.error`. */
+  /** Gets each error that the browser is told only a status of 500 or 503 about. Default: `console.error`. */
   onError?(error: unknown): void;
 }
 
@@ -56,8 +60,9 @@ export function chatRunId(agent: { name: string } | string, user: string, chatId
 function routeOf({ method, url, headers }: Request) {
   const [, chat = '', action] = /\/([^/]+)\/(messages|stream|stop)$/.exec(new URL(url).pathname) ?? [];
   if (method === 'GET' && !action) throw new Refusal(404, 'Ask for <chat id>/messages or <chat id>/stream.');
-  const wanted = action === 'messages' || action === 'stream' ? 'GET' : 'POST';
-  if (method !== wanted) throw new Refusal(405, `This address takes ${wanted}.`);
+  // A message is posted to the handler's own path, which may end as these do.
+  const allowed = action === 'messages' || action === 'stream' ? ['GET', 'POST'] : ['POST'];
+  if (!allowed.includes(method)) throw new Refusal(405, `This address takes ${allowed[0]}.`);
   // A form cannot send this type, and another site's script can only with the server's leave.
   if (method === 'POST' && !/^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? '')) {
     throw new Refusal(415, 'The content type must be application/json.');
@@ -105,22 +110,28 @@ export function chatHandler<
   // A wrong option shows when the server starts, and not at a user's first message.
   checkInput({ ...settings, prompt: '.' });
   const readers = new ChatReaders(agents.temporal, reveal);
+  /** By a run's id, the reply that a browser has only a part of. */
+  const cut = new LRUCache<string, string>({ max: 10_000 });
 
-  function respond(stream: ReplyStream, feeding: Promise<void>): Promise<Response> {
-    feeding.catch((error: unknown) => stream.signal.aborted || stream.fail(refusalFor(error, onError)));
+  function respond(id: string, stream: ReplyStream, feeding: Promise<void>): Promise<Response> {
+    stream.signal.addEventListener('abort', () => (stream.isWhole ? cut.delete(id) : cut.set(id, stream.replyId)));
+    whileReachable(agents.temporal, id, feeding).catch(
+      (error: unknown) => stream.signal.aborted || stream.fail(refusalFor(error, onError)),
+    );
     return stream.response;
   }
 
-  async function send(request: Request, { user, context }: ChatUser<z.input<Schema>>): Promise<Response> {
-    const { chatId, ...message } = await readMessage(request, maxBodyBytes);
+  async function send(request: Request, body: unknown, { user, context }: ChatUser<z.input<Schema>>) {
+    const { chatId, isRepeated, ...message } = readMessage(body);
     if (message.attachments?.some(({ url }) => !url.startsWith('data:') && !allowFileUrl?.(new URL(url), user))) {
       throw new Refusal(400, 'A file cannot be attached by that URL. Send its content as a data URL.');
     }
     const id = chatRunId(agent, user, chatId);
     const { messageId } = message;
     const chat = (signal: AbortSignal) => agents.chat(agent, { ...placed, ...message, id, context, signal });
-    const stream = new ReplyStream(messageId, request);
-    return respond(stream, answer(agents, readers, { id, messageId }, chat, stream));
+    const stream = new ReplyStream(replyId(messageId), request);
+    const posted = { id, messageId, isRepeated, digest: digestOf(message.message, message.attachments) };
+    return respond(id, stream, answer(agents, readers, posted, chat, stream));
   }
 
   async function handle(request: Request, done: AbortSignal): Promise<Response> {
@@ -129,22 +140,27 @@ export function chatHandler<
     if (!who) throw new Refusal(401, 'Sign in to chat.');
     // All users with a missing name would share their chats.
     if (typeof who.user !== 'string' || !who.user) throw new UsageError('`authorize` must give a `user` with text.');
-    if (!action) return send(request, who);
-
     const id = chatRunId(agent, who.user, chatId);
-    if (action === 'stop') {
-      await agents.interrupt(id);
+    if (request.method === 'POST') {
+      const body = await readJson(request, maxBodyBytes);
+      if (action !== 'stop' || (isObject(body) && 'messages' in body)) return send(request, body, who);
+      await whileReachable(agents.temporal, id, agents.interrupt(id));
       return new Response(null, { status: 204 });
     }
-    const reader = await readers.open(id, done);
+
+    const reader = await whileReachable(agents.temporal, id, readers.open(id, done));
+    const exchange = reader?.view.exchanges.at(-1);
     if (action === 'messages') {
+      if (exchange?.ending) cut.delete(id);
       const snapshot: ChatSnapshot = reader?.view.snapshot() ?? { status: 'ready', messages: [] };
       return Response.json(snapshot, { headers: NO_STORE });
     }
-    const exchange = reader?.view.exchanges.at(-1);
-    if (!reader || !exchange || exchange.ended) return new Response(null, { status: 204, headers: NO_STORE });
-    const stream = new ReplyStream(exchange.messageId, request);
-    return respond(stream, resume(agents, id, reader, exchange, stream));
+    // After a 204, `useChat` keeps what it has of a reply. So one that was cut is sent again, though it is over.
+    if (!reader || !exchange || (exchange.ending && cut.get(id) !== exchange.replyId)) {
+      return new Response(null, { status: 204, headers: NO_STORE });
+    }
+    const stream = new ReplyStream(exchange.replyId, request);
+    return respond(id, stream, resume(agents, id, reader, exchange, stream));
   }
 
   return async (request) => {

@@ -12,13 +12,37 @@ export type CallPart = { type: `tool-${string}`; toolCallId: string; input: Json
 );
 
 /** The data of a `data-veto` part. `toolCallId` is null for the veto of a message or of a whole reply. */
-export type ChatVeto = { rule: string; when: VetoRecord['when']; toolCallId: string | null; reason?: string };
+export type ChatVeto = {
+  rule: string;
+  when: VetoRecord['when'];
+  toolCallId: string | null;
+  reason?: string;
+  /** Set where the rule is a token budget, which objects to no text. */
+  tokens?: true;
+};
+
+/** The data of a `data-refusal` part: why a call did not run, where no rule vetoed it. A person's answer is `denied`. */
+export type ChatRefusal = {
+  cause: 'denied' | 'expired' | 'already_waiting' | 'another_waiting' | 'may_have_happened' | 'never_began';
+  toolCallId: string;
+  reason?: string;
+};
 
 export type ReplyPart =
-  { type: 'text'; text: string; state: 'done' } | CallPart | { type: 'data-veto'; data: ChatVeto };
+  | { type: 'text'; text: string; state: 'done' }
+  | CallPart
+  | { type: 'data-veto'; data: ChatVeto }
+  | { type: 'data-refusal'; data: ChatRefusal }
+  /** Begins the reply to an approval that came late, with the call of an earlier reply that it is about. */
+  | { type: 'data-outcome'; id: string; data: CallPart };
 
-/** The metadata of a reply that is over. `waiting` means that one of its calls was left waiting for approval. */
-export type ChatMetadata = { ended: ChatResult['ended'] | Unfinished };
+/** The metadata of a reply that is over. */
+export type ChatMetadata = {
+  /** `waiting` means that one of its calls was left waiting for approval. */
+  ended: ChatResult['ended'] | Unfinished;
+  /** When the token budget that ended it has room again, as an ISO time. */
+  retryAt?: string;
+};
 
 export interface ChatMessage {
   id: string;

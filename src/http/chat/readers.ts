@@ -5,7 +5,8 @@ import { LRUCache } from 'lru-cache';
 import { describeIfAny } from '../../history/describe.js';
 import { goBack } from '../../history/executions.js';
 import { readStory } from '../../history/story.js';
-import { ChatView, type Reveal } from './view.js';
+import type { Reveal } from './shown-calls.js';
+import { ChatView } from './view.js';
 
 const KEPT = { max: 1000, maxSize: 128 * 1024 * 1024 };
 

@@ -1,4 +1,5 @@
 import { type UsageCode, UsageError } from '../../basics/errors.js';
+import { isOutage } from './outage.js';
 
 /** An answer other than the one asked for. Its text is for the browser, where `useChat` makes it the error's. */
 export class Refusal extends Error {
@@ -16,6 +17,8 @@ export class Refusal extends Error {
 }
 
 export const BROKEN = 'Something went wrong. Try again.';
+export const EDITED = 'A message that was sent cannot be edited. Send a new one.';
+const UNAVAILABLE = 'The chat is not available right now. Try again in a moment.';
 
 const BY_CODE: Record<UsageCode, [status: number, text: string]> = {
   not_found: [404, 'There is no such chat.'],
@@ -30,5 +33,5 @@ export function refusalFor(error: unknown, onError: (error: unknown) => void): R
   if (error instanceof Refusal) return error;
   if (error instanceof UsageError && error.code) return new Refusal(...BY_CODE[error.code]);
   onError(error);
-  return new Refusal(500, BROKEN);
+  return isOutage(error) ? new Refusal(503, UNAVAILABLE) : new Refusal(500, BROKEN);
 }

@@ -1,9 +1,9 @@
 // The response that carries one reply, as server-sent events.
 
-import { type ChatMetadata, type Chunk, replyId } from './messages.js';
+import type { Exchange } from './exchange.js';
+import type { ChatMetadata, Chunk } from './messages.js';
 import { BROKEN, type Refusal } from './refusal.js';
 import { ReplyWriter } from './reply-writer.js';
-import type { Exchange } from './view.js';
 
 const HEADERS = {
   'content-type': 'text/event-stream',
@@ -27,12 +27,14 @@ export class ReplyStream {
   readonly writer = new ReplyWriter((chunk) => this.send(chunk));
   private respond = (_response: Response) => {};
   private body: ReadableStreamDefaultController<Uint8Array> | undefined;
+  /** Whether the end of the reply has been sent. */
+  isWhole = false;
   private readonly over = new AbortController();
-  /** Aborts when the response has ended or the browser has gone. Neither stops the run. */
+  /** Aborts when the response has ended or the browser has gone. Neither stops the run. Its reason may be a `Refusal`. */
   readonly signal: AbortSignal = this.over.signal;
 
   constructor(
-    private readonly messageId: string,
+    readonly replyId: string,
     request: Request,
   ) {
     this.response = new Promise((resolve) => {
@@ -48,10 +50,12 @@ export class ReplyStream {
   write(exchange: Exchange): void {
     this.begin();
     this.writer.write(exchange);
-    const { ended } = exchange;
-    if (!ended) return;
-    this.writer.withdraw();
-    this.send({ type: 'finish', finishReason: FINISH_REASONS[ended] ?? 'other', messageMetadata: { ended } });
+    const { ending } = exchange;
+    if (!ending) return;
+    this.isWhole = true;
+    this.writer.finish(exchange);
+    const { ended } = ending;
+    this.send({ type: 'finish', finishReason: FINISH_REASONS[ended] ?? 'other', messageMetadata: ending });
     if (ended === 'failed') this.send({ type: 'error', errorText: BROKEN });
     this.close();
   }
@@ -59,11 +63,11 @@ export class ReplyStream {
   fail(refusal: Refusal): void {
     if (!this.body) {
       this.respond(refusal.response());
-      this.over.abort();
+      this.over.abort(refusal);
     }
     this.writer.withdraw();
     this.send({ type: 'error', errorText: refusal.message });
-    this.close();
+    this.close(refusal);
   }
 
   private begin(): void {
@@ -75,7 +79,7 @@ export class ReplyStream {
       cancel: () => this.over.abort(),
     });
     this.respond(new Response(stream, { headers: HEADERS }));
-    this.send({ type: 'start', messageId: replyId(this.messageId) });
+    this.send({ type: 'start', messageId: this.replyId });
   }
 
   private send(chunk: Chunk): void {
@@ -87,10 +91,10 @@ export class ReplyStream {
     if (!this.signal.aborted) this.body?.enqueue(Buffer.from(`${line}\n\n`));
   }
 
-  private close(): void {
+  private close(reason?: Refusal): void {
     if (this.signal.aborted) return;
     this.put('data: [DONE]');
     this.body?.close();
-    this.over.abort();
+    this.over.abort(reason);
   }
 }

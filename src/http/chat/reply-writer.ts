@@ -1,10 +1,12 @@
 // Joins a reply as history has it with the preview of its text, into the chunks of one message.
 import type { Delta } from '../../streams/deltas.js';
+import type { Exchange } from './exchange.js';
 import { type Chunk, chunkOf } from './messages.js';
-import type { Exchange } from './view.js';
 
 /** The protocol cannot take text back, so a preview that history does not bear out ends with this mark. */
 const WITHDRAWN = { providerMetadata: { loopVeto: { withdrawn: true } } };
+/** History has nothing of a text that was stopped part-way. This mark tells a page to keep what it has. */
+const STOPPED = { providerMetadata: { loopVeto: { stopped: true } } };
 
 const keyOf = (exchange: number, turn: number | undefined) => `${exchange}.${turn}`;
 
@@ -33,7 +35,7 @@ export class ReplyWriter {
         this.endText();
       } else {
         this.withdraw();
-        this.send(part.type === 'data-veto' ? part : chunkOf(part));
+        this.send('toolCallId' in part ? chunkOf(part) : part);
       }
     }
     this.partsSent = exchange.parts.length;
@@ -46,6 +48,11 @@ export class ReplyWriter {
    */
   guess(): void {
     this.preview(this.drafts.values().next().value?.text);
+  }
+
+  /** Ends the preview of a reply that is over. Stopped words stay, unless a hook had yet to read them. */
+  finish({ ending, isPreviewAllowed }: Exchange): void {
+    this.endText(ending?.ended === 'interrupted' && isPreviewAllowed ? STOPPED : WITHDRAWN);
   }
 
   /** Ends a text that is only a preview. */
@@ -70,7 +77,7 @@ export class ReplyWriter {
     this.open.text = text;
   }
 
-  private endText(mark?: typeof WITHDRAWN): void {
+  private endText(mark?: typeof WITHDRAWN | typeof STOPPED): void {
     if (this.open) this.send({ type: 'text-end', id: this.open.id, ...mark });
     this.open = undefined;
   }
