@@ -38,8 +38,6 @@ export interface RunResult<T extends Tools = Tools, Answer = unknown> extends Pr
 export interface ChatResult<T extends Tools = Tools, Answer = unknown> extends Omit<RunResult<T, Answer>, 'ended'> {
   /** `waiting` means that a later message was taken up while a call of this exchange waited for approval. */
   ended: Ended | 'waiting' | 'interrupted';
-  /** When a token budget that ended the exchange has room again, as an ISO time. */
-  retryAt?: string;
 }
 
 /** The endings that give no result. The last two are Temporal's doing, and the run had no say. */
