@@ -6,6 +6,16 @@ const HELP =
   'I can refund an order in full. Tell me its number: A-1001 is your kettle, A-1002 is your espresso machine, ' +
   'which is dear enough to need approval, and B-2001 belongs to somebody else.';
 
+function outcomeOf(orderId: string | undefined, result: string): string {
+  if (result.includes('refundId')) {
+    return `Your refund for ${orderId} is on its way. It should reach your card in three to five working days.`;
+  }
+  if (result.includes('already waiting'))
+    return `Your refund for ${orderId} is still waiting for a colleague's approval.`;
+  if (result.includes('denied by')) return `I am sorry, but a colleague has declined your refund for ${orderId}.`;
+  return `I am sorry, but I cannot refund order ${orderId}.`;
+}
+
 function replyTo({ messages }: Awaited<ReturnType<ModelRequest['transcript']>>): ScriptedReply {
   const last = messages.at(-1);
   const text = last?.content ?? '';
@@ -14,12 +24,14 @@ function replyTo({ messages }: Awaited<ReturnType<ModelRequest['transcript']>>):
     const cents = Number(paid[2]) - Number(paid[3]);
     return cents > 0
       ? { calls: [{ tool: 'refund', args: { orderId: paid[1], cents } }] }
-      : 'That order has been refunded already.';
+      : `Order ${paid[1]} has been refunded already.`;
   }
-  if (text.includes('refundId'))
-    return 'Your refund is on its way. It should reach your card in three to five working days.';
   // The outcome of an approval that came after later messages reaches the model as a message, with the call in it.
-  if (last?.role === 'tool' || text.includes('"orderId"')) return 'I am sorry, but I cannot refund that order.';
+  const late = /^This is a notice from the system.*?"orderId":"([^"]+)"/.exec(text)?.[1];
+  if (late || last?.role === 'tool') {
+    const asked = messages.findLast((message) => message.role === 'assistant' && message.tool_calls);
+    return outcomeOf(late ?? /orderId\W+([A-Z]-\d+)/.exec(JSON.stringify(asked))?.[1], text);
+  }
   const orderId = /\b[A-Z]-\d+/.exec(text.toUpperCase())?.[0];
   return orderId ? { text: 'Let me look that order up.', calls: [{ tool: 'look_up_order', args: { orderId } }] } : HELP;
 }

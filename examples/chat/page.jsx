@@ -1,96 +1,119 @@
 import { Chat, useChat } from '@ai-sdk/react';
-import { generateId, getToolName, isToolUIPart } from 'ai';
-import { useEffect, useState } from 'react';
+import { generateId } from 'ai';
+import { linesOf, syncChat } from 'loop-veto/browser';
+import { useState, useSyncExternalStore } from 'react';
 import { createRoot } from 'react-dom/client';
 
 // The chat's id is in the address, so that a reload finds the chat again.
 if (!location.hash) history.replaceState(null, '', `#${generateId()}`);
 addEventListener('hashchange', () => location.reload());
-const id = location.hash.slice(1);
-const api = `/api/chat/${encodeURIComponent(id)}`;
+const sync = syncChat((init) => new Chat(init), { id: location.hash.slice(1) });
 
-const chat = new Chat({ id, onFinish: () => syncIn(0) });
-const isBusy = () => chat.status === 'submitted' || chat.status === 'streaming';
+const THINGS_TO_TRY = [
+  ['Refund my kettle, A-1001', 'The rules allow it.'],
+  ['Refund my espresso machine, A-1002', 'Over $100, so it waits for a person.'],
+  ['Refund order B-2001', "It is somebody else's, so a rule vetoes it."],
+];
 
-let timer;
-function syncIn(ms) {
-  clearTimeout(timer);
-  timer = setTimeout(() => sync().catch(() => syncIn(2000)), ms);
+const dollars = (cents) => (cents / 100).toLocaleString('en-US', { style: 'currency', currency: 'USD' });
+
+// The input is what the model wrote, which for an invalid call can be anything.
+function callWords(tool, input) {
+  if (tool === 'look_up_order' && input?.orderId) return `Look up order ${input.orderId}`;
+  if (tool === 'refund' && input?.cents) return `Refund ${dollars(input.cents)} of order ${input.orderId}`;
+  if (tool === 'email_customer') return 'Send you an email';
 }
 
-/** Makes the page equal to the run's history, and joins a reply that is under way. */
-async function sync() {
-  const { status, messages } = await (await fetch(`${api}/messages`)).json();
-  if (isBusy()) return;
-  chat.messages = messages;
-  if (status === 'streaming') await chat.resumeStream();
-  if (status === 'streaming' || status === 'waiting') syncIn(1000);
-}
-
-// The `stop` of `useChat` only closes the connection, and the agent would go on.
-const stop = () => fetch(`${api}/stop`, { method: 'POST', headers: { 'content-type': 'application/json' } });
-
-const STATES = {
-  'input-available': 'running',
-  'approval-requested': 'waiting for approval',
-  'output-available': 'done',
-  'output-denied': 'vetoed',
-};
-
-function Part({ part }) {
-  if (part.type === 'text') return !part.providerMetadata?.loopVeto?.withdrawn && <p className="text">{part.text}</p>;
-  if (part.type === 'data-veto') return <p className="veto">Vetoed by the rule {part.data.rule}</p>;
-  if (!isToolUIPart(part)) return null;
+function Greeting() {
   return (
-    <p className={`call ${part.state}`}>
-      <code>
-        {getToolName(part)} {JSON.stringify(part.input)}
-      </code>{' '}
-      <b>{STATES[part.state] ?? part.errorText}</b>
-    </p>
+    <section className="greeting">
+      <h2>Hello! I can refund your orders.</h2>
+      <div>Each thing I do is checked by rules first. Try one of these:</div>
+      {THINGS_TO_TRY.map(([text, hint]) => (
+        <button key={text} type="button" onClick={() => sync.send({ text })}>
+          {text}
+          <small>{hint}</small>
+        </button>
+      ))}
+    </section>
   );
 }
 
-function Page() {
-  const { messages, status, error, sendMessage } = useChat({ chat });
+function Message({ message }) {
+  return (
+    <article className={message.role}>
+      {linesOf(message, callWords).map(({ kind, text, state = '' }, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: a line has no id, and keeps no state.
+        <p key={index} className={`${kind} ${state}`}>
+          {text}
+        </p>
+      ))}
+    </article>
+  );
+}
+
+function Box({ status }) {
   const [text, setText] = useState('');
-  useEffect(() => syncIn(0), []);
+  const isClosed = status === 'closed';
 
   function send(event) {
     event.preventDefault();
-    sendMessage({ text });
-    setText('');
+    if (sync.send({ text })) setText('');
   }
 
+  return (
+    <form onSubmit={send}>
+      <input
+        aria-label="Message"
+        placeholder={isClosed ? '' : 'Write a message'}
+        disabled={isClosed}
+        value={text}
+        onChange={(event) => setText(event.target.value)}
+      />
+      {/* Two buttons, so that a double click on Send does not press Stop. */}
+      {status === 'replying' && (
+        <button type="button" onClick={sync.stop}>
+          Stop
+        </button>
+      )}
+      <button type="submit" disabled={status === 'replying' || isClosed || !text.trim()}>
+        Send
+      </button>
+    </form>
+  );
+}
+
+const NOTICES = {
+  loading: 'Loading…',
+  replying: 'Replying…',
+  waiting: 'You are the approver too: the terminal that runs this example says how to answer.',
+  closed: (
+    <>
+      This chat is closed. <a href="/">Begin a new one.</a>
+    </>
+  ),
+};
+
+function Page() {
+  const { messages } = useChat({ chat: sync.chat });
+  const { status, error, canRetry } = useSyncExternalStore(sync.subscribe, sync.getState);
   return (
     <>
       <div className="scroll">
         <main role="log" data-status={status}>
-          {messages.map(({ id, role, parts }) => (
-            <article key={id} className={role}>
-              {parts.map((part, index) => (
-                // biome-ignore lint/suspicious/noArrayIndexKey: a part has no id, and keeps no state.
-                <Part key={index} part={part} />
-              ))}
-            </article>
+          {status === 'ready' && messages.length === 0 && <Greeting />}
+          {messages.map((message) => (
+            <Message key={message.id} message={message} />
           ))}
-          {error && <p role="alert">{error.message}</p>}
+          {canRetry && (
+            <button type="button" className="retry" onClick={sync.retry}>
+              Try again
+            </button>
+          )}
+          {error ? <div role="alert">{error}</div> : <div role="status">{NOTICES[status]}</div>}
         </main>
       </div>
-      <form onSubmit={send}>
-        <input
-          aria-label="Message"
-          placeholder="Please refund A-1001"
-          value={text}
-          onChange={(event) => setText(event.target.value)}
-        />
-        <button type="submit" disabled={isBusy() || !text.trim()}>
-          Send
-        </button>
-        <button type="button" disabled={!isBusy()} onClick={stop}>
-          Stop
-        </button>
-      </form>
+      <Box status={status} />
     </>
   );
 }

@@ -22,6 +22,7 @@ await withServer({ staysUp: true }, async ({ connection, namespace }) => {
     const { serveChat } = await jiti.import('./server.ts');
     console.log(`Open ${await serveChat(temporal, stream, Number(PORT))}`);
     console.log('To approve a refund: npx loop-veto approve <id of the request> --by <your name>');
+    console.log('To decline it, write deny for approve.');
   }
   // A worker stops at Ctrl-C, once its calls in flight have finished.
   await (worker ? worker.run() : new Promise(() => {}));

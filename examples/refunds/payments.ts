@@ -1,6 +1,8 @@
-// A stand-in for a payments provider. It keeps its orders in memory and honours idempotency keys.
+// A stand-in for a payments provider. It honours idempotency keys, and keeps its refunds in a file.
 import { once } from 'node:events';
+import fs from 'node:fs';
 import http from 'node:http';
+import path from 'node:path';
 import { json } from 'node:stream/consumers';
 import { z } from 'zod';
 
@@ -16,27 +18,37 @@ const ORDERS = [
 const Refund = z.object({ cents: z.int().positive() });
 type Answer = [status: number, body: object];
 
+/** Beside the embedded server's runs and budgets, so that deleting the one folder starts all of them afresh. */
+const FILE = path.resolve('.loop-veto/refunds.jsonl');
+const Made = Refund.extend({ refundId: z.string(), orderId: z.string(), key: z.string() });
+
+function refundsMade() {
+  const lines = fs.existsSync(FILE) ? fs.readFileSync(FILE, 'utf8').split('\n') : [];
+  return lines.filter(Boolean).map((line) => Made.parse(JSON.parse(line)));
+}
+
+async function answer(request: http.IncomingMessage): Promise<Answer> {
+  const order = ORDERS.find(({ orderId }) => orderId === request.url?.split('/')[2]);
+  if (!order) return [404, { error: 'there is no such order' }];
+  const asked = request.method === 'GET' ? undefined : Refund.parse(await json(request));
+  // Nothing is awaited from here on, so two requests cannot both find the same amount left.
+  const made = refundsMade();
+  const refundedCents = made.reduce((sum, { orderId, cents }) => sum + (orderId === order.orderId ? cents : 0), 0);
+  if (!asked) return [200, { ...order, card: CARD, refundedCents }];
+
+  const key = z.string().parse(request.headers['idempotency-key']);
+  let refund = made.find((each) => each.key === key);
+  if (!refund) {
+    if (refundedCents + asked.cents > order.paidCents) return [422, { error: 'that is more than is left to refund' }];
+    refund = { refundId: `R-${made.length + 1}`, orderId: order.orderId, cents: asked.cents, key };
+    fs.mkdirSync(path.dirname(FILE), { recursive: true });
+    fs.appendFileSync(FILE, `${JSON.stringify(refund)}\n`);
+  }
+  return [201, { refundId: refund.refundId, cents: refund.cents, card: CARD }];
+}
+
 /** Serves `GET /orders/:id` and `POST /orders/:id/refunds` on a free loopback port. */
 export async function startPayments(): Promise<string> {
-  const orders = new Map(ORDERS.map((order) => [order.orderId, { ...order, card: CARD, refundedCents: 0 }]));
-  const answered = new Map<string, Answer>();
-
-  async function answer(request: http.IncomingMessage): Promise<Answer> {
-    const order = orders.get(request.url?.split('/')[2] ?? '');
-    if (!order) return [404, { error: 'there is no such order' }];
-    if (request.method === 'GET') return [200, order];
-
-    const { cents } = Refund.parse(await json(request));
-    const key = z.string().parse(request.headers['idempotency-key']);
-    const earlier = answered.get(key);
-    if (earlier) return earlier;
-    if (order.refundedCents + cents > order.paidCents) return [422, { error: 'that is more than is left to refund' }];
-    order.refundedCents += cents;
-    const made: Answer = [201, { refundId: `R-${answered.size + 1}`, cents, card: order.card }];
-    answered.set(key, made);
-    return made;
-  }
-
   const server = http.createServer(async (request, response) => {
     const [status, body] = await answer(request).catch((): Answer => [400, { error: 'the request is not valid' }]);
     response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
