@@ -3,11 +3,14 @@ import type { Json } from '../basics/json.js';
 import type { CallPart, ChatMetadata, ChatRefusal, ChatVeto } from '../http/chat/messages.js';
 import { isMarked, isOutOfTokens, isPart, metadataOf, type PageMessage } from './page-messages.js';
 
+/** A call whose result a hook withheld is `refused`, like one that did not run. */
+type CallState = 'running' | 'waiting' | 'done' | 'refused' | 'failed';
+
 export type Line =
   /** What the user or the model wrote. */
   | { kind: 'text'; text: string }
   /** A call, with how it stands or why it did not run. */
-  | { kind: 'call'; text: string; state: CallPart['state'] }
+  | { kind: 'call'; text: string; state: CallState }
   /** Why a message was not sent, or has no whole reply. */
   | { kind: 'note'; text: string };
 
@@ -17,7 +20,7 @@ export type CallWords = (tool: string, input: Json) => string | undefined;
 const REFUSALS: Record<ChatRefusal['cause'], string> = {
   denied: 'a person declined it',
   expired: 'nobody approved it in time',
-  already_waiting: 'this is already waiting for approval',
+  already_waiting: 'already waiting for approval',
   another_waiting: 'another request is still waiting for approval',
   may_have_happened: 'it may have been done already',
   never_began: 'it could not be begun in time',
@@ -45,21 +48,22 @@ const because = ({ reason }: { reason?: string }) => (reason ? ` (${reason})` : 
 const ruleOf = (veto: ChatVeto) => `the rule ${veto.rule}${because(veto)}`;
 const isCall = (part: { type: string }): part is CallPart => part.type.startsWith('tool-');
 
-function standingOf(call: CallPart, { parts }: PageMessage): string {
+function standingOf(call: CallPart, { parts }: PageMessage): [CallState, string] {
   const isAbout = ({ data }: { data: { toolCallId: string | null } }) => data.toolCallId === call.toolCallId;
   const refusal = parts.filter((part) => isPart(part, 'data-refusal')).find(isAbout)?.data;
   const veto = parts.filter((part) => isPart(part, 'data-veto')).find(isAbout)?.data;
   switch (call.state) {
     case 'input-available':
-      return 'under way';
+      return ['running', 'under way'];
     case 'approval-requested':
-      return 'waiting for approval';
+      return ['waiting', 'waiting for approval'];
     case 'output-available':
-      return veto ? `the result was withheld by ${ruleOf(veto)}` : 'done';
+      return veto ? ['refused', `the result was withheld by ${ruleOf(veto)}`] : ['done', 'done'];
     case 'output-error':
-      return call.errorText;
+      return ['failed', call.errorText];
     case 'output-denied':
-      return refusal ? REFUSALS[refusal.cause] + because(refusal) : veto ? `vetoed by ${ruleOf(veto)}` : 'not done';
+      if (!refusal) return ['refused', veto ? `vetoed by ${ruleOf(veto)}` : 'not done'];
+      return [refusal.cause === 'already_waiting' ? 'waiting' : 'refused', REFUSALS[refusal.cause] + because(refusal)];
   }
 }
 
@@ -89,7 +93,8 @@ export function linesOf(message: PageMessage, callWords?: CallWords): Line[] {
     if (!isCall(call)) return [];
     const tool = call.type.slice('tool-'.length);
     const words = callWords?.(tool, call.input) ?? tool.replaceAll('_', ' ');
-    return { kind: 'call', text: `${words}: ${standingOf(call, message)}`, state: call.state };
+    const [state, standing] = standingOf(call, message);
+    return { kind: 'call', text: `${words}: ${standing}`, state };
   });
   const ending = endingOf(message);
   return ending ? [...lines, { kind: 'note', text: ending }] : lines;

@@ -62,7 +62,10 @@ export function merge(history: readonly PageMessage[], shown: readonly PageMessa
     // Of a message that a hook vetoed, history has only the reply.
     const known = merged.findIndex(({ id }) => id === message.id || id === replyId(message.id));
     if (known >= 0) place = known;
-    else if (isUnsent(message)) merged.splice(place, 0, { ...message, parts: [...message.parts] });
+    // A token budget may have ended the exchange before the hooks read the message, which can then be tried again.
+    const found = merged[known];
+    if (found ? found.id !== message.id && isOutOfTokens(found) : isUnsent(message))
+      merged.splice(place, 0, { ...message, parts: [...message.parts] });
   }
   return merged;
 }

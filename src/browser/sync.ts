@@ -204,7 +204,10 @@ export class ChatSync<Chat extends SdkChat = SdkChat> {
     const { stored = 'loading' } = this;
     const status = this.busy || stored === 'streaming' ? 'replying' : stored;
     const isOpen = status !== 'replying' && status !== 'closed';
-    this.state = { status, error, canRetry: isOpen && canRetry(this.chat.messages) };
+    const { messages } = this.chat;
+    // A message that was not sent says why itself.
+    const isTold = error === metadataOf(messages.at(-1)).unsent;
+    this.state = { status, error: isTold ? undefined : error, canRetry: isOpen && canRetry(messages) };
     for (const listener of this.listeners) listener();
   }
 }

@@ -35,7 +35,7 @@ export type RunEvent =
 
 /** The events that `follow` gives only with `detailed`. Together with the others they are enough to draw a chat. */
 export type DetailEvent =
-  /** The run has taken up the nth user message. Its text follows in `said`, unless a hook vetoes it. */
+  /** The run has taken up the nth user message. Its text follows in `said`, unless a hook vetoes it or an earlier try had it. */
   | { type: 'message'; exchange: number; messageId: string | null; again?: true }
   /** A text has passed its hooks, and this is how they left it. A recalled one is from the chat's `history`. */
   | { type: 'said'; role: 'user' | 'assistant'; text: string; attachments: readonly Attachment[]; recalled: boolean }

@@ -101,10 +101,8 @@ describe.each(Object.keys(PAGES))("the %s's page", (name) => {
     await say('a');
     const offline = ['a', 'Not sent. The chat cannot be reached. Check your connection.'];
     await shows(...offline);
-    await page.getByRole('alert').waitFor();
     await shoot(page, `chat-offline-${name}`);
-    await page.context().setOffline(false);
-    await page.getByRole('alert').waitFor({ state: 'hidden' });
+    await Promise.all([page.waitForResponse('**/messages'), page.context().setOffline(false)]);
     await shows(...offline);
     await press('Try again');
     await shows('a', 'One.');
@@ -146,14 +144,31 @@ describe.each(Object.keys(PAGES))("the %s's page", (name) => {
     expect([await box.inputValue(), lab.quantities]).toEqual(['b', [1]]);
   });
 
-  test('says that a reply was stopped, filtered or failed, also after a reload', async ({ lab }) => {
-    let asked = 0;
+  test('says that a reply was stopped, filtered or failed, also after a reload, and tries again', async ({ lab }) => {
+    let [asked, isDown] = [0, true];
+    const reply = (message, more) => ({
+      message: { role: 'assistant', ...message },
+      usage: { input: 1, output: 1 },
+      ...more,
+    });
     async function write({ onText, signal }) {
-      onText(['Some words', 'Filtered words', 'Lost words'][asked++]);
-      if (asked === 1) await once(signal, 'abort').then(() => signal.throwIfAborted());
-      if (asked !== 2) return;
-      const unusable = { ended: 'model_refused', reason: 'filtered' };
-      return { message: { role: 'assistant', content: null }, usage: { input: 1, output: 1 }, unusable };
+      if (++asked === 1) {
+        onText('Some words');
+        await once(signal, 'abort');
+        throw signal.reason;
+      }
+      if (asked === 2) {
+        onText('Filtered words');
+        return reply({ content: null }, { unusable: { ended: 'model_refused', reason: 'filtered' } });
+      }
+      const call = {
+        id: 'c1',
+        type: 'function',
+        function: { name: 'order', arguments: JSON.stringify(order(1).args) },
+      };
+      if (asked === 3) return reply({ content: null, tool_calls: [call] });
+      // The script has run out, which is a model's error.
+      return isDown ? undefined : reply({ content: 'Done.' });
     }
     const { page, say, press, shows } = await visit(lab, { replies: ['Unused.'], write });
     await say('a');
@@ -163,14 +178,29 @@ describe.each(Object.keys(PAGES))("the %s's page", (name) => {
     const filtered = ['This reply was stopped.', 'b', 'The assistant could not answer that. Try other words.'];
     await shows('a', 'Some words', ...filtered);
     await say('c');
-    const failed = [...filtered, 'c', 'Something went wrong, and this reply could not be finished.'];
+    const failed = [...filtered, 'c', 'order: done', 'Something went wrong, and this reply could not be finished.'];
     await shows('a', 'Some words', ...failed);
     await shoot(page, `chat-endings-${name}`);
     await page.reload();
     await shows('a', ...failed);
-    const posted = page.waitForRequest((request) => request.method() === 'POST');
+    isDown = false;
     await press('Try again');
-    expect((await posted).postDataJSON()).toMatchObject({ messages: [{ parts: [{ text: 'c' }] }] });
+    await shows('a', ...failed.slice(0, -1), 'Done.');
+    expect(lab.quantities).toEqual([1]);
+  });
+
+  test('says when to try again once a token budget is spent', async ({ lab }) => {
+    const hooks = (lv, { key }) => [lv.tokenBudget({ name: 'tokens', max: 5000, per: () => key, window: '1d' })];
+    const replies = [{ text: 'Hi.', usage: { input: 4990, output: 0 } }];
+    const { page, say, shows } = await visit(lab, { replies, hooks, params: { key: lab.name } });
+    await say('a');
+    await shows('a', 'Hi.');
+    await say('b');
+    const spent = ['a', 'Hi.', 'b', expect.stringMatching(/usage limit\. Try again after .*\d:\d\d/)];
+    await shows(...spent);
+    await page.reload();
+    await shows(...spent);
+    await page.getByRole('button', { name: 'Try again' }).waitFor();
   });
 
   test('gets the whole of a reply that ended while it was away', async ({ lab }) => {

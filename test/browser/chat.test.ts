@@ -76,7 +76,7 @@ test('the example greets, tells of a waiting refund in words, and remembers its 
 
   await say('What about A-1002?');
   await lastLine('still waiting', 'waiting');
-  expect(await lines()).toContain('Refund $249.00 of order A-1002: this is already waiting for approval');
+  expect(await lines()).toContain('Refund $249.00 of order A-1002: already waiting for approval');
   await say('Hello.');
   await lastLine(HELP, 'waiting');
   const request = /Somebody should look at (\S+):/.exec(first.output.stderr)[1];

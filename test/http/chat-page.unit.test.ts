@@ -75,6 +75,15 @@ test('a reply that a token budget ended can be tried again, and a vetoed message
   ]);
 });
 
+test('a message that a token budget ended before its hooks read it stays, to be tried again', async () => {
+  const metadata = { ended: 'vetoed', retryAt: '2030-01-02T03:04:05.000Z' };
+  const messages = [{ id: 'm-reply', role: 'assistant', parts: [], metadata }];
+  const sync = syncing(async () => Response.json({ status: 'ready', messages }));
+  sync.chat.messages = [{ id: 'm', role: 'user', parts: [{ type: 'text', text: 'Go.' }] }];
+  await until(() => sync.getState().status === 'ready');
+  expect([sync.chat.messages.map(({ id }) => id), sync.getState().canRetry]).toEqual([['m', 'm-reply'], true]);
+});
+
 test("a message whose answer was lost is not left as unsent, and keeps the page's own data", async () => {
   const messages = [];
   const sync = syncing(async (_url, { body }) => {
