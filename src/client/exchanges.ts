@@ -45,7 +45,9 @@ export async function converse(
     .getHandle(id)
     .query<ChatResult | null, [number]>(CHAT.result, number)
     .catch(() => null);
-  return kept ?? resultOf(client, id, number, { signal });
+  if (kept) return kept;
+  signal?.throwIfAborted();
+  return resultOf(client, id, number, { signal });
 }
 
 /** The run refuses a message that it has already, and names its exchange. */

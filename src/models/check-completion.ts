@@ -20,7 +20,13 @@ const callSchema = z.looseObject({
 const completionSchema = z.object({
   message: z.looseObject({ content: z.string().nullish(), tool_calls: z.array(callSchema).nullish() }),
   malformed: z.record(z.string(), z.object({ tool: z.string(), args: z.string(), problem: z.string() })).optional(),
-  unusable: z.object({ ended: z.enum(['truncated', 'model_refused']), reason: z.string() }).optional(),
+  unusable: z
+    .object({
+      ended: z.enum(['truncated', 'model_refused']),
+      reason: z.string(),
+      early: z.literal(true).exactOptional(),
+    })
+    .optional(),
   usage: z.object({ input: tokens, output: tokens, cached: tokens, reasoning: tokens }).default(NO_USAGE),
   wire: z
     .object({

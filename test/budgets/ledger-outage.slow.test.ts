@@ -1,5 +1,7 @@
 // A ledger whose worker is away, while runs on other task queues need it.
+import { MockActivityEnvironment } from '@temporalio/testing';
 import { describe, expect } from 'vitest';
+import { ledgerActivities } from '../../dist/esm/activities/ledger-activities.js';
 import { MOVED } from '../../dist/esm/history/ledger-health.js';
 import { test, until } from '../support/lab.js';
 import { all } from '../support/long-runs.js';
@@ -45,5 +47,15 @@ describe.concurrent('a ledger', () => {
     await lab.run(setup);
     const { vetoes } = await (await lab.start()).result();
     expect([lab.quantities, vetoes[0].reason]).toEqual([[4, 4], expect.stringContaining('8 of 10 used')]);
+  });
+
+  test('that does not answer is still told what a request has cost', async ({ lab }) => {
+    await lab.run(setupOf(lab, 10, turns(order(4))));
+    await lab.close();
+    const env = new MockActivityEnvironment({ attempt: 1, taskQueue: lab.name }, { client: lab.temporal });
+    const claim = { rule: lab.name, key: 'everyone', amount: 3, max: 10, windowMs: 3_600_000 };
+    const input = { firstRunId: 'run', call: 1, args: 'tokens', claim };
+    await expect(env.run(ledgerActivities()['loop-veto:spend'], input)).rejects.toThrow();
+    expect((await useOf(lab)).used).toBe(7);
   });
 });

@@ -79,7 +79,7 @@ test('an error ends only its exchange, the budget carries on, and a hard stop cl
   const provider = await providerOf(
     asks(order(8)),
     reply({ content: 'And so on and' }, 'length'),
-    { status: 400, body: { error: { message: 'bad request' } } },
+    { status: 401, body: { error: { message: 'bad key' } } },
     asks(order(1)),
     asks(order(1)),
     asks(order(8)),
@@ -140,14 +140,14 @@ test('send tells what was done if its run is terminated, and is refused at once 
   await expect(lab.client.send(other.id, 'Hello?', { messageId: 'a' })).rejects.toThrow(/without `idle`/);
 });
 
-test('an attachment that the provider refuses does not fail the later exchanges', async ({ lab }) => {
+test('an attachment that the provider refuses fails no exchange', async ({ lab }) => {
   const refusal = { status: 400, body: { error: { message: 'cannot fetch the image' } } };
   const provider = await startProvider((body) => (JSON.stringify(body).includes('gone.png') ? refusal : says('Fine.')));
   await lab.worker({ model: liveModel({ ...provider, model: 'm' }) });
   const attachments = [{ url: 'http://127.0.0.1:9/gone.png', mediaType: 'image/png' }];
-  await expect(say(lab, 'Look.', { attachments })).rejects.toMatchObject({ type: 'ModelError' });
+  expect((await say(lab, 'Look.', { attachments })).output).toBe('Fine.');
   expect((await say(lab, 'Never mind.')).output).toBe('Fine.');
-  expect(provider.requests[1].body.messages[1].content).toMatch(/^Look\.\n.*could not be delivered/);
+  expect(provider.requests.at(-1).body.messages[1].content).toMatch(/^Look\.\n.*could not be delivered/);
 });
 
 describe.concurrent('while a call waits for approval', () => {

@@ -10,7 +10,7 @@ const IDLE = { idle: '1h' };
 
 describe.concurrent('a run with idle', () => {
   test("goes on after a provider's error", async ({ lab }) => {
-    const provider = await providerOf({ status: 400, body: { error: { message: 'bad request' } } }, says('Better.'));
+    const provider = await providerOf({ status: 401, body: { error: { message: 'bad key' } } }, says('Better.'));
     await lab.worker({ model: liveModel({ ...provider, model: 'm' }) });
     const { id, answer } = await lab.start(IDLE);
     await expect(answer()).rejects.toMatchObject({ name: 'RunError', type: 'ModelError' });

@@ -64,6 +64,9 @@ export class ChatView {
     if (fact.type !== 'answered') return;
     const isLate = !before.inHand.includes(fact.call);
     const late = isLate ? newExchange(record.exchange.number, `outcome-${record.questions}`) : undefined;
+    const present = this.exchanges.at(-1);
+    // A run that closes in the middle of a reply first puts a waiting answer on record.
+    if (late && present && record.run.outcome) present.ending ??= { ended: record.run.outcome.ended };
     if (late) this.exchanges.push(late);
     this.calls.answer(callAt(record, fact.call).publicId, fact.answer, late);
   }
