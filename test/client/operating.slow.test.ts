@@ -6,7 +6,7 @@ import { describe, expect } from 'vitest';
 import { cliIn } from '../support/cli.js';
 import codec from '../support/codec.js';
 import { agentOf, gate, Lab, labTest, scratchFolder, shared, test, unique, until } from '../support/lab.js';
-import { callsOf, look, order, pay, statuses, turns } from '../support/shop.js';
+import { askFirst, callsOf, look, order, pay, statuses, turns } from '../support/shop.js';
 
 const crash = () => Promise.reject(new Error('socket hang up'));
 const sharedTen = (lv, { rule }) => [

@@ -80,16 +80,17 @@ describe.concurrent('on a worker', () => {
   });
 
   test.for([
-    ['calls a tool', asks(order(7))],
-    ['is cut off', reply({ content: 'So f' }, 'length')],
-    ['is no shorter', says(LONG.repeat(40))],
-    ['is refused', { status: 400, body: { error: { message: 'No.' } } }],
-  ])('the turns stay if the summariser %s, and it is not asked at every turn', async ([, answer], { lab }) => {
+    ['calls a tool', asks(order(7)), 2],
+    ['is no shorter', says(LONG.repeat(40)), 2],
+    // These two may mean that the request was too long, so the larger of the two is sent again at half its size.
+    ['is cut off', reply({ content: 'So f' }, 'length'), 3],
+    ['is refused', { status: 400, body: { error: { message: 'No.' } } }, 3],
+  ])('the turns stay if the summariser %s, and it is not asked at every turn', async ([, answer, asked], { lab }) => {
     const provider = await modelOf([...orders(12), says('Done.')], () => answer);
     const { result } = await lab.run({ model: provider.model, extra, tools, params: { afterTokens: 1200 } });
     expect(result).toMatchObject({ output: 'Done.', messages: 27 });
     expect(lab.quantities).not.toContain(7);
-    expect(provider.summaries()).toHaveLength(2);
+    expect(provider.summaries()).toHaveLength(asked);
   });
 
   test('a "too long" error compacts and tries again, once for each request', async ({ lab }) => {
@@ -100,7 +101,7 @@ describe.concurrent('on a worker', () => {
     expect(lab.ran).toHaveLength(5);
   });
 
-  test('a result that is too long for the model ends one exchange, and not every later one', async ({ lab }) => {
+  test('a result that is too long for the model ends neither its exchange nor a later one', async ({ lab }) => {
     const fits = (body, answer) => (JSON.stringify(body).length > 50_000 ? TOO_LONG : answer);
     const { baseUrl } = await startProvider((body, { length }) =>
       fits(body, length === 1 ? asks(order(1)) : says('Fine.')),
@@ -108,18 +109,15 @@ describe.concurrent('on a worker', () => {
     const model = liveModel({ baseUrl, model: 'large', apiKey: '' });
     await lab.worker({ model, extra, tools: { order: () => LONG.repeat(200) } });
     const say = (message) => lab.client.chat(lab.name, { id: lab.name, message });
-    await expect(say('Order.')).rejects.toThrow('Too many tokens');
+    expect(await say('Order.')).toMatchObject({ output: 'Fine.', effects: [{ tool: 'order' }] });
     expect(await say('Hello?')).toMatchObject({ output: 'Fine.' });
   });
 
-  test('a deploy that adds compact rescues a chat that has outgrown the model', async ({ lab }) => {
-    const provider = await modelOf([...orders(2), TOO_LONG, TOO_LONG, says('Better.')]);
-    const say = (message) => lab.client.chat(lab.name, { id: lab.name, message });
+  test("with no compact option, a chat that has outgrown the model is summarised by the run's own", async ({ lab }) => {
+    const provider = await modelOf([...orders(2), TOO_LONG, says('Better.')]);
     await lab.worker({ model: provider.model, tools });
-    await expect(say('Order.')).rejects.toThrow('Too many tokens');
-    expect(provider.summaries()).toEqual([]);
-    await lab.deploy({ model: provider.model, tools, extra, params: { afterTokens: 1e6 } });
-    expect(await say('Hello?')).toMatchObject({ output: 'Better.' });
+    expect(await lab.client.chat(lab.name, { id: lab.name, message: 'Order.' })).toMatchObject({ output: 'Better.' });
+    expect(provider.summaries().map(({ model }) => model)).toEqual(['large']);
   });
 
   test('a call that waits for approval is not summarised away', async ({ lab }) => {
