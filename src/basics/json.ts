@@ -17,7 +17,14 @@ export const canonical = (value: unknown): string =>
     isObject(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
   );
 
-export const same = (a: unknown, b: unknown): boolean => a === b || canonical(a) === canonical(b);
+/** Whether two values are equal as JSON, whatever the order of their keys. */
+export function same(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (typeof a === 'string' && typeof b === 'string') return false;
+  const [one, other] = [JSON.stringify(a), JSON.stringify(b)];
+  // Sorting the keys is slow, and cannot make texts of different lengths equal.
+  return one === other || (one?.length === other?.length && canonical(a) === canonical(b));
+}
 
 export function deepFreeze<T>(value: T): T {
   if (typeof value === 'object' && value !== null && !Object.isFrozen(value)) {

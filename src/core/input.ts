@@ -113,7 +113,7 @@ export function checkInput(input: unknown) {
   refuseLongMessage('The prompt', { text: parsed.prompt, attachments: parsed.attachments });
   refuseOversized('The history', parsed.chat?.history, LIMITS.promptBytes);
   refuseOversized('The context', parsed.context, LIMITS.contextBytes);
-  return { ...parsed, idleMs: idle === undefined ? undefined : toMs(idle) };
+  return { idleMs: idle === undefined ? undefined : toMs(idle), ...parsed };
 }
 
 export function checkContext(agent: Agent, context: unknown): Json {
@@ -155,7 +155,7 @@ export function opening(agent: Agent, input: unknown, now: number, runKey?: stri
       answerTool,
       subagents: delegations.length > 0 ? delegations.map((tool) => tool.function.name) : undefined,
     };
-    const started = startedWith({ ...pinned, ...options, context, chat: options.idleMs ? true : undefined });
+    const started = startedWith({ context, ...pinned, ...options, chat: options.idleMs ? true : undefined });
     const first = said({ text: prompt, attachments, messageId: chat?.messageId });
     if (!chat?.history?.length) return [started, first];
     return [started, { type: 'recalled', messages: chat.history }, { ...first, unscreened: true }];

@@ -99,6 +99,8 @@ export function fitResult(result: Json): Json {
 /** Why a value is too large to accept, if it is. */
 export function oversized(what: string, value: unknown, bytes: number): string | undefined {
   if (nestsDeeperThan(LIMITS.depth, value)) return `${what} nests more than ${LIMITS.depth} levels deep`;
-  const size = storedSize(value);
+  const text = JSON.stringify(value) ?? '';
+  // No character takes more than three bytes, so most values need not be encoded.
+  const size = text.length * 3 <= bytes ? 0 : byteLength(text);
   return size > bytes ? `${what} is ${Math.ceil(size / KB)} KB, over the limit of ${bytes / KB} KB` : undefined;
 }

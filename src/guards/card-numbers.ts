@@ -21,6 +21,7 @@ function addsUp(digits: string): boolean {
  */
 export const cardNumbers: Finder = (text) => {
   const cards: [number, number][] = [];
+  if (text.replace(/\D+/g, '').length < 13) return cards;
   for (const run of text.matchAll(NUMBERS)) {
     const groups = [...(run.groups?.groups ?? '').matchAll(/\d+/g)];
     for (const [start, first] of groups.entries()) {

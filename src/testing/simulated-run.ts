@@ -174,10 +174,15 @@ export class SimulatedRun {
       run: this,
       opening: first,
       situation: () => ({
-        ...{ now: world.now(), cancelled: this.cancelled, interrupts: () => this.interrupts, answer: this.answer },
+        now: world.now(),
+        cancelled: this.cancelled,
+        interrupts: () => this.interrupts,
+        answer: this.answer,
         // A run that never rolls over has no history to fill.
         history: { bytes: 0, events: this.record.settings.rollover === false ? 0 : events },
-        ...{ resolutions: this.resolutions, handover: world.server?.handover ?? (() => 'fits'), taskBytes: null },
+        resolutions: this.resolutions,
+        handover: world.server?.handover ?? (() => 'fits'),
+        taskBytes: null,
       }),
       journal(decide) {
         const entry = decide();

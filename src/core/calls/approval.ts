@@ -90,3 +90,7 @@ export const expired = (call: CallRecord): Fact => ({
   call: call.position,
   answer: { outcome: 'expired' },
 });
+
+/** Who approved the arguments that a call was cleared with. */
+export const approversOf = (call: CallRecord): string[] =>
+  'trial' in call ? call.trial.approvals.flatMap(({ answer }) => (answer.outcome === 'approved' ? answer.by : [])) : [];

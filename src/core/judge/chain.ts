@@ -69,7 +69,7 @@ export class Chain {
   add(by: string, outcome: HookOutcome): void {
     this.records.push(recordOf(this.when, by, outcome));
     const { verdict } = outcome;
-    if (verdict === 'veto' || verdict === 'unchecked' || verdict === 'fault') this.block = { ...outcome, by };
+    if (verdict === 'veto' || verdict === 'unchecked' || verdict === 'fault') this.block = { by, ...outcome };
   }
 
   /** The look-up to make before judging starts again. While there is one, nothing else in this chain counts. */

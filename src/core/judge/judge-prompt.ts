@@ -8,7 +8,7 @@ import { settleText } from './settle-text.js';
 
 /** Keeps a user's message out of the transcript if there are hooks to pass it first. */
 export const markForScreening = (agent: Agent, fact: Fact): Fact =>
-  fact.type === 'said' && agent.hooks.some((hook) => hook.prompt) ? { ...fact, unscreened: true } : fact;
+  fact.type === 'said' && agent.hooks.some((hook) => hook.prompt) ? { unscreened: true, ...fact } : fact;
 
 /**
  * Runs the `prompt` hooks. A veto ends the exchange, since the model has nothing to answer, and only a
@@ -24,7 +24,7 @@ export function judgePrompt(input: JudgeInput, { text, attachments = [], recalle
   if (wanted) return wanted;
 
   const { block } = chain;
-  const screened: Fact = { ...about, hooks: chain.records, accepted: !block, ...replaced };
+  const screened: Fact = { hooks: chain.records, ...about, accepted: !block, ...replaced };
   if (!block || (recalled && block.verdict !== 'fault')) return [screened];
   if (block.verdict === 'fault' || (block.verdict === 'veto' && block.onVeto === 'stop')) {
     return [screened, ...chain.consequence()];

@@ -50,7 +50,7 @@ export function judgeReply(given: JudgeInput, { message, unusable }: Completion)
   if (!chain.block && answerTool && !task && calls.length === 0) {
     return [{ ...reviewed, accepted: false, objection: notices.answerThrough(answerTool) }];
   }
-  if (!chain.block) return [{ ...reviewed, accepted: true }];
+  if (!chain.block) return [{ accepted: true, ...reviewed }];
 
   // Only a veto that ends the run leaves no later turn.
   const mustBeTold = calls.length === 0 && consequence.every((fact) => fact.type === 'closing' && fact.exchange);

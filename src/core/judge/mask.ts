@@ -9,7 +9,10 @@ import { callsInHand, type RunRecord } from '../record/record.js';
 /** Undefined if no hook changes the arguments, and null if one cannot say what may be shown. */
 export function maskOf({ hooks }: Agent, args: Json): Json | undefined {
   try {
-    const masked = hooks.reduce((shown, hook) => (hook.mask ? asStored(hook.mask(deepFreeze(shown))) : shown), args);
+    const masked = hooks.reduce((shown, hook) => {
+      const given = hook.mask ? hook.mask(deepFreeze(shown)) : shown;
+      return given === shown ? shown : asStored(given);
+    }, args);
     if (same(masked, args)) return undefined;
     return oversized('the value', masked, LIMITS.argsBytes) ? null : masked;
   } catch {

@@ -67,7 +67,7 @@ function viewOf(agent: Agent, call: CallRecord): PastCall {
   const marked = dropped ? { ...about, abridged: true } : about;
   const view = summarised
     ? without<PastCall>('result', { ...marked, summarised: true }, `the result of an earlier call to ${tool}`)
-    : (Object.freeze({ ...marked, result: deepFreeze(result) }) as PastCall);
+    : (Object.freeze({ result: deepFreeze(result), ...marked }) as PastCall);
   views.set(call, { tools: agent.tools, view });
   return view;
 }
@@ -109,6 +109,7 @@ export function runView(agent: Agent, record: RunRecord, now: number, fetchers: 
     turn: record.turn,
     now,
     startedAt: record.settings.startedAt,
-    ...fetchers,
+    read: fetchers.read,
+    askModel: fetchers.askModel,
   });
 }

@@ -59,7 +59,7 @@ function withScopes(record: RunRecord, { position }: CallRecord, fact: CallFact)
     case 'answered':
       if (record.inHand.includes(position)) return record;
       // A deferred call is taken in hand again, to be judged as the run stands now.
-      return { ...record, inHand: [position], exchange: { ...beginScope(record), number: exchange.number } };
+      return { ...record, inHand: [position], exchange: { number: exchange.number, ...beginScope(record) } };
     case 'concluded': {
       const text = JSON.stringify(fact.object);
       const conversation = [...record.conversation, { role: 'assistant', text } as const];

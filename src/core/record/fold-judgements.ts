@@ -29,7 +29,7 @@ function lookupAfter({ type }: Fact, lookup: LookupRecord): LookupRecord[] {
 }
 
 export function withLookup(record: RunRecord, { lookup, at, pinned }: FactOf<'wanted'>): RunRecord {
-  const wanting = { ...record, lookups: [...record.lookups, { ...lookup, at }] };
+  const wanting = { ...record, lookups: [...record.lookups, { at, finding: undefined, ...lookup }] };
   if (lookup.call === null || !pinned) return wanting;
   const call = expectIn(callAt(record, lookup.call), 'judging');
   return withCall(wanting, { ...call, trial: { ...call.trial, pinned } });

@@ -88,7 +88,7 @@ export const foldEntry = (record: RunRecord, { facts, next }: Entry): RunRecord 
 
 const withNewExchange = (record: RunRecord): RunRecord => ({
   ...record,
-  exchange: { ...beginScope(record), number: record.exchange.number + 1 },
+  exchange: { number: record.exchange.number + 1, ...beginScope(record) },
   refusal: null,
 });
 

@@ -11,7 +11,7 @@ import { beginScope } from '../scopes/scope.js';
 import { Transcript } from '../transcript/transcript.js';
 
 /** A look-up for a judgement that is not over. `at` is its clock, and null for an answer kept from an earlier one. */
-export type LookupRecord = Lookup & { readonly at: number | null; readonly finding?: Finding };
+export type LookupRecord = Lookup & { readonly at: number | null; readonly finding?: Finding | undefined };
 
 /** A message on its way into the transcript. `recalled` is one from before the conversation. */
 export type Inbound = Utterance & { readonly attachments?: Attachment[] | undefined; readonly recalled?: true };
@@ -82,10 +82,25 @@ const FIRST_SCOPE = beginScope({ turn: 0, calls: [], vetoes: [] });
 
 export const BLANK: RunRecord = {
   settings: { instructions: '', tools: [], context: null, maxTurns: 0, startedAt: 0 },
-  ...{ run: FIRST_SCOPE, exchange: { ...FIRST_SCOPE, number: 0 }, task: null },
-  ...{ transcript: Transcript.EMPTY, revisions: 0, conversation: [], unscreened: [], unreviewed: null, refusal: null },
-  ...{ calls: [], inHand: [], later: [], giveBacks: [], lookups: [] },
-  ...{ turn: 0, questions: 0, interrupts: 0, vetoes: [], usage: NO_USAGE },
+  run: FIRST_SCOPE,
+  exchange: { number: 0, ...FIRST_SCOPE },
+  task: null,
+  transcript: Transcript.EMPTY,
+  revisions: 0,
+  conversation: [],
+  unscreened: [],
+  unreviewed: null,
+  refusal: null,
+  calls: [],
+  inHand: [],
+  later: [],
+  giveBacks: [],
+  lookups: [],
+  turn: 0,
+  questions: 0,
+  interrupts: 0,
+  vetoes: [],
+  usage: NO_USAGE,
   metering: {
     unbooked: NO_USAGE,
     offset: NO_USAGE,
