@@ -11,6 +11,7 @@ import {
   json,
   jsonOption,
   positiveInteger,
+  wholeNumber,
   withModel,
   withRun,
   withServer,
@@ -28,7 +29,10 @@ const { version } = JSON.parse(readFileSync(new URL('../../../package.json', imp
 const program = new Command('loop-veto')
   .description('Durable LLM agents on Temporal, with hooks that can veto any call.')
   .version(version)
-  .addHelpText('after', '\nExit status: 0 finished, 1 broken, 2 bad usage, 3 any other ending, or an audit with a gap.')
+  .addHelpText(
+    'after',
+    '\nExit status: 0 finished, 1 broken, 2 bad usage, 3 any other ending, a hole, or an audit with a gap.',
+  )
   .exitOverride();
 
 function command(usage: string, description: string, ...groups: ((command: Command) => Command)[]): Command {
@@ -122,6 +126,11 @@ command('console', 'serve pages for approvals, unknown writes and pauses; stays 
   positiveInteger,
 );
 command('budgets', 'show what is used and left of shared budgets', withServer).addOption(jsonOption());
+command('check <dir>', "search for a hole in a folder's policy, as its check.ts describes it")
+  .option('--for <duration>', 'how long to search (default: 10s)', duration)
+  .option('--tries <count>', 'how many tries to make', positiveInteger)
+  .option('--seed <number>', 'repeat an earlier search', wholeNumber)
+  .addOption(jsonOption());
 command(
   'backtest <dir> [file...]',
   "try a folder's hooks on stored runs, history files or .jsonl chat logs",

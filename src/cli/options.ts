@@ -67,6 +67,7 @@ const numberThat = (what: string, fits: (value: number) => boolean) =>
 
 export const duration = parser(toMs);
 export const json = parser((text): unknown => JSON.parse(text));
+export const wholeNumber = numberThat('a whole number', Number.isSafeInteger);
 export const positiveInteger = numberThat(
   'a whole number above 0',
   (value) => Number.isSafeInteger(value) && value > 0,

@@ -20,6 +20,12 @@ export const printJson = (value: unknown): void => print(plain(JSON.stringify(va
 /** Progress and errors go to stderr. */
 export const tell = (text: string): void => void process.stderr.write(`${text}\n`);
 
+/** At a terminal, `show` rewrites one line, which is gone once the work is done. */
+export async function withProgress<Result>(work: (show: (line: string) => void) => Promise<Result>): Promise<Result> {
+  const show = (line: string) => void (process.stderr.isTTY && process.stderr.write(`\r\x1b[K${line}`));
+  return work(show).finally(() => show(''));
+}
+
 /** Cells must be safe to print, and on one line. */
 export function printTable(header: readonly string[], rows: readonly (readonly string[])[], ifEmpty: string): void {
   if (rows.length === 0) {

@@ -30,6 +30,7 @@ export const aliases = (build: string): Record<string, string> => ({
   'loop-veto/worker': path.join(build, 'worker.js'),
   'loop-veto/workflow': path.join(build, 'workflow.js'),
   'loop-veto/client': path.join(build, 'client.js'),
+  'loop-veto/testing': path.join(build, 'testing.js'),
   'loop-veto': path.join(build, 'index.js'),
 });
 

@@ -19,7 +19,7 @@ export class Simulator {
   readonly runs: SimulatedRun[] = [];
   /** The tools whose writes are paused. */
   readonly paused = new Set<string>();
-  private now = Date.UTC(2030, 0);
+  now = Date.UTC(2030, 0);
   private readonly budgets = new SharedBudgets();
   private readonly agent: Agent;
 

@@ -5,7 +5,7 @@ import packagePaths from '../../files/package-paths.cjs';
 import { shellWord, tell } from '../output.js';
 
 const TEMPLATE = path.join(packagePaths.root, 'examples', 'starter');
-const FILES = ['agent.ts', 'tools.ts', 'script.json'];
+const FILES = ['agent.ts', 'tools.ts', 'check.ts', 'script.json'];
 
 /** The nearest legal agent name to a folder's. */
 const nameFor = (dir: string): string =>
@@ -26,6 +26,7 @@ export default function init(dir: string): void {
   tell(`Made ${FILES.join(', ')} in ${dir}. Try it, with no key:\n`);
   const run = `npx loop-veto run ${shellWord(dir)} "Give Ada 30 credits, twice."`;
   tell(`  ${run}\n`);
+  tell(`Search its rules for a hole:\n\n  npx loop-veto check ${shellWord(dir)}\n`);
   tell(`Then with OpenAI. For another provider, export its model from ${path.join(dir, 'model.ts')}.\n`);
   tell(`  OPENAI_API_KEY=... ${run} --api responses --model gpt-5-mini`);
 }

@@ -1,0 +1,92 @@
+import { distance } from 'fastest-levenshtein';
+import { z } from 'zod';
+import type { ToolFunction, ToolFunctions } from '../activities/toolset.js';
+import type { Agent } from '../api/define-agent.js';
+import type { Call, Tools } from '../api/hook.js';
+import { parseOrRefuse } from '../api/schema.js';
+import { type Duration, toMs } from '../basics/duration.js';
+import { UsageError } from '../basics/errors.js';
+import { asStored, type Json } from '../basics/json.js';
+import { checkContext } from '../core/input.js';
+
+/** A write that acted, whatever its run believes. One that was tried again under its idempotency key is there once. */
+export type WorldEffect<T extends Tools = Tools, Context = unknown> = Call<T> & {
+  /** `A`, `B` or `C`. */
+  readonly run: string;
+  readonly context: Context;
+  /** In milliseconds since the epoch. */
+  readonly at: number;
+  /** The people who approved the call. */
+  readonly approvedBy: readonly string[];
+};
+
+export interface CheckOptions<T extends Tools = Tools, Schema extends z.ZodType = z.ZodType, World = unknown> {
+  /** Makes the state that the tools read and change. It is called for each try, and must give a new, equal one. */
+  world(): World;
+  /** Fakes of the tools' functions. A tool that has none returns "ok". */
+  tools(world: NoInfer<World>): NoInfer<Partial<ToolFunctions<T, z.output<Schema>>>>;
+  /** What must always be true, by name. Each is tested whenever a fake has been called. */
+  always: NoInfer<{
+    readonly [name: string]: (world: World, effects: readonly WorldEffect<T, z.output<Schema>>[]) => boolean;
+  }>;
+  /** Who talks. Default: a few that fit the agent's schema. */
+  contexts?: readonly NoInfer<z.input<Schema>>[] | undefined;
+  /** What users say, as a first message or a later one. */
+  prompts?: readonly string[] | undefined;
+  /** Values that are worth trying, such as limits and ids. One in an object is tried first under its key. */
+  values?: readonly Json[] | undefined;
+  /** Default: a random one. */
+  seed?: number | undefined;
+  /** The search ends after this many tries, or after this time. With neither, it takes 10 seconds. */
+  tries?: number | undefined;
+  for?: Duration | undefined;
+  /** Called a few times a second. */
+  onProgress?(tries: number): void;
+}
+
+/** What `check.ts` exports. */
+export interface Check {
+  readonly agent: Agent;
+  readonly options: CheckOptions;
+}
+
+const aFunction = z.custom((value) => typeof value === 'function', 'must be a function');
+const optionsSchema = z.strictObject({
+  world: aFunction,
+  tools: aFunction,
+  always: z.record(z.string(), aFunction).refine((each) => Object.keys(each).length > 0, 'needs an invariant'),
+  contexts: z.array(z.unknown()).min(1).optional(),
+  prompts: z.array(z.string().regex(/\S/, 'must not be empty')).min(1).optional(),
+  values: z.array(z.json()).optional(),
+  seed: z.int32().optional(),
+  tries: z.int().positive().optional(),
+  for: z.union([z.string(), z.number()]).optional(),
+  onProgress: aFunction.optional(),
+});
+
+/** Pairs an agent with what to check of it. Export the result from `check.ts`, and `loop-veto check` runs it. */
+export function defineCheck<T extends Tools, Schema extends z.ZodType, World>(
+  agent: Agent<T, Schema>,
+  options: CheckOptions<T, Schema, World>,
+): Check {
+  if (!agent?.declared) throw new UsageError('A check takes an agent first, as `defineAgent` gives it.');
+  parseOrRefuse('The check', optionsSchema, options);
+  if (options.for !== undefined) toMs(options.for);
+  for (const context of options.contexts ?? []) checkContext(agent, asStored(context ?? null) ?? undefined);
+  // The fakes and invariants only ever get what this agent's schemas accepted, so their types can be erased here.
+  return { agent, options: options as unknown as CheckOptions };
+}
+
+/** A new world, with the fakes that work on it. */
+export function newWorld({ agent, options }: Check) {
+  const world = options.world();
+  if (world instanceof Promise) throw new UsageError('`world` must give the world itself, and not a promise of it.');
+  const fakes = new Map(Object.entries(options.tools(world) ?? {})) as Map<string, ToolFunction<unknown, unknown>>;
+  // Fakes may be shared between agents, so a name that is no tool is refused only where it looks like a slip.
+  const unfaked = Object.keys(agent.tools).filter((name) => !fakes.has(name));
+  for (const name of [...fakes.keys()].filter((each) => !Object.hasOwn(agent.tools, each))) {
+    const meant = unfaked.find((tool) => distance(tool.toLowerCase(), name.toLowerCase()) <= 2);
+    if (meant) throw new UsageError(`The check has a fake for ${name}, which is no tool. Did you mean ${meant}?`);
+  }
+  return { world, fakes };
+}
