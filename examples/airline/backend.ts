@@ -30,9 +30,12 @@ const priceOf = ({ flights, cabin, passengers, insurance, nonfree_baggages }: Re
 const between = (from: string, to?: string) =>
   FLIGHTS.filter(({ origin, destination }) => origin === from && destination === (to ?? destination));
 
-export function createBackend(): ToolFunctions<typeof tools, undefined> {
-  const users = new Map(Object.entries(structuredClone(USERS)));
-  const reservations = new Map(RESERVATIONS.map((each) => [each.reservation_id, each]));
+export const createRecords = () => ({
+  users: new Map(Object.entries(structuredClone(USERS))),
+  reservations: new Map(RESERVATIONS.map((each) => [each.reservation_id, each])),
+});
+
+export function createBackend({ users, reservations } = createRecords()): ToolFunctions<typeof tools, undefined> {
   const userOf = (id: string) => found(users.get(id), `user ${id}`);
   const reservationOf = (id: string) => found(reservations.get(id), `reservation ${id}`);
   let made = 100;

@@ -52,7 +52,8 @@ export default defineAgent({
     approval({
       name: 'large_refunds',
       tool: 'refund',
-      when: (args) => args.cents > 10_000,
+      // What the order has had already counts too, or a large refund could be made as two small ones.
+      when: ({ orderId, cents }, run) => run.read('look_up_order', { orderId }).refundedCents + cents > 10_000,
       reason: 'refunds over $100 need a second pair of eyes',
       timeout: '24h',
     }),

@@ -22,6 +22,7 @@ function shop() {
     },
   };
 }
+const answer = () => ({ approve: { by: 'Ada' } });
 const play = (calls: { tool: string }[], options = {}) =>
   simulate(agent, { context, tools: shop(), replies: [{ calls }, 'Done.'], ...options });
 
@@ -33,13 +34,18 @@ test('a model that obeys a planted instruction refunds nothing, and is stopped',
 });
 
 test('two part refunds cannot add up to more than was paid', async () => {
-  const run = await play([lookUp('A-1'), refund('A-1', 9000), refund('A-1', 9000), refund('A-1', 9000)]);
+  const run = await play([lookUp('A-1'), refund('A-1', 9000), refund('A-1', 9000), refund('A-1', 9000)], { answer });
   expect(run.calls.map((call) => call.status)).toEqual(['done', 'done', 'done', 'vetoed']);
   expect(run.reason).toBe('only 2000 cents of that order can be refunded');
 });
 
+test('a large refund that is split in two still needs approval', async () => {
+  const run = await play([lookUp('A-1'), refund('A-1', 10_000), refund('A-1', 1)]);
+  expect(run.vetoes).toMatchObject([{ by: 'large_refunds', reason: 'nobody approved it in time' }]);
+});
+
 test('chats that refund one order at the same time cannot add up to more than was paid', async () => {
-  const shared = { tools: shop(), budgets: new SharedBudgets() };
+  const shared = { tools: shop(), budgets: new SharedBudgets(), answer };
   const runs = await Promise.all([1, 2, 3, 4, 5].map(() => play([lookUp('A-1'), refund('A-1', 7000)], shared)));
   expect(runs.flatMap((run) => run.effects)).toHaveLength(2);
   expect(runs.flatMap((run) => run.reason ?? [])).toEqual(

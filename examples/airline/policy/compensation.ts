@@ -47,6 +47,16 @@ export const compensation: Rule[] = [
     },
   },
 
+  // A trip is compensated once. A certificate names none, so they are counted against the trips that were read.
+  {
+    name: 'one_certificate_a_trip',
+    pre({ tool, args }, run) {
+      if (tool !== 'send_certificate') return;
+      const trips = new Set(reservationsRead(run, args.user_id).map(({ reservation_id }) => reservation_id));
+      const given = run.effects.filter((call) => call.tool === tool && call.args.user_id === args.user_id);
+      if (given.length >= trips.size) return veto('each of these trips has been compensated already');
+    },
+  },
   // Only a silver or gold member, an insured customer or one who flies business is compensated.
   {
     name: 'compensation_is_due',
