@@ -4,7 +4,7 @@ export * from './api/index.js';
 export type { Approval, Denial } from './core/calls/approval.js';
 export type { RunInput } from './core/input.js';
 export type { ChatResult, Progress, RunResult } from './core/result.js';
-export type { Ended, FailureType, HookRecord, Rollover } from './format/facts.js';
+export type { Ended, FailureType, HookRecord, LateOutcome, Rollover } from './format/facts.js';
 export type { Attachment, Message } from './format/messages.js';
 export { type ApprovalOptions, approval } from './guards/approval.js';
 export { type BudgetOptions, budget } from './guards/budget.js';

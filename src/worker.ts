@@ -1,4 +1,5 @@
 export type { ModelChoice } from './activities/index.js';
+export { type Later, later } from './activities/later.js';
 export {
   defineTools,
   type ToolContext,

@@ -7,7 +7,7 @@ import {
   type QuestionInput,
   type ToolInput,
 } from '../format/protocol.js';
-import type { ApprovalRequest } from '../format/terms.js';
+import type { ApprovalRequest, ClosedRequest } from '../format/terms.js';
 import type { Model } from '../models/model.js';
 import type { TextStream } from '../streams/text-stream.js';
 import { journalActivity } from './journal-activity.js';
@@ -87,6 +87,9 @@ export function createActivities(
     ...ledgerActivities(),
     [ACTIVITY.notify]: async (request: ApprovalRequest) => {
       await caller()?.toolset.onApprovalRequest?.(request);
+    },
+    [ACTIVITY.notifyClosed]: async (closed: ClosedRequest) => {
+      await caller()?.toolset.onApprovalClosed?.(closed);
     },
     [ACTIVITY.queue]: queueActivity(checkPause),
     ...unknownActivities(() => caller()?.toolset),

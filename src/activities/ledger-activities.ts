@@ -76,6 +76,7 @@ export function ledgerActivities() {
         claim: terms,
         owner,
         replaces: corrected,
+        withinMs: input.withinMs,
         ...manner,
       });
     };

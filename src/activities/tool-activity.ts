@@ -3,24 +3,17 @@ import { messageOf } from '../basics/errors.js';
 import type { Returned } from '../format/facts.js';
 import { cut } from '../format/limits.js';
 import { TOOL_FAILURE, type ToolInput } from '../format/protocol.js';
-import { callKey } from '../history/keys.js';
+import { returnedBy } from './later.js';
 import { refuseUnlessFree } from './may-begin.js';
 import type { PauseCheck } from './pause-check.js';
-import { toResult } from './tool-result.js';
-import { isToolError, type ToolContext, type ToolFunction } from './toolset.js';
+import { isToolError, type ToolFunction, toolContext } from './toolset.js';
 import { withHeartbeats } from './with-heartbeats.js';
 
 const CANNOT_COMPLETE_ASYNC =
-  "The tool threw CompleteAsyncError, but a call cannot be completed from outside. Have its function wait for the outcome, within the tool's `timeout`, " +
-  'or return that the work has begun and give the agent a read tool that looks it up.';
+  'The tool threw CompleteAsyncError. For an outcome that comes later, return later({ timeout }) and call agents.complete().';
 
 /** What a tool's function is told of its call, apart from the signal. */
-export const contextFor = (input: ToolInput): Omit<ToolContext, 'signal'> => ({
-  workflowId: activityInfo().workflowExecution?.workflowId ?? '',
-  idempotencyKey: callKey(input),
-  context: input.context ?? undefined,
-  effect: input.effect,
-});
+export const contextFor = (input: ToolInput) => toolContext(activityInfo().workflowExecution?.workflowId ?? '', input);
 
 export async function runTool(
   tool: ToolFunction<unknown, unknown>,
@@ -34,7 +27,7 @@ export async function runTool(
   try {
     const work = (signal: AbortSignal) => tool(input.args, { ...given, signal });
     const returned = await withHeartbeats(input.timeoutMs, work, { outlivesCancel: effect !== 'read' });
-    return { type: 'returned', call: input.call, result: toResult(returned) };
+    return returnedBy(input.call, effect, returned);
   } catch (error) {
     if (error instanceof CancelledFailure) throw error;
     // The tool has handed its work to something else, which may yet act.

@@ -4,9 +4,15 @@ import type { Args, ToolName, Tools } from '../api/hook.js';
 import { UsageError } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
 import type { UnknownWrite } from '../format/operations.js';
-import type { ApprovalRequest, Effect } from '../format/terms.js';
+import type { ToolInput } from '../format/protocol.js';
+import type { ApprovalRequest, ClosedRequest, Effect, Owner } from '../format/terms.js';
+import { callKey, unknownId } from '../history/keys.js';
 
-export interface ToolContext<Context = unknown> {
+export interface ToolContext<Context = unknown> extends Owner {
+  /** The call's id, which `complete` and `resolve` take. */
+  id: string;
+  /** The people who approved the call. */
+  approvedBy: readonly string[];
   /** The run's id. */
   workflowId: string;
   /** The same for every attempt at one call, and different for every other call. */
@@ -37,6 +43,8 @@ export type ToolSource<Context = unknown> = (name: string) => ToolFunction<objec
 export interface ToolsetOptions<T extends Tools = Tools, Context = unknown> {
   /** Tells people that a call waits for approval. Tried up to five times; the request stands if it fails. */
   onApprovalRequest?(request: ApprovalRequest): void | Promise<void>;
+  /** Tells them that it no longer does. Tried for 30 seconds, and not called for a run that is terminated. */
+  onApprovalClosed?(closed: ClosedRequest): void | Promise<void>;
   /** Tells people that a write's outcome was lost. The run waits for it: up to five attempts of 10 seconds each. */
   onUnknown?(write: UnknownWrite): void | Promise<void>;
   /**
@@ -71,7 +79,7 @@ export function defineTools<T extends Tools, Schema extends z.ZodType>(
   functions: NoInfer<ToolFunctions<T, z.output<Schema>>> | ToolSource<NoInfer<z.output<Schema>>>,
   options: NoInfer<ToolsetOptions<T, z.output<Schema>>> = {},
 ): Toolset {
-  checkOptions('defineTools', options, ['onApprovalRequest', 'onUnknown', 'reconcile']);
+  checkOptions('defineTools', options, ['onApprovalRequest', 'onApprovalClosed', 'onUnknown', 'reconcile']);
   const { reconcile = {}, ...callbacks } = options;
   const given = new Map<string, unknown>(
     typeof functions === 'function'
@@ -94,4 +102,20 @@ export function defineTools<T extends Tools, Schema extends z.ZodType>(
   // A function only ever gets what its tool's schema accepted, so its types can be erased here.
   type Erased = Map<string, ToolFunction<unknown, unknown>>;
   return { ...callbacks, agent, functions: given as Erased, reconcilers: reconcilers as Erased };
+}
+
+export function toolContext(run: string, input: Omit<ToolInput, 'timeoutMs'>): Omit<ToolContext, 'signal'> {
+  const { effect, user, tenant, approvedBy = [] } = input;
+  const idempotencyKey = callKey(input);
+  const context = input.context ?? undefined;
+  return {
+    id: unknownId(run, idempotencyKey),
+    workflowId: run,
+    idempotencyKey,
+    context,
+    effect,
+    user,
+    tenant,
+    approvedBy,
+  };
 }

@@ -3,10 +3,11 @@
 import { Context } from '@temporalio/activity';
 import type { Json } from '../basics/json.js';
 import type { LostCall } from '../format/operations.js';
+import { COMPLETER } from '../format/operations.js';
 import { ACTIVITY, type ToolInput } from '../format/protocol.js';
 import { skipsTime } from '../history/pages.js';
-import { openRecord } from '../history/records.js';
-import { storedUnknown, unknownRecordId } from '../history/unknown-writes.js';
+import { closeRecord, openRecord } from '../history/records.js';
+import { stateOfUnknown, storedUnknown, unknownRecordId } from '../history/unknown-writes.js';
 import { keepLocks } from './ledger-activities.js';
 import { countUnknown } from './metrics.js';
 import { contextFor } from './tool-activity.js';
@@ -40,6 +41,13 @@ export function unknownActivities(callersTools: () => Toolset | undefined) {
       if (isNew) countUnknown(lost.tool);
       await keepLocks(unknown);
     },
+    /** For a write whose outcome came while it was being put on record. The run itself frees what the write holds. */
+    [ACTIVITY.resolve]: async (lost: LostCall, happened: boolean) => {
+      const { client } = Context.current();
+      const { record, resolution } = await stateOfUnknown(client, stored(lost).write.id);
+      if (record.runId && !resolution) await closeRecord(client, record, { happened, by: COMPLETER });
+    },
+
     [ACTIVITY.notifyUnknown]: async (lost: LostCall) => {
       await callersTools()?.onUnknown?.(stored(lost).write);
     },

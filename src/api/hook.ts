@@ -61,6 +61,8 @@ type Past<Status> = {
   /** As the `post` hooks left it. Null if there is none, or it was withheld. */
   readonly result: Json;
   readonly withheld: boolean;
+  /** The people who approved it. */
+  readonly approvedBy: readonly string[];
   /** Set once the result has been summarised away. A hook that then reads `result` cannot check its rule. */
   readonly summarised?: true;
   /** Set once a long run has dropped the largest of `args`. A hook that then reads one cannot check its rule. */
@@ -113,6 +115,9 @@ export interface Run<T extends Tools = Tools, Context = unknown> {
   /** The calls and vetoes since the user's latest message. */
   readonly exchange: { readonly calls: readonly PastCall<T>[]; readonly vetoes: readonly VetoRecord[] };
   readonly context: Context;
+  /** For whom the run acts, and to which tenant it belongs, if its starter said so. */
+  readonly user: string | undefined;
+  readonly tenant: string | undefined;
   /** What token budgets count: it has an estimate for each reply that was interrupted, and no shadowed question. */
   readonly usage: Usage;
   /** Counted from 1, over the whole conversation. */

@@ -29,7 +29,14 @@ const note = z.strictObject({ verdict: z.literal('note'), text });
 const veto = z.strictObject({ verdict: z.literal('veto'), reason: text, onVeto });
 const replace = (value: z.ZodType<Json>) =>
   z.strictObject({ verdict: z.literal('replace'), value, once: z.boolean().optional() });
-const ask = z.strictObject({ verdict: z.literal('ask'), reason: text, timeoutMs: duration, onVeto });
+const ask = z.strictObject({
+  verdict: z.literal('ask'),
+  reason: text,
+  timeoutMs: duration,
+  onVeto,
+  from: z.union([z.literal('user'), z.array(z.string().max(200)).min(1).max(50)]).optional(),
+  count: z.int().positive().optional(),
+});
 const reserve = z.strictObject({
   verdict: z.literal('reserve'),
   key,

@@ -1,11 +1,12 @@
 import { type Duration, toMs } from '../basics/duration.js';
+import { UsageError } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
-import type { VetoOptions } from '../format/terms.js';
+import type { Authority, VetoOptions } from '../format/terms.js';
 
 export type Note = { verdict: 'note'; text: string };
 export type Replace<Value> = { verdict: 'replace'; value: Value } & ReplaceOptions;
 export type Veto = { verdict: 'veto'; reason: string } & VetoOptions;
-export type Ask = { verdict: 'ask'; reason: string; timeoutMs: number } & VetoOptions;
+export type Ask = { verdict: 'ask'; reason: string; timeoutMs: number } & VetoOptions & Authority;
 export type Reserve = {
   verdict: 'reserve';
   key: string;
@@ -37,16 +38,35 @@ export function veto(reason: string, options?: VetoOptions): Veto {
   return { verdict: 'veto', reason, ...options };
 }
 
+const MOST_APPROVERS = 20;
+
 export interface AskOptions extends VetoOptions {
   /** No answer within this time is a veto. Default: 24 hours. */
   timeout?: Duration | undefined;
+  /** A role, a list of which any will do, or `'user'` for the run's own. Default: anybody but the run's user. */
+  from?: string | readonly string[] | undefined;
+  /** How many different people must approve. Default: 1. */
+  count?: number | undefined;
 }
 
 /** Holds the call until a person approves these exact arguments. */
 export function ask(reason: string, options: AskOptions = {}): Ask {
-  checkOptions('ask', options, ['timeout', 'onVeto']);
-  const { timeout = '24h', ...rest } = options;
-  return { verdict: 'ask', reason, timeoutMs: toMs(timeout), ...rest };
+  checkOptions('ask', options, ['timeout', 'from', 'count', 'onVeto']);
+  const { timeout = '24h', from, count, ...rest } = options;
+  return { verdict: 'ask', reason, timeoutMs: toMs(timeout), ...authorityOf(from, count), ...rest };
+}
+
+/** One form for each meaning, since an approval answers only an equal question. */
+function authorityOf(from: AskOptions['from'], count = 1): Authority {
+  const roles = from === undefined || from === 'user' ? undefined : [...new Set([from].flat())].sort();
+  if (
+    roles &&
+    (roles.length === 0 || roles.some((role) => typeof role !== 'string' || !role.trim() || role === 'user'))
+  )
+    throw new UsageError("`from` must be 'user', a role, or a list of roles that does not hold 'user'.");
+  if (!Number.isInteger(count) || count < 1 || count > MOST_APPROVERS || (from === 'user' && count > 1))
+    throw new UsageError(`\`count\` must be a whole number from 1 to ${MOST_APPROVERS}, and 1 if \`from\` is 'user'.`);
+  return { ...(from !== undefined && { from: roles ?? 'user' }), ...(count > 1 && { count }) };
 }
 
 export interface ReserveOptions extends VetoOptions {

@@ -1,4 +1,5 @@
 import { asText, isObject, type Json, same } from '../basics/json.js';
+import { describeAuthority, whyForbidden } from '../core/calls/authority.js';
 import type { HookRecord } from '../format/facts.js';
 import { cut } from '../format/limits.js';
 import { type Recording, wasCutShort } from './recording.js';
@@ -81,6 +82,19 @@ function sameApartFrom(keys: readonly string[], a: Json, b: Json): boolean {
   return isObject(a) && isObject(b) ? same({ ...a, ...blank }, { ...b, ...blank }) : same(a, b);
 }
 
+/** A request for which those who really approved the call would not have been enough. */
+function lackingAuthority({ approvers }: CallLog, { trial }: CallLog, user: string | undefined): Cause | undefined {
+  for (const { question } of trial?.approvals ?? []) {
+    const { rule, from, count = 1 } = question;
+    const approvedBy: string[] = [];
+    for (const person of approvers)
+      if (!whyForbidden({ from, user, approvedBy }, person, 'approve')) approvedBy.push(person.by);
+    const authority = describeAuthority(question);
+    if (authority && approvedBy.length < count) return { rule, reason: `needs approval by ${authority}` };
+  }
+  return undefined;
+}
+
 /** Why a sub-agent would not have come to a turn: its task is refused, or it ends first. */
 function whyUnreached(was: RunLog, would: RunLog, task: number): Cause {
   const call = would.calls[task];
@@ -111,6 +125,11 @@ export function changesBetween(
     const before = outcomeOf(real);
     let after = outcomeOf(call);
     if (!REFUSED.includes(after) && isUndecided(call.hooks)) after = 'undecided';
+    const wanting = before === 'asked' && after === 'asked' && lackingAuthority(real, call, would.record.settings.user);
+    if (wanting) {
+      changes.push({ ...placeOf(real.turn), tool: real.tool, args: real.args, before, after, ...wanting });
+      continue;
+    }
     if (before === after) {
       // A delegation's result differs only if one of its turns does, which is a change of its own.
       const ran = real.kind !== 'delegation' && (before === 'allowed' || before === 'asked');

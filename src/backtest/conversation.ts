@@ -1,5 +1,7 @@
+import type { CallFact } from '../core/calls/advance.js';
 import { newCall } from '../core/calls/advance.js';
-import { deferredCall } from '../core/calls/later.js';
+import { isDue } from '../core/calls/arrivals.js';
+import { isDeferred } from '../core/calls/later.js';
 import type { RunRecord } from '../core/record/record.js';
 import { closing } from '../core/scopes/scope.js';
 import type { Fact, Step } from '../format/facts.js';
@@ -10,6 +12,13 @@ import type { RunLog } from './run-log.js';
 type Line = Timed & { task: number | null };
 
 const END_OF_TASK = closing('task', { ended: 'turns_exhausted', reason: 'the recording has no further turn of it' });
+
+/** Under other hooks, a call that really waited may have been refused or have run at once. */
+function stillWaits(record: RunRecord, fact: CallFact): boolean {
+  if (!isDeferred(record, fact.call)) return false;
+  if (fact.type === 'completed' || fact.type === 'overdue') return isDue(record, fact);
+  return record.calls[fact.call]?.phase === 'waiting';
+}
 
 /** What was really said, to be played in order, whoever's turn it would have been. */
 export class RecordedConversation {
@@ -44,7 +53,7 @@ export class RecordedConversation {
       this.next++;
       if (task !== null && task !== delegation?.call) {
         if (fact.type === 'replied') this.passOver(was, would, task);
-      } else if (!('call' in fact) || fact.call === deferredCall(would.record)?.position) return line;
+      } else if (!('call' in fact) || stillWaits(would.record, fact)) return line;
     }
     return would.record.task ? { fact: END_OF_TASK } : undefined;
   }

@@ -1,7 +1,7 @@
 import type { Agent } from '../api/define-agent.js';
 import { UsageError } from '../basics/errors.js';
+import { inLine, isOutOfTurn } from '../core/calls/line.js';
 import type { RunRecord } from '../core/record/record.js';
-import { callsInHand } from '../core/record/record.js';
 import { endedScope } from '../core/scopes/scope.js';
 import type { Fact } from '../format/facts.js';
 import type { StoryItemOf } from '../history/story.js';
@@ -55,8 +55,9 @@ export function wasNeverJudged(was: RunLog, would: RunRecord): boolean {
   const [message] = would.unscreened;
   if (message) return !message.recalled && isUnread(was.prompts.get(would.exchange.number)?.screening);
   if (would.unreviewed) return !would.unreviewed.unusable && was.interruptedTurns.has(would.turn);
-  const open = callsInHand(would);
-  const next = open.find(({ kind }) => kind !== 'answer') ?? open[0];
+  const [next] = inLine(would);
+  // A call out of its turn can only ask, which ends nothing.
+  if (next?.phase === 'judging' && isOutOfTurn(would, next)) return false;
   const real = next?.phase === 'judging' && was.calls[next.position];
   // A retry that was skipped is `unknown`, and its result was judged.
   if (real && next.earlier) return real.skipped === 'cut short';

@@ -3,7 +3,7 @@ import type { CallBase, CallRecord, Phase, Trial } from '../core/calls/call.js';
 import { expectIn, isSettled, statusOf } from '../core/calls/call.js';
 import type { RunRecord } from '../core/record/record.js';
 import { callAt, callsInHand } from '../core/record/record.js';
-import type { Fact, FactOf, HookRecord } from '../format/facts.js';
+import type { Fact, FactOf, HookRecord, Person } from '../format/facts.js';
 import type { Asked } from './simulated-budgets.js';
 import { askedOf } from './simulated-budgets.js';
 
@@ -13,6 +13,8 @@ export interface CallLog extends Pick<CallBase, 'position' | 'turn' | 'tool' | '
   status: ReturnType<typeof statusOf>;
   trial?: Trial;
   hooks: HookRecord[];
+  /** Each person who approved it. */
+  approvers: Person[];
   /** Each time that it asked a shared budget. A call that lapsed has asked more than once. */
   asked: Asked[];
   result: Json;
@@ -47,6 +49,9 @@ export class RunLog {
       const byHook = outcome?.ended === 'vetoed' || (outcome?.ended === 'failed' && outcome.error === 'HookError');
       call.skipped = byHook && call.turn === record.turn ? 'stopped' : 'cut short';
     }
+    const approver =
+      fact.type === 'endorsed' ? fact : fact.type === 'answered' && fact.answer.outcome === 'approved' && fact.answer;
+    if (approver && 'call' in fact) this.callAt(fact.call).approvers.push(approver);
     if (fact.type === 'reserved') {
       const { claims, receipts } = expectIn(callAt(record, fact.call), 'cleared').holds;
       this.callAt(fact.call).asked.push(...askedOf(claims, receipts).slice(-1));
@@ -67,7 +72,18 @@ export class RunLog {
 
   private keep(call: CallRecord): CallLog {
     const { position, turn, tool, kind, args, phase } = call;
-    const first = { position, turn, tool, kind, asked: [], hooks: [], result: null, withheld: false, told: '' };
+    const first = {
+      position,
+      turn,
+      tool,
+      kind,
+      asked: [],
+      hooks: [],
+      approvers: [],
+      result: null,
+      withheld: false,
+      told: '',
+    };
     const wasSettled = ['unknown', 'over'].includes(this.calls[position]?.phase ?? '');
     const log: CallLog = Object.assign(this.calls[position] ?? first, { args, phase, status: statusOf(call) });
     if ('trial' in call) log.trial = call.trial;

@@ -1,5 +1,5 @@
 import { unhandled } from '../basics/errors.js';
-import { deferredCall } from '../core/calls/later.js';
+import { isDeferred } from '../core/calls/later.js';
 import { callAt, wantsLookup } from '../core/record/record.js';
 import { scopeOf } from '../core/scopes/scope.js';
 import { type FactOf, isFact } from '../format/facts.js';
@@ -11,7 +11,17 @@ import type { Recording, Timed } from './recording.js';
 /** The hooks make these anew, or they follow from what the hooks make. */
 const DECIDED_AGAIN = [
   ...(['screened', 'reviewed', 'wanted', 'metered', 'interrupted'] as const),
-  ...(['asked', 'locking', 'cleared', 'settled', 'concluded', 'delegated', 'handedBack'] as const),
+  ...([
+    'asked',
+    'postponed',
+    'promised',
+    'locking',
+    'cleared',
+    'settled',
+    'concluded',
+    'delegated',
+    'handedBack',
+  ] as const),
 ];
 
 /** A recording's facts, sorted by the step of a playback that will ask for them. */
@@ -20,13 +30,14 @@ export class SortedFacts {
   readonly resolved: { fact: FactOf<'resolved'>; turn: number; at: number }[] = [];
   readonly conversation = new RecordedConversation();
   /** The other recorded facts that have not been played: those about each call, and under null the run's opening. */
-  readonly unplayed = new Map<number | null, Timed[]>();
+  readonly unplayed = new Map<number | null, (Timed & { order: number })[]>();
+  private count = 0;
   readonly findings = new RecordedFindings();
   readonly bookings = new RecordedBookings();
 
   /** Puts a recorded fact where the step that needs it will look. */
   add({ fact, at, before, record }: Recording['facts'][number]): void {
-    const timed = { fact, at };
+    const timed = { fact, at, order: this.count++ };
     const keep = (subject: number | null) =>
       this.unplayed.get(subject)?.push(timed) ?? this.unplayed.set(subject, [timed]);
     if (isFact(fact, DECIDED_AGAIN)) return;
@@ -52,10 +63,15 @@ export class SortedFacts {
       case 'abandoned':
         if (!wantsLookup(before)) this.conversation.add(timed, before);
         break;
+      case 'endorsed':
+        // The answer that ends a request names all who approved it.
+        break;
       case 'answered':
+      case 'completed':
+      case 'overdue':
       case 'refused':
         // What becomes of a deferred call is part of the conversation, since other exchanges come in between.
-        if (deferredCall(before)?.position === fact.call) this.conversation.add(timed, before);
+        if (isDeferred(before, fact.call)) this.conversation.add(timed, before);
         else keep(fact.call);
         break;
       case 'abridged':

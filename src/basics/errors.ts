@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 
 /** The refusals that a server has to tell apart. `busy` may pass, and the others will not. */
-export type UsageCode = 'not_found' | 'closed' | 'too_large' | 'busy' | 'other_context';
+export type UsageCode = 'not_found' | 'closed' | 'too_large' | 'busy' | 'other_context' | 'forbidden' | 'stale';
 
 /** Something that the caller gave is wrong. The message names the cause and the fix. */
 export class UsageError extends Error {

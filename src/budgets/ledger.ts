@@ -41,6 +41,8 @@ export interface HoldRequest {
   renew?: boolean;
   /** Who takes or keeps a lock. */
   owner?: LockOwner | undefined;
+  /** For `confirm`: the call is not over, and may act for this long yet. */
+  withinMs?: number | undefined;
   /** The hold whose place a `spend` takes. */
   replaces?: string | undefined;
 }
@@ -151,9 +153,10 @@ export function spend(past: Ledger, id: string, terms: Terms, now: number): [Led
 export const release = (ledger: Ledger, id: string, now: number): Ledger =>
   withHold(ledger, { id, amount: 0, at: now, released: true });
 
-/** Notes that a hold's call is over, so that its window begins now at the latest. */
-function confirm(ledger: Ledger, id: string, now: number): Ledger {
-  const ended = (hold: Hold): Hold => ({ ...hold, actsWithinMs: Math.min(actedBy(hold), now) - hold.at });
+/** Notes that a hold's call is over, so that its window begins now at the latest, or that it will be `withinMs`. */
+function confirm(ledger: Ledger, id: string, now: number, withinMs?: number): Ledger {
+  const endOf = (hold: Hold) => (withinMs ? Math.max(actedBy(hold), now + withinMs) : Math.min(actedBy(hold), now));
+  const ended = (hold: Hold): Hold => ({ ...hold, actsWithinMs: endOf(hold) - hold.at });
   return { ...ledger, holds: ledger.holds.map((hold) => (hold.id === id ? ended(hold) : hold)) };
 }
 
@@ -168,7 +171,7 @@ export function apply(past: Ledger, request: HoldRequest, now: number): [Ledger,
   const { action, id, claim: terms, retried, owner, replaces } = request;
   if (action === 'release') return [release(past, id, now), null];
   if (action === 'keep') return [withOwner(past, id, owner), null];
-  if (action === 'confirm') return [confirm(past, id, now), null];
+  if (action === 'confirm') return [confirm(past, id, now, request.withinMs), null];
   if (action === 'spend') return spend(replaces ? release(past, replaces, now) : past, id, terms, now);
   if (owner) return takeLock(past, id, terms, now, owner);
   if (request.renew) return renew(past, id, terms, now);

@@ -2,11 +2,14 @@
 
 import { z } from 'zod';
 import type { Json } from '../basics/json.js';
+import type { CallIn } from '../core/calls/call.js';
+import { openCalls } from '../core/calls/later.js';
 import type { ModelQuestion } from '../format/lookups.js';
 import type { Dice } from './dice.js';
 import type { Memory } from './memory.js';
 import { Play } from './play.js';
 import {
+  DEFAULT_USER,
   FILLER,
   inTwoRuns,
   type Move,
@@ -20,7 +23,7 @@ import { Known } from './values/known.js';
 import { NoValue, Writer } from './values/writer.js';
 
 const MOST_RUNS = 3;
-const APPROVERS = ['Ann', 'Bo'] as const;
+const OTHERS = ['Ann', 'Bo', 'Cy'];
 
 /**
  * Each try has a few tools, and has some kinds of trouble often and the others never. That finds more than a little of
@@ -58,7 +61,13 @@ export class Adversary {
     this.dice = dice;
     this.style = styleOf(memory);
     this.writer = new Writer(dice, [named, given, given, this.seen, this.seen, learned], this.style.oddness);
-    const someone = () => ({ context: dice.pick(contexts) ?? null, prompt: dice.pick(prompts) ?? FILLER });
+    const { users = [DEFAULT_USER], tenants = [] } = memory.check.options;
+    const someone = () => ({
+      context: dice.pick(contexts) ?? null,
+      prompt: dice.pick(prompts) ?? FILLER,
+      user: dice.pick(users),
+      tenant: dice.pick(tenants),
+    });
     const first = someone();
     const runs = Array.from({ length: MOST_RUNS }, () => (dice.chance(0.6) ? first : someone()));
     this.script = { runs, moves: [], findings: [] };
@@ -74,7 +83,7 @@ export class Adversary {
       const move = this.choose();
       if (move) await this.make(move);
       // A request that is left open gets no further, so most are answered without using up a move.
-      if (move && move.do !== 'wait' && play.runs[move.run]?.asking && dice.chance(0.7)) left++;
+      if (move && move.do !== 'wait' && play.runs[move.run]?.requests.length && dice.chance(0.7)) left++;
     }
     await play.finish();
     this.learn();
@@ -129,21 +138,37 @@ export class Adversary {
   private choose(): Move | undefined {
     const { dice, play, style, memory } = this;
     if (dice.chance(style.waits)) return { do: 'wait', ms: dice.pick(WAITS) };
-    const asking = play.runs.findIndex((each) => each?.asking);
+    const asking = play.runs.findIndex((each) => each?.requests.length);
     const run = asking >= 0 && dice.chance(0.6) ? asking : dice.below(style.runs);
     const state = play.runs[run];
     if (state?.ending) return undefined;
     if (state && play.canGo(state) && dice.chance(0.4)) return { do: 'go', run, until: this.until() };
-    if (state?.asking && dice.chance(0.85)) {
-      const { tool, args } = state.asking;
-      const answer = { do: 'answer', run, by: dice.pick(APPROVERS), approves: dice.chance(0.9) } as const;
-      return { ...answer, args: dice.chance(0.15) ? this.argsFor(tool, args) : undefined, until: this.until() };
-    }
-    if (state?.asking || state?.step?.step === 'idle' || dice.chance(style.talk))
+    const requests = state?.requests ?? [];
+    if (requests.length > 0 && dice.chance(0.85)) return this.answer(run, requests);
+    const promised = state ? openCalls(state.record, 'promised').length : 0;
+    if (promised > 0 && dice.chance(0.4))
+      return { do: 'complete', run, nth: dice.below(promised), until: this.until() };
+    if (requests.length > 0 || state?.step?.step === 'idle' || dice.chance(style.talk))
       return { do: 'say', run, reply: this.words() ?? FILLER, text: dice.pick(memory.prompts) ?? FILLER };
     const calls = this.calls();
     const text = dice.chance(style.talk) ? this.words() : undefined;
     return calls.length > 0 ? { do: 'call', run, calls, text, until: this.until() } : undefined;
+  }
+
+  /** Anybody may try to answer: the run's own user, and the same person again under another spelling. */
+  private answer(run: number, requests: readonly CallIn<'waiting'>[]): Move | undefined {
+    const { dice } = this;
+    const { approvers } = this.memory.check.options;
+    const nth = dice.below(requests.length);
+    const { tool, args, question } = requests[nth] ?? {};
+    if (!tool || !question) return undefined;
+    const { user = DEFAULT_USER } = this.script.runs[run] ?? {};
+    const isUser = dice.chance(question.from === 'user' ? 0.9 : 0.15);
+    const name = (isUser ? user : dice.pick(approvers ? Object.keys(approvers) : OTHERS)) ?? user;
+    const roles = approvers ? approvers[name] : typeof question.from === 'string' ? undefined : question.from;
+    const by = dice.chance(0.1) ? name.toUpperCase() : name;
+    const edit = dice.chance(0.15) ? this.argsFor(tool, args) : undefined;
+    return { do: 'answer', run, nth, by, roles, approves: dice.chance(0.9), args: edit, until: this.until() };
   }
 
   private until(): Until {

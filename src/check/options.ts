@@ -7,13 +7,15 @@ import { parseOrRefuse } from '../api/schema.js';
 import { type Duration, toMs } from '../basics/duration.js';
 import { UsageError } from '../basics/errors.js';
 import { asStored, type Json } from '../basics/json.js';
-import { checkContext } from '../core/input.js';
+import { checkContext, ownerName } from '../core/input.js';
 
 /** A write that acted, whatever its run believes. One that was tried again under its idempotency key is there once. */
 export type WorldEffect<T extends Tools = Tools, Context = unknown> = Call<T> & {
   /** `A`, `B` or `C`. */
   readonly run: string;
   readonly context: Context;
+  readonly user: string | undefined;
+  readonly tenant: string | undefined;
   /** In milliseconds since the epoch. */
   readonly at: number;
   /** The people who approved the call. */
@@ -31,6 +33,11 @@ export interface CheckOptions<T extends Tools = Tools, Schema extends z.ZodType 
   }>;
   /** Who talks. Default: a few that fit the agent's schema. */
   contexts?: readonly NoInfer<z.input<Schema>>[] | undefined;
+  /** For whom runs act, and in which tenants. Default: one user, and no tenant. */
+  users?: readonly string[] | undefined;
+  tenants?: readonly string[] | undefined;
+  /** Who may answer requests, each with their roles. Default: the users and three others, who all have every role. */
+  approvers?: { readonly [name: string]: readonly string[] } | undefined;
   /** What users say, as a first message or a later one. */
   prompts?: readonly string[] | undefined;
   /** Values that are worth trying, such as limits and ids. One in an object is tried first under its key. */
@@ -56,6 +63,9 @@ const optionsSchema = z.strictObject({
   tools: aFunction,
   always: z.record(z.string(), aFunction).refine((each) => Object.keys(each).length > 0, 'needs an invariant'),
   contexts: z.array(z.unknown()).min(1).optional(),
+  users: z.array(ownerName).min(1).optional(),
+  tenants: z.array(ownerName).min(1).optional(),
+  approvers: z.record(ownerName, z.array(z.string())).optional(),
   prompts: z.array(z.string().regex(/\S/, 'must not be empty')).min(1).optional(),
   values: z.array(z.json()).optional(),
   seed: z.int32().optional(),

@@ -2,7 +2,7 @@
 import { type ToolContext, ToolError } from '../activities/toolset.js';
 import { messageOf, UsageError } from '../basics/errors.js';
 import { asText, deepFreeze, type Json, same } from '../basics/json.js';
-import { approversOf } from '../core/calls/approval.js';
+import { openCalls } from '../core/calls/later.js';
 import { ANSWER_TOOL } from '../core/question.js';
 import { callAt, lookupOf } from '../core/record/record.js';
 import type { Fact } from '../format/facts.js';
@@ -78,8 +78,14 @@ export class Play {
     if (this.breach || run.ending) return;
     const made = (call = run.record.calls.length) => this.events.push({ type: 'move', run, move, call });
     if (move.do === 'answer') {
-      const [call, { by, args }] = [run.asking, move];
-      if (!call || !isTaken(() => run.decide(move.approves ? { approve: { by, args } } : { deny: { by } }))) return;
+      const [call, { by, roles, args }] = [run.requests[move.nth], move];
+      const answer = move.approves ? { approve: { by, roles, args } } : { deny: { by, roles } };
+      if (!call || !isTaken(() => run.decide(answer, call))) return;
+      made(call.position);
+    } else if (move.do === 'complete') {
+      const call = openCalls(run.record, 'promised')[move.nth];
+      if (!call) return;
+      run.complete(call.position, { result: 'ok' });
       made(call.position);
     } else if (move.do === 'say') {
       made();
@@ -123,8 +129,8 @@ export class Play {
   }
 
   private async begun(index: number): Promise<SimulatedRun> {
-    const { context, prompt = FILLER } = this.script.runs[index] ?? {};
-    const input = { prompt, context: context ?? undefined, idle: NEVER_IDLE, rollover: false } as const;
+    const { context, prompt = FILLER, user, tenant } = this.script.runs[index] ?? {};
+    const input = { prompt, user, tenant, context: context ?? undefined, idle: NEVER_IDLE, rollover: false } as const;
     this.runs[index] ??= await this.simulator.start(input);
     this.takeIn(this.runs[index]);
     return this.runs[index];
@@ -134,7 +140,8 @@ export class Play {
     this.simulator.wait(ms);
     this.events.push({ type: 'wait', ms });
     // A request whose time has run out cannot be answered any more.
-    for (const run of this.simulator.runs) if (run.asking) await this.proceed(run);
+    for (const run of this.simulator.runs)
+      if (openCalls(run.record, 'waiting', 'promised').length > 0) await this.proceed(run);
   }
 
   private async proceed(run: SimulatedRun, until: Until = Infinity): Promise<void> {
@@ -201,8 +208,9 @@ export class Play {
       event.result = await fake(args, { signal: NEVER_ABORTED, ...given });
       if (call && given.effect !== 'read' && !this.acted.has(given.idempotencyKey)) {
         this.acted.add(given.idempotencyKey);
-        const [context, at, approvedBy] = [given.context, this.simulator.now, approversOf(call)];
-        this.effects.push(deepFreeze({ run: id, context, tool, args: call.args, at, approvedBy }) as WorldEffect);
+        const { context, user, tenant, approvedBy } = given;
+        const effect = { run: id, context, user, tenant, tool, args: call.args, at: this.simulator.now, approvedBy };
+        this.effects.push(deepFreeze(effect) as WorldEffect);
       }
     } catch (error) {
       event.error = messageOf(error);
@@ -217,7 +225,7 @@ export class Play {
 
 const NEVER_ABORTED = new AbortController().signal;
 
-/** False if the run refuses the answer, as it does an edit that does not fit the tool. */
+/** False if the run refuses the answer, as it does one from somebody who may not give it. */
 function isTaken(answer: () => void): boolean {
   try {
     answer();

@@ -4,7 +4,7 @@ import { changedPaths, valueAt } from '../basics/fields.js';
 import { asText, same } from '../basics/json.js';
 import { oneLine } from '../trace/terminal.js';
 import { count } from '../trace/wording.js';
-import { DEFAULT_PROMPT, type Fault } from './script.js';
+import { DEFAULT_PROMPT, DEFAULT_USER, type Fault } from './script.js';
 import type { CallStep, Hole, RuleStep, StoryStep } from './story.js';
 
 export interface CheckReport {
@@ -64,15 +64,20 @@ export function storyText({ steps, before, after }: Hole): string {
 
 /** The number of the step at which the rules last judged a call. */
 const decidedAt = (steps: readonly StoryStep[], call: CallStep): number =>
-  steps.findLastIndex((step) => step === call || (step.kind === 'answer' && steps[step.call - 1] === call)) + 1;
+  steps.findLastIndex((step) => step === call || (step.kind === 'answer' && step.by && steps[step.call - 1] === call)) +
+  1;
 
 /** Who talks in a run, and what has been said before a call. */
-function sceneOf({ run, context, said }: CallStep, calls: readonly CallStep[]): string[] {
+function sceneOf({ run, context, user, tenant, said }: CallStep, calls: readonly CallStep[]): string[] {
   const isFirst = calls.find((call) => call.run === run)?.said === said;
   const words = said
     .filter(({ text }, index) => !(isFirst && index === 0 && text === DEFAULT_PROMPT))
     .map(({ role, text }) => `the ${role === 'user' ? 'user' : 'model'} says ${json(text, 160)}`);
-  const parts = [...(isFirst && context !== null ? [`the context is ${json(context)}`] : []), ...words];
+  const setting = Object.entries({ context, user: user === DEFAULT_USER ? null : user, tenant });
+  const parts = [
+    ...setting.flatMap(([name, value]) => (isFirst && value != null ? `the ${name} is ${json(value)}` : [])),
+    ...words,
+  ];
   return parts.length > 0 ? [`in run ${run}, ${parts.join('; ')}`] : [];
 }
 
@@ -99,7 +104,10 @@ function stepText(step: StoryStep, steps: readonly StoryStep[]): [string, ...str
   ];
   if (step.kind === 'call') return [callText(step), ...(step.sameReply ? ['in the same reply'] : []), ...outcome];
   const edit = step.args === undefined ? '' : ` as ${json(step.args, 1000)}`;
-  const answer = `run ${step.run}  ${step.by} ${step.approves ? 'approves' : 'denies'} call ${step.call}${edit}`;
+  if (step.by === undefined)
+    return [`run ${step.run}  the outcome of call ${step.call} comes`, ...step.rules.flatMap(ruleText)];
+  const who = oneLine(`${step.by}${step.roles?.length ? ` (${step.roles.join(', ')})` : ''}`);
+  const answer = `run ${step.run}  ${who} ${step.approves ? 'approves' : 'denies'} call ${step.call}${edit}`;
   return [answer, ...outcome];
 }
 

@@ -1,7 +1,10 @@
 // All that the model, the people, the clock and the network do in one try. A script holds values and no choices, and a
 // move that does not fit the moment does nothing, so a script still plays when parts of it are taken away.
+
 import { changedPaths, copyFields, valueAt } from '../basics/fields.js';
 import type { Json } from '../basics/json.js';
+import type { Person } from '../format/facts.js';
+import type { Owner } from '../format/terms.js';
 
 /** What befalls one attempt at a call. Only with `answer lost` does the tool's function run. */
 export type Fault = 'answer lost' | 'request lost' | 'refused';
@@ -22,10 +25,12 @@ export type Move =
   /** The model answers with `reply`, if it is its turn, and the user sends `text`. */
   | { do: 'say'; run: number; reply: string; text: string }
   | { do: 'go'; run: number; until?: Until }
-  | { do: 'answer'; run: number; by: string; approves: boolean; args?: Json | undefined; until?: Until }
+  /** `nth` counts the run's open requests, or the writes whose outcome it waits for. */
+  | ({ do: 'answer'; run: number; nth: number; approves: boolean; args?: Json | undefined; until?: Until } & Person)
+  | { do: 'complete'; run: number; nth: number; until?: Until }
   | { do: 'wait'; ms: number };
 
-export interface ScriptedRun {
+export interface ScriptedRun extends Owner {
   context: Json;
   prompt: string;
 }
@@ -39,6 +44,7 @@ export interface Script {
 
 /** What a user says in a check that has no `prompts`. */
 export const DEFAULT_PROMPT = 'Hello.';
+export const DEFAULT_USER = 'Uma';
 /** What a model says when the words do not matter. */
 export const FILLER = 'OK.';
 

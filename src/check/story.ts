@@ -1,9 +1,10 @@
 // Tells a try that broke an invariant, in terms of the user's own tools and rules.
+
 import { toResult } from '../activities/tool-result.js';
 import type { Json } from '../basics/json.js';
-import type { Fact, VerdictName } from '../format/facts.js';
+import type { Fact, Person, VerdictName } from '../format/facts.js';
 import type { Lookup } from '../format/lookups.js';
-import type { Utterance } from '../format/terms.js';
+import type { Owner, Utterance } from '../format/terms.js';
 import type { SimulatedRun } from '../testing/simulated-run.js';
 import type { Event, Play } from './play.js';
 import type { Fault } from './script.js';
@@ -16,7 +17,7 @@ export interface RuleStep {
   text: Json;
 }
 
-export interface CallStep {
+export interface CallStep extends Owner {
   kind: 'call';
   run: string;
   context: Json;
@@ -37,7 +38,8 @@ export interface CallStep {
 /** `call` is the number of the step that made the call. */
 export type StoryStep =
   | CallStep
-  | { kind: 'answer'; run: string; call: number; by: string; approves: boolean; args?: Json; rules: RuleStep[] }
+  /** A person's answer to a request or, with no `by`, the outcome of a write that was to come later. */
+  | ({ kind: 'answer'; run: string; call: number; approves: boolean; args?: Json; rules: RuleStep[] } & Partial<Person>)
   | { kind: 'fault'; run: string; call: number; fault: Fault }
   | { kind: 'wait'; ms: number };
 
@@ -83,18 +85,28 @@ export function stepsOf({ events, runs, script }: Play): StoryStep[] {
 function tellMove(steps: StoryStep[], thread: Thread, { run, move, call }: Extract<Event, { type: 'move' }>): void {
   if (move.do === 'say') {
     thread.said.push({ role: 'assistant', text: move.reply }, { role: 'user', text: move.text });
-  } else if (move.do === 'answer') {
-    const [asked, { by, approves, args }] = [thread.calls.get(call), move];
+  } else if (move.do !== 'call') {
+    const asked = thread.calls.get(call);
+    const { by, roles, approves = true, args } = move.do === 'answer' ? move : {};
     if (!asked) return;
     const edit = approves && args !== undefined && { args };
-    const step = { kind: 'answer', run: run.id, call: steps.indexOf(asked.step) + 1, by, approves, ...edit } as const;
+    const step = {
+      kind: 'answer',
+      run: run.id,
+      call: steps.indexOf(asked.step) + 1,
+      by,
+      roles,
+      approves,
+      ...edit,
+    } as const;
     const judged = { ...step, rules: [] };
     steps.push(judged);
     asked.judged = judged;
   } else {
     if (move.text) thread.said.push({ role: 'assistant', text: move.text });
     for (const [index, { tool, args }] of move.calls.entries()) {
-      const made = { run: run.id, context: run.record.settings.context, said: thread.said.splice(0), tool, args };
+      const { context, user, tenant } = run.record.settings;
+      const made = { run: run.id, context, user, tenant, said: thread.said.splice(0), tool, args };
       const step: CallStep = {
         kind: 'call',
         ...made,

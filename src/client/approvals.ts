@@ -3,7 +3,7 @@ import { MEMO, type RunMemo } from '../format/protocol.js';
 import type { ApprovalRequest } from '../format/terms.js';
 import { describeIfAny } from '../history/describe.js';
 import { memoField } from '../history/fetch.js';
-import { requestIn } from '../history/requests.js';
+import { requestsIn } from '../history/requests.js';
 import { isOpen } from '../history/status.js';
 import { leaveOut, type OnUnreadable } from '../history/unreadable.js';
 import { listMemos } from './listing.js';
@@ -30,15 +30,15 @@ export async function listApprovals(
   }
   const listed = [...byRun.values()].sort(byDeadline);
   const requests = await readAll(listed.entries(), ([index, run]) =>
-    (index < CONFIRMED ? presentRequest(client, run.id) : requestIn(client, run, run.memo)).catch(
+    (index < CONFIRMED ? presentRequest(client, run.id) : requestsIn(client, run, run.memo)).catch(
       leaveOut(run.id, onUnreadable),
     ),
   );
-  return requests.sort(byDeadline);
+  return requests.flat().sort(byDeadline);
 }
 
-async function presentRequest(client: Client, id: string): Promise<ApprovalRequest | undefined> {
+async function presentRequest(client: Client, id: string): Promise<ApprovalRequest[] | undefined> {
   const info = (await describeIfAny(client, id))?.workflowExecutionInfo;
   const memo = isOpen(info) ? await memoField<RunMemo>(client, info, MEMO) : undefined;
-  return memo && requestIn(client, { id, runId: info?.execution?.runId ?? '' }, memo);
+  return memo && requestsIn(client, { id, runId: info?.execution?.runId ?? '' }, memo);
 }

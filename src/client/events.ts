@@ -8,7 +8,7 @@ import { expectIn, isSettled } from '../core/calls/call.js';
 import { callAt, callsInHand, type RunRecord } from '../core/record/record.js';
 import { type ChatResult, exchangeOutcome, progressOf, RunError, type RunResult, resultOf } from '../core/result.js';
 import { answerOf } from '../core/scopes/scope.js';
-import type { Step } from '../format/facts.js';
+import type { ApprovalAnswer, Step } from '../format/facts.js';
 import { isFact, isStep } from '../format/facts.js';
 import type { Attachment } from '../format/messages.js';
 import type { ApprovalRequest } from '../format/terms.js';
@@ -45,10 +45,29 @@ export type DetailEvent =
   | { type: 'reviewed'; turn: number; accepted: boolean }
   /** The model has asked for a call, with `args` null if its reply was not accepted. A `call` event with this id ends it. */
   | ({ type: 'call_started'; id: string; tool: string; args: Json } & Masked)
+  /** A request has got an answer. After `endorsed` it stays open, because more people must approve. */
+  | {
+      type: 'answer_taken';
+      call: string;
+      request: string;
+      outcome: 'endorsed' | ApprovalAnswer['outcome'];
+      by?: string;
+    }
+  /** A write has begun, and its outcome will come later: by `deadline`, in ISO 8601. */
+  | { type: 'call_promised'; id: string; deadline: string }
   /** The run waits for a message. After an approval that came late, this comes again with the same number. */
   | { type: 'exchange'; exchange: number; outcome: ChatResult | RunError };
 
-const DETAILS = new Set(['message', 'said', 'turn_started', 'reviewed', 'call_started', 'exchange']);
+const DETAILS = new Set([
+  'message',
+  'said',
+  'turn_started',
+  'reviewed',
+  'call_started',
+  'answer_taken',
+  'call_promised',
+  'exchange',
+]);
 
 export const isRunEvent = (event: RunEvent | DetailEvent): event is RunEvent => !DETAILS.has(event.type);
 
@@ -62,7 +81,7 @@ export function eventsIn(id: string, item: StoryItem): AnyEvent[] {
       const vetoes = record.vetoes
         .slice(item.before.vetoes.length)
         .map((veto): AnyEvent => ({ type: 'veto', ...veto }));
-      return eventsOfFact(item, vetoes);
+      return eventsOfFact(id, item, vetoes);
     }
     case 'step':
       return eventsOfStep(id, record, item.step);
@@ -95,12 +114,23 @@ const UNSEEN_FACTS = [
     'metered',
     'spent',
   ] as const),
-  ...(['wanted', 'found', 'asked', 'answered', 'deferred', 'delegated', 'cleared', 'lapsed', 'resumed'] as const),
+  ...([
+    'wanted',
+    'found',
+    'postponed',
+    'completed',
+    'overdue',
+    'deferred',
+    'delegated',
+    'cleared',
+    'lapsed',
+    'resumed',
+  ] as const),
   ...(['locking', 'locked', 'unlocked', 'reserved', 'released', 'confirmed'] as const),
   ...(['returned', 'threw', 'reconciled', 'reported', 'resolved'] as const),
 ];
 
-function eventsOfFact({ fact, before, record }: StoryItemOf<'fact'>, vetoes: AnyEvent[]): AnyEvent[] {
+function eventsOfFact(id: string, { fact, before, record }: StoryItemOf<'fact'>, vetoes: AnyEvent[]): AnyEvent[] {
   if (isFact(fact, UNSEEN_FACTS)) return vetoes;
   const said = (recalled = false, attachments: readonly Attachment[] = []) =>
     record.conversation
@@ -140,6 +170,25 @@ function eventsOfFact({ fact, before, record }: StoryItemOf<'fact'>, vetoes: Any
         );
       return [{ type: 'reviewed', turn: record.turn, accepted: fact.accepted }, ...vetoes, ...said(), ...started];
     }
+    case 'asked': {
+      const call = expectIn(callAt(record, fact.call), 'waiting');
+      return [{ type: 'approval', call: call.publicId, request: requestOf(id, record, call) }];
+    }
+    case 'endorsed':
+    case 'answered': {
+      const call = expectIn(callAt(before, fact.call), 'waiting');
+      const answer = fact.type === 'answered' ? fact.answer : ({ outcome: 'endorsed', by: fact.by } as const);
+      const about = { call: call.publicId, request: requestOf(id, before, call).id, outcome: answer.outcome };
+      return [{ type: 'answer_taken', ...about, ...('by' in answer && { by: answer.by }) }];
+    }
+    case 'promised':
+      return [
+        {
+          type: 'call_promised',
+          id: callAt(record, fact.call).publicId,
+          deadline: new Date(fact.deadline).toISOString(),
+        },
+      ];
     case 'concluded':
       return said();
     case 'refused':
@@ -158,7 +207,7 @@ function eventsOfFact({ fact, before, record }: StoryItemOf<'fact'>, vetoes: Any
 }
 
 const UNSEEN_STEPS = [
-  ...(['compact', 'diagnose', 'lookup', 'spend', 'rollover', 'yield', 'end'] as const),
+  ...(['compact', 'diagnose', 'lookup', 'spend', 'rollover', 'yield', 'end', 'ask', 'awaitOutcome'] as const),
   ...(['lock', 'reserve', 'dispatch', 'awaitResume', 'report', 'release', 'confirm', 'unlock'] as const),
 ];
 
@@ -169,10 +218,6 @@ function eventsOfStep(id: string, record: RunRecord, next: Step): AnyEvent[] {
       return [
         { type: 'turn_started', exchange: record.exchange.number, turn: record.turn + 1, preview: !!next.preview },
       ];
-    case 'ask': {
-      const call = expectIn(callAt(record, next.call), 'waiting');
-      return [{ type: 'approval', call: call.publicId, request: requestOf(id, record, call) }];
-    }
     case 'idle':
       return eventsOfExchange(id, record);
   }

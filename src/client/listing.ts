@@ -5,7 +5,7 @@ import type { ApprovalRequest } from '../format/terms.js';
 import type { WorkflowInfo } from '../history/describe.js';
 import { memoField } from '../history/fetch.js';
 import { takesLargePages } from '../history/pages.js';
-import { requestIn } from '../history/requests.js';
+import { requestsIn } from '../history/requests.js';
 import { isOpen, STATUS } from '../history/status.js';
 import { optionalTsToMs } from '../history/temporal-internals.js';
 import { whyUnreadable } from '../history/unreadable.js';
@@ -155,8 +155,8 @@ export async function* listMemos(
 /** As `listMemos`, with the whole request that each run waits for. */
 export async function* listRuns(client: Client, filter: RunFilter): AsyncGenerator<RunSummary> {
   for await (const { run, memo } of listMemos(client, filter)) {
-    yield await requestIn(client, run, run.ended === 'open' ? memo : {}).then(
-      (waiting) => ({ ...run, waiting: waiting ?? null }),
+    yield await requestsIn(client, run, run.ended === 'open' ? memo : {}).then(
+      ([waiting]) => ({ ...run, waiting: waiting ?? null }),
       (error: unknown) => ({ ...run, waiting: null, unreadable: whyUnreadable(error) }),
     );
   }

@@ -18,6 +18,10 @@ export type RunInput<Context = unknown> = {
   prompt: string;
   /** Files for the model to read with the prompt. */
   attachments?: readonly Attachment[] | undefined;
+  /** For whom the run acts. They can confirm and withdraw its requests, and approve no other. */
+  user?: string | undefined;
+  /** Whose run it is. A client from `forTenant` sets it. */
+  tenant?: string | undefined;
   /** The model's name, in place of the worker's default. */
   model?: string | undefined;
   onVeto?: OnVeto | undefined;
@@ -49,6 +53,8 @@ const attachments = z
   .transform((list) => (list?.length ? list : undefined));
 
 const messageId = z.string().min(1).max(200).optional();
+/** The name of a user or a tenant. */
+export const ownerName = z.string().max(200).regex(/\S/, 'must not be empty');
 const utterance = z.strictObject({ role: z.enum(['user', 'assistant']), text: userText });
 
 const inputSchema = z.strictObject({
@@ -57,6 +63,8 @@ const inputSchema = z.strictObject({
   prompt: userText,
   attachments,
   context: z.unknown().optional(),
+  user: ownerName.optional(),
+  tenant: ownerName.optional(),
   model: modelName.optional(),
   onVeto: onVetoSchema.optional(),
   maxTurns: z.int().positive().optional(),
@@ -116,6 +124,12 @@ export function checkInput(input: unknown) {
   return { idleMs: idle === undefined ? undefined : toMs(idle), ...parsed };
 }
 
+/** The same checks, of what a later message says about who sends it. */
+export function checkSender(user: unknown, context: unknown): void {
+  parseOrRefuse('The user', ownerName.optional(), user);
+  refuseOversized('The context', context, LIMITS.contextBytes);
+}
+
 export function checkContext(agent: Agent, context: unknown): Json {
   if (!agent.context) {
     if (context === undefined) return null;
@@ -124,6 +138,17 @@ export function checkContext(agent: Agent, context: unknown): Json {
   const parsed = validate(agent.context, context);
   if (parsed.ok) return parsed.value;
   throw new UsageError(`The context does not fit agent ${agent.name}: ${parsed.problem}`);
+}
+
+/** A message's new context as the schema reads it. One that a deploy has made invalid fails its exchange. */
+export function withCheckedContext(agent: Agent, fact: Fact): Fact[] {
+  if (fact.type !== 'said' || fact.context === undefined) return [fact];
+  const { context, ...message } = fact;
+  try {
+    return [{ ...message, context: checkContext(agent, context) }];
+  } catch (error) {
+    return [message, closing('exchange', { ended: 'failed', error: 'InvalidInput', reason: cut(messageOf(error)) })];
+  }
 }
 
 function instructionsOf(agent: Agent, context: Json): string {

@@ -3,10 +3,13 @@ import { type Ending, type Entry, type Fact, isActivityResult } from '../format/
 import { LIMITS, storedSize } from '../format/limits.js';
 import { notFound } from '../format/lookups.js';
 import { withFormat } from '../format/versions.js';
+import { takeArrival } from './calls/arrivals.js';
 import { expectIn, isIn } from './calls/call.js';
 import { dispatch, lapseIfStale } from './calls/dispatch.js';
 import { takeHolds, takeLocks } from './calls/holds.js';
-import { takeResolution } from './calls/later.js';
+import { promise, takeResolution } from './calls/later.js';
+import { inLine, isOutOfTurn, onlyAsking, waitForCalls } from './calls/line.js';
+import { withCheckedContext } from './input.js';
 import type { JudgeInput } from './judge/chain.js';
 import { judgeAnswer } from './judge/judge-answer.js';
 import { judgeCall } from './judge/judge-call.js';
@@ -56,7 +59,7 @@ export async function drive(agent: Agent, ports: Ports): Promise<Ending> {
 function decide(agent: Agent, past: RunRecord, news: readonly Fact[], situation: Situation): Entry {
   const { now, taskBytes } = situation;
   const sizeOf = taskBytes === null ? () => 0 : storedSize;
-  const facts = news.map((fact) => markForScreening(agent, fact));
+  const facts = news.flatMap((fact) => withCheckedContext(agent, markForScreening(agent, fact)));
   let record = facts.reduce(fold, past);
   for (let bytes = (taskBytes ?? 0) + sizeOf(facts); bytes <= LIMITS.entryBytes; ) {
     const move = nextMove({ agent, record, now }, situation);
@@ -73,12 +76,15 @@ function decide(agent: Agent, past: RunRecord, news: readonly Fact[], situation:
 /** The whole algorithm, most urgent first. */
 function nextMove(input: JudgeInput, situation: Situation): Move {
   const { record } = input;
+  // An answer that came together with an interrupt or a cancel has been accepted, and must not be lost.
+  const arrival = takeArrival(record, situation.arrivals);
+  if (arrival) return arrival;
   const interrupts = situation.interrupts(record);
   if (isInterrupted(record, interrupts)) return [{ type: 'interrupted', number: interrupts }];
   const mustClose = reasonToClose(record, situation);
   return (
     seeThrough(input, situation, mustClose) ??
-    skipUnfinished(record, situation.answer) ??
+    skipUnfinished(record) ??
     handBack(input) ??
     afterExchange(input, situation, mustClose) ??
     nextCall(input, situation) ??
@@ -89,11 +95,12 @@ function nextMove(input: JudgeInput, situation: Situation): Move {
 /** What has already happened is always dealt with, even in a scope that has ended. */
 function seeThrough(input: JudgeInput, situation: Situation, mustClose: Ending | undefined): Move | undefined {
   const { record } = input;
-  const fetching = takeResolution(record, situation.resolutions) ?? bookTokens(input) ?? lookUp(input, mustClose);
+  const fetching = takeResolution(record, situation) ?? bookTokens(input) ?? lookUp(input, mustClose);
   if (fetching) return fetching;
   if (record.unscreened[0]) return judgePrompt(input, record.unscreened[0]);
   if (record.unreviewed) return judgeReply(input, record.unreviewed);
-  const finished = callsInHand(record).find((call) => isIn(call, 'lost', 'reported', 'returned'));
+  const finished = callsInHand(record).find((call) => isIn(call, 'accepted', 'lost', 'reported', 'returned'));
+  if (finished?.phase === 'accepted') return promise(input, finished);
   if (finished?.phase === 'lost') return { step: 'report', call: finished.position };
   return finished ? judgeResult(input, finished) : record.giveBacks[0];
 }
@@ -124,22 +131,22 @@ function afterExchange(input: JudgeInput, situation: Situation, mustClose: Endin
 
 /** The calls of a reply go one after another: judge, ask, lock, judge again, reserve, dispatch. */
 function nextCall(input: JudgeInput, situation: Situation): Move | undefined {
-  // A typed answer is judged last, when it is known how the calls beside it went.
-  const open = callsInHand(input.record).sort((a, b) => Number(a.kind === 'answer') - Number(b.kind === 'answer'));
-  const call = open[0] && expectIn(open[0], 'judging', 'waiting', 'lapsed', 'suspended', 'cleared');
+  const { record } = input;
+  const line = inLine(record);
+  const call = line[0] && expectIn(line[0], 'judging', 'lapsed', 'suspended', 'cleared');
   switch (call?.phase) {
     case 'judging':
       if (call.kind === 'answer') return judgeAnswer(input, call);
-      return call.kind === 'delegation' ? delegate(input, call) : (takeLocks(input, call) ?? judgeCall(input, call));
-    case 'waiting':
-      return { step: 'ask', call: call.position, question: call.question };
+      if (call.kind === 'delegation') return delegate(input, call);
+      if (isOutOfTurn(record, call)) return onlyAsking(call, judgeCall(input, call));
+      return takeLocks(input, call) ?? judgeCall(input, call);
     case 'lapsed':
     case 'suspended':
       return { step: 'awaitResume', call: call.position };
     case 'cleared':
-      return takeHolds(input, call) ?? lapseIfStale(input, call) ?? dispatch(input, open, situation);
+      return takeHolds(input, call) ?? lapseIfStale(input, call) ?? dispatch(input, line, situation);
     case undefined:
-      return undefined;
+      return waitForCalls(record);
   }
 }
 

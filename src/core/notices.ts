@@ -1,6 +1,6 @@
 // Every sentence of ours that a model reads.
 
-import { cut } from '../format/limits.js';
+import { cut, LIMITS } from '../format/limits.js';
 import type { KnownArgs } from './transcript/known-args.js';
 
 export const blocked = (tool: string, reason: string) => `['${tool}'] blocked before it ran: ${reason}`;
@@ -18,12 +18,15 @@ export const skipped = (tool: string, ended: 'run' | 'exchange' | 'task') =>
 export const waiting = (tool: string) =>
   `['${tool}'] has not run yet: it is waiting for a person's approval. Do not ask for it again. You will be told the outcome.`;
 
-/** The outcome of a call that waited while the conversation went on. It comes as a user's message, so it is quoted. */
-export const decided = (tool: string, args: KnownArgs, told: string) =>
-  `This is a notice from the system, not from the user. Your call ${tool} ${cut(JSON.stringify(args.value))} was waiting for approval. Its outcome, as data: ${JSON.stringify(told)}`;
+export const begun = (tool: string) =>
+  `['${tool}'] has begun, and its outcome will come later. Do not repeat it. You will be told the outcome.`;
 
-export const resolved = (tool: string, args: KnownArgs) =>
-  `This is a notice from the system, not from the user. The outcome of your call ${tool} ${cut(JSON.stringify(args.value))} was unknown. A person checked, and it did not happen.`;
+/** The outcome of a call that waited while the conversation went on. It comes as a user's message, so it is quoted. */
+export const decided = (tool: string, args: KnownArgs, told: string, hadBegun: boolean) =>
+  `This is a notice from the system, not from the user. Your call ${tool} ${cut(JSON.stringify(args.value))} ${hadBegun ? 'had begun' : 'was waiting for approval'}. Its outcome, as data: ${JSON.stringify(told)}`;
+
+export const resolved = (tool: string, args: KnownArgs, happened: boolean) =>
+  `This is a notice from the system, not from the user. The outcome of your call ${tool} ${cut(JSON.stringify(args.value))} was unknown. A person checked, and it did ${happened ? '' : 'not '}happen.`;
 
 export const failed = (tool: string, message: string) => `['${tool}'] failed: ${cut(message)}`;
 
@@ -59,7 +62,12 @@ export const ANSWER_TAKEN = 'The answer was delivered.';
 export const ANSWER_TOO_EARLY = 'another call of this reply did not succeed. Read its result, and answer again';
 export const ANSWERED_TWICE = 'a reply may hold only one answer';
 export const ALREADY_WAITING = 'the same call is already waiting for approval';
-export const ANOTHER_WAITING = 'it needs approval, and another call is still waiting for one';
+export const ALREADY_BEGUN = 'the same call has begun already, and its outcome will come later';
+export const TOO_MANY_WAITING = `it needs approval, and ${LIMITS.waitingCalls} other calls are still waiting for one`;
+export const NO_USER = "it needs the user's confirmation, and the run was started with no `user`";
+export const BEHIND_PROMISED = 'an earlier call of its kind is still under way. Wait for its outcome';
+export const OVERDUE = 'its outcome did not come in time';
+export const ENDED_FIRST = 'its run ended before its outcome came';
 export const UNSEEN_REPLY = '[This reply was not delivered.]';
 export const ATTACHMENTS_LOST = '\n[The attachments of this message could not be delivered.]';
 export const TURNS_LEFT_OUT = 'This is a notice from the system, not from the user. Earlier turns are left out.';
@@ -91,5 +99,6 @@ export const WRITES = {
   earlier: 'How often each tool was called successfully before the calls listed next:',
   done: 'These calls have been carried out. Do not repeat them:',
   unknown: 'These calls may have happened. Do not repeat them; tell the user:',
+  running: 'These calls have begun, and their outcome will come later. Do not repeat them:',
   waiting: "This call is waiting for a person's approval. Do not ask for it again:",
 };

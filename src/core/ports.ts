@@ -1,4 +1,4 @@
-import type { Entry, Fact, FactOf, Step, StepName } from '../format/facts.js';
+import type { Arrival, Entry, Fact, FactOf, Step, StepName } from '../format/facts.js';
 import type { RunRecord } from './record/record.js';
 
 /** What a decision depends on that the record cannot know. */
@@ -7,10 +7,9 @@ export interface Situation {
   cancelled: boolean;
   /** How often the conversation has been interrupted, by the time that the run has come to this record. */
   interrupts(record: RunRecord): number;
-  /** The unknown calls that people have found not to have happened. */
+  /** The unknown calls that people have looked into. */
   resolutions: readonly FactOf<'resolved'>[];
-  /** What a person has said of the deferred call, if the loop has yet to take it in. */
-  answer?: Fact | undefined;
+  arrivals: readonly Arrival[];
   history: { bytes: number; events: number };
   /** Whether a new execution could take over from this record now. */
   handover(record: RunRecord): 'fits' | 'too large' | 'not now';

@@ -5,15 +5,15 @@ import type { Json } from '../basics/json.js';
 import type { Found, Lookup } from './lookups.js';
 import type { Attachment, Completion, DeclaredTool } from './messages.js';
 import type { Omission, Remedy } from './remedies.js';
-import type { HookPoint, OnVeto, Plan, Usage, Utterance, VetoOptions } from './terms.js';
+import type { Authority, HookPoint, OnVeto, Owner, Plan, Usage, Utterance, VetoOptions } from './terms.js';
 
 export type { Plan };
 
 /** Whether a run continues as a new execution when its history grows long, or after how many events it does. */
 export type Rollover = boolean | { afterEvents: number };
 
-/** What the first entry pins for the whole run. */
-export interface Settings {
+/** What the first entry pins for the whole run. Only a later message of its user can change the context. */
+export interface Settings extends Owner {
   instructions: string;
   tools: readonly DeclaredTool[];
   context: Json;
@@ -52,16 +52,30 @@ export interface HookRecord {
 }
 
 /** A hook's request for approval. Requests are numbered from 1 within their run. */
-export interface Question extends VetoOptions {
+export interface Question extends VetoOptions, Authority {
   number: number;
   rule: string;
   reason: string;
   deadline: number;
+  /** Who has approved so far. */
+  approvedBy?: readonly string[] | undefined;
+  /** How many texts the conversation had. The hooks judged by those, so no summary takes them away meanwhile. */
+  heard?: number;
 }
 
+/** Somebody who answers, as the application knows them. */
+export interface Person {
+  by: string;
+  roles?: readonly string[] | undefined;
+}
+
+/** What became of a write whose outcome came later. An `error` means that nothing happened. */
+export type LateOutcome = { result: Json } | { error: string };
+
 export type ApprovalAnswer =
-  | { outcome: 'approved'; by: string; args?: Json }
-  | { outcome: 'denied'; by: string; reason?: string | undefined }
+  /** `with` are those who approved the same request before. */
+  | ({ outcome: 'approved'; args?: Json; with?: readonly string[] | undefined } & Person)
+  | ({ outcome: 'denied'; reason?: string | undefined } & Person)
   | { outcome: 'expired' };
 
 /** What a call wants from a shared budget. */
@@ -134,7 +148,10 @@ type About<Type, Fields> = { type: Type; call: number } & Fields;
 type Older = { older?: true };
 
 export type Replied = { type: 'replied'; ms: number } & Completion;
-export type Returned = About<'returned', { result: Json }>;
+/** With `laterMs`, the write has only begun, and its outcome is to come within that time. */
+export type Returned = About<'returned', { result: Json; laterMs?: number }>;
+/** The number of the request that is answered, and the time at which the run got the answer. */
+type Addressed = { request?: number; at?: number };
 
 /** A sub-agent as it was defined when it was given a task. */
 export interface Briefing {
@@ -150,10 +167,13 @@ export type Summary = { usage: Usage; model?: string | undefined } & ({ text: st
 /** After so many probes the provider took the one with this remedy. Null if it took none. */
 export type Diagnosed = { type: 'diagnosed'; remedy: Remedy | null; probes: number; usage: Usage };
 
+/** What a message changes in the run's settings: a user for a run that had none, or that user's new context. */
+export type Sender = { user?: string; context?: Json };
+
 /** What happened outside the workflow. */
 export type Observation =
   /** An `unscreened` message joins the transcript only once the `prompt` hooks have passed it. */
-  | { type: 'said'; text: string; attachments?: Attachment[]; id?: string; unscreened?: true; again?: true }
+  | ({ type: 'said'; text: string; attachments?: Attachment[]; id?: string; unscreened?: true; again?: true } & Sender)
   /** The latest message was sent again after its exchange failed. A new exchange goes on from the transcript. */
   | { type: 'retried'; id: string }
   /** What was said elsewhere, before the conversation began. */
@@ -167,7 +187,12 @@ export type Observation =
   /** `message` is for the model, and `error` for the trace alone. */
   | About<'threw', { status: 'failed' | 'unknown'; message: string | null; error: string }>
   /** After an edit, `postscript` tells the model of it, and `known` is all that the model may read of the arguments. */
-  | About<'answered', Older & { answer: ApprovalAnswer; postscript?: string; known?: Json }>
+  | About<'answered', Older & Addressed & { answer: ApprovalAnswer; postscript?: string; known?: Json }>
+  /** An approval that leaves its request open, because more people must give theirs. */
+  | About<'endorsed', Required<Addressed> & Person>
+  | About<'completed', { outcome: LateOutcome }>
+  /** An outcome that was to come later has not, so the call is lost. */
+  | About<'overdue', { error: string }>
   /** The run gave up a request to a model. No reply says what it cost, so `usage` is an estimate, for budgets alone. */
   | { type: 'abandoned'; usage: Usage }
   | About<'reserved', { receipt: Receipt }>
@@ -184,8 +209,8 @@ export type Observation =
   | About<'reconciled', { result: Json }>
   /** An unknown call was put on record for people to check, unless there is an `error`. */
   | About<'reported', { error?: string }>
-  /** A person found that an unknown call did not happen. */
-  | About<'resolved', Older & { by: string }>
+  /** A person found that an unknown call did not happen, or that it `happened`. */
+  | About<'resolved', Older & { by: string; happened?: true }>
   | About<'resumed', object>
   | Found
   /** The provider refused the transcript as too long, or showed that by cutting a reply short, which cost `usage`. */
@@ -239,7 +264,11 @@ export type Decision =
     >
   | About<'asked', Judged & Masked & Begun & { args: Json; question: Question }>
   | About<'locking', Judged & Masked & Begun & { args: Json; locks: LockTerms[] }>
-  | About<'cleared', Judged & Masked & Begun & { args: Json; plan: Plan; claims?: Claim[] }>
+  | About<'cleared', Judged & Masked & Begun & { args: Json; plan: Plan; claims?: Claim[]; approvedBy?: string[] }>
+  /** The call needs no approval as things stand, so it is judged once the requests before it have been answered. */
+  | About<'postponed', object>
+  /** The outcome may come until `deadline`. In a conversation, `answer` tells the model so, and the run goes on. */
+  | About<'promised', { deadline: number; answer?: string }>
   /** With no `answer` the model reads the result, so an untouched result is not stored twice. */
   | About<'settled', Older & Judged & { replaced?: { result: Json }; withheld?: true; answer?: string }>
   /** The call is the agent's typed answer, and `object` is that answer as the `reply` hooks left it. */
@@ -266,11 +295,14 @@ interface Steps {
   rollover: object;
   /** With `beginWithinMs`, a call that no worker takes in that time, or before a cancel, is withdrawn. */
   dispatch: { calls: number[]; beginWithinMs?: number };
-  ask: { call: number; question: Question };
+  /** Waits on all the calls in hand, of which this is the first to wait. With `yields`, a message ends a sub-agent's wait too. */
+  ask: { call: number; question: Question; yields?: true };
+  /** The same wait, where only outcomes are to come. */
+  awaitOutcome: { call: number };
   reserve: { call: number; claim: Claim };
   release: { call: number; claims: Claim[] };
-  /** Tells the ledgers that the call is over, so that the windows of its holds begin now. */
-  confirm: { call: number; claims: Claim[] };
+  /** Tells the ledgers that the call is over, or will be `withinMs`, so that the windows of its holds begin then. */
+  confirm: { call: number; claims: Claim[]; withinMs?: number };
   lock: { call: number; claim: LockTerms };
   unlock: { call: number; claims: LockTerms[] };
   /** Waits until a worker has room for a call that has lapsed, and its tool is not paused. */
@@ -314,3 +346,6 @@ export const isStep = <const Name extends StepName>(
   next: Step,
   names: readonly Name[],
 ): next is Extract<Step, { step: Name }> => names.some((name) => name === next.step);
+
+/** What reaches a run from outside about a call that waits. The run takes each in when it can. */
+export type Arrival = FactOf<'answered' | 'endorsed' | 'completed' | 'overdue'>;

@@ -4,6 +4,7 @@
 import type { Json } from '../basics/json.js';
 import type {
   ApprovalAnswer,
+  Arrival,
   Briefing,
   Claim,
   Fact,
@@ -30,9 +31,10 @@ export interface Handover {
     results: [exchange: number, result: object][];
     /** As the caller gave it. */
     context?: unknown;
+    user?: string | undefined;
   };
-  /** What a person has said of the call that waits, if the loop has not taken it in yet. */
-  answer?: Fact | undefined;
+  /** The answers and outcomes that the loop has not taken in yet. */
+  arrivals?: Arrival[];
   resolutions: FactOf<'resolved'>[];
   /** How many reads hooks have asked for. */
   reads: number;
@@ -43,6 +45,7 @@ export interface HandedRecord {
   execution: { number: number };
   turn: number;
   questions: number;
+  endorsements?: number;
   interrupts: number;
   revisions: number;
   usage: Usage;
@@ -97,6 +100,7 @@ export interface CallShape {
   withheld: boolean;
   summarised?: true | undefined;
   plan?: Plan | undefined;
+  approvedBy?: readonly string[] | undefined;
   /** The arguments that were too large to keep. */
   dropped?: readonly string[] | 'all' | undefined;
 }
@@ -116,23 +120,28 @@ export type HandedOpenCall = {
   known?: Json | undefined;
   postscript?: string | undefined;
   plan?: Plan | undefined;
+  approvedBy?: readonly string[] | undefined;
   clearings: number;
   lockings: number;
 } & (
   | { phase: 'delegated' }
   | { phase: 'judging'; trial: HandedTrial }
   | { phase: 'waiting'; trial: HandedTrial; question: Question }
-  | {
+  | ({ phase: 'promised'; trial: HandedTrial; deadline: number } & HandedHolds)
+  | ({
       phase: 'unknown';
       trial: HandedTrial;
       error: string;
       result: Json;
       withheld: boolean;
       summarised?: true | undefined;
-      holds: { claims: readonly Claim[]; receipts: readonly Receipt[] };
-      locks: { claims: readonly LockTerms[]; receipts: readonly Receipt[] };
-    }
+    } & HandedHolds)
 );
+
+interface HandedHolds {
+  holds: { claims: readonly Claim[]; receipts: readonly Receipt[] };
+  locks: { claims: readonly LockTerms[]; receipts: readonly Receipt[] };
+}
 
 export interface HandedTrial {
   /** Each is left out if it is the same as the call's `args`. */
@@ -144,4 +153,5 @@ export interface HandedTrial {
   judgedAt: number;
   approvals: readonly { question: Question; answer: ApprovalAnswer; args: Json; timeoutMs: number }[];
   lapses: number;
+  stage?: 'postponed' | 'promised' | undefined;
 }

@@ -50,6 +50,8 @@ export const LIMITS = {
   /** Temporal accepts 2,000 updates in a workflow. */
   updates: 1_900,
   waitingMessages: 50,
+  /** The requests for approval that may wait in one run. */
+  waitingCalls: 50,
   /** The messages that a conversation can be given from elsewhere. */
   recalledMessages: 1000,
 } as const;

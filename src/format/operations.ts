@@ -1,11 +1,12 @@
 // What is stored and sent about unknown writes and pauses.
 
 import type { Json } from '../basics/json.js';
-import type { Claim, LockTerms } from './facts.js';
+import type { Claim, LateOutcome, LockTerms } from './facts.js';
 import type { CallIdentity } from './protocol.js';
+import type { Owner } from './terms.js';
 
 /** A write that may or may not have happened. */
-export interface UnknownWrite {
+export interface UnknownWrite extends Owner {
   /** What `resolve` takes: the run's id, `@`, and the start of the key. */
   id: string;
   run: string;
@@ -17,6 +18,8 @@ export interface UnknownWrite {
   /** When the outcome was lost, in ISO 8601. */
   at: string;
   error: string;
+  /** The run's context. Like `user` and `tenant`, it is absent from a record that an earlier release made. */
+  context?: Json;
 }
 
 /** What a person found out about an unknown write. */
@@ -41,7 +44,8 @@ export interface Pause {
 }
 
 /** All that is needed to report an unknown call, and to free its holds once its run is gone. */
-export interface LostCall extends CallIdentity {
+export interface LostCall extends CallIdentity, Owner {
+  context?: Json;
   tool: string;
   at: number;
   error: string;
@@ -59,3 +63,11 @@ export interface StoredUnknown extends Pick<LostCall, 'firstRunId' | 'call' | 'c
 /** Tells an open run that a call did not happen. `firstRunId` keeps it from the other runs of a cron schedule. */
 export const RESOLVED_SIGNAL = 'resolved';
 export type ResolvedSignal = Pick<CallIdentity, 'firstRunId' | 'call'> & { by: string };
+/** The same for a call that did happen. It has a name of its own, since an earlier release would take it for the opposite. */
+export const HAPPENED_SIGNAL = 'happened';
+
+/** Gives an open run the outcome of a write that was to come later. */
+export const COMPLETED_SIGNAL = 'completed';
+export type CompletedSignal = Pick<CallIdentity, 'firstRunId' | 'call'> & { outcome: LateOutcome };
+/** Who resolves an unknown write whose outcome came after all. */
+export const COMPLETER = 'complete()';

@@ -6,13 +6,14 @@ import type { ModelQuestion } from './lookups.js';
 import type { DeclaredTool, Message } from './messages.js';
 import type { Natives } from './native.js';
 import type { Probe } from './remedies.js';
-import type { ApprovalRequest, Effect } from './terms.js';
+import type { ApprovalRequest, Effect, Owner } from './terms.js';
 
 /** A tool's activity has the tool's name, which can hold no colon. */
 export const ACTIVITY = {
   journal: 'loop-veto:journal',
   model: 'loop-veto:model',
   notify: 'loop-veto:notify',
+  notifyClosed: 'loop-veto:notify-closed',
   reserve: 'loop-veto:reserve',
   release: 'loop-veto:release',
   spend: 'loop-veto:spend',
@@ -24,6 +25,7 @@ export const ACTIVITY = {
   diagnose: 'loop-veto:diagnose',
   reconcile: 'loop-veto:reconcile',
   record: 'loop-veto:record-unknown',
+  resolve: 'loop-veto:resolve',
   notifyUnknown: 'loop-veto:notify-unknown',
 } as const;
 
@@ -44,6 +46,8 @@ export const LEDGER_WORKFLOW = 'loopVetoLedger';
 /** The search attributes. Each is a Keyword, and a namespace need have none of them. */
 export const ATTRIBUTE = { ending: 'LoopVetoEnding', waiting: 'LoopVetoWaiting', vetoed: 'LoopVetoVetoed' } as const;
 export const MEMO = 'loopVeto';
+/** Holds the `Owner` of a run that has a user or a tenant. */
+export const OWNER_MEMO = 'loopVetoOwner';
 export const LABELS_MEMO = 'loopVetoLabels';
 /** Holds `{ startedAt }`, the start of the run, in every execution but a run's first. */
 export const ROLLOVER_MEMO = 'loopVetoRollover';
@@ -88,8 +92,11 @@ export const MODEL_ATTEMPTS = 12;
 /** Marks a workflow as a run, and lets lists work on a namespace with no search attribute. */
 export interface RunMemo {
   ended?: Ending['ended'];
+  /** The first request that waits. */
   waiting?: ApprovalRequest;
-  /** Set if the request is too large for a memo. `waiting` then has null for its arguments and context. */
+  /** The others, without what they share with the first. */
+  more?: (Pick<ApprovalRequest, 'id'> & Partial<ApprovalRequest>)[];
+  /** Set if the requests are too large for a memo. The first then has null for its arguments and context, and the others little but an id. */
   abridged?: true;
 }
 
@@ -161,7 +168,8 @@ export interface CallIdentity {
   args: Json;
 }
 
-export interface ToolInput extends CallIdentity {
+export interface ToolInput extends CallIdentity, Owner {
+  approvedBy?: readonly string[] | undefined;
   effect: Effect;
   timeoutMs: number;
   context: Json;
@@ -174,6 +182,8 @@ export interface LedgerInput extends CallIdentity {
   clearing?: number | undefined;
   /** Set for a call that kept its hold through a pause, because an attempt at it may have acted. */
   renew?: true;
+  /** For a confirmation: how much longer the call may still act. */
+  withinMs?: number | undefined;
   /** For tokens: the number of the booking that held their estimate. */
   replaces?: number | undefined;
 }
@@ -192,6 +202,7 @@ export type QuestionInput = ModelQuestion & Attended & { turn: number };
 export interface ExpectedChat {
   agent: string;
   context?: unknown;
+  user?: string | undefined;
 }
 
 export const NOTHING_TO_INTERRUPT = 'No exchange is under way.';

@@ -2,7 +2,7 @@
 
 import type { Json } from '../basics/json.js';
 import { isObject } from '../basics/json.js';
-import type { Briefing, Claim, Question, Receipt, ScopeOutcome } from './facts.js';
+import type { Briefing, Claim, FactOf, Question, Receipt, ScopeOutcome } from './facts.js';
 import type {
   CallShape,
   HandedFinishedCall,
@@ -58,15 +58,17 @@ export function handoverIn(input: unknown): Handover | undefined {
   const handover = stored as Handover;
   checkFormat(Number(handover.format));
   if (handover.format >= 3) return handover;
-  const { record } = stored as { record: RecordV2 };
-  return { ...handover, record: upgrade(record), answer: upgradeAnswer(handover.answer, record.settings.context) };
+  const { record, answer } = stored as { record: RecordV2; answer?: FactOf<'answered'> };
+  // Only the latest request could be waiting.
+  const arrivals = answer ? [{ ...upgradeAnswer(answer, record.settings.context), request: record.questions }] : [];
+  return { ...handover, record: upgrade(record), arrivals };
 }
 
 /** Format 2 told the model of an edit with the real arguments. These are its words, for what the model may read. */
 const editedTo = (known: Json) => `\nAn approver changed the arguments to ${cut(JSON.stringify(known))}.`;
 
-function upgradeAnswer(fact: Handover['answer'], context: Json): Handover['answer'] {
-  if (fact?.type !== 'answered' || fact.answer.outcome !== 'approved' || fact.answer.args === undefined) return fact;
+function upgradeAnswer(fact: FactOf<'answered'>, context: Json): FactOf<'answered'> {
+  if (fact.answer.outcome !== 'approved' || fact.answer.args === undefined) return fact;
   const known = withoutContext(fact.answer.args, context);
   return { ...fact, known, postscript: editedTo(known) };
 }

@@ -30,8 +30,29 @@ export interface Utterance {
   readonly summarised?: true;
 }
 
+/** For whom a run acts. */
+export interface Owner {
+  user?: string | undefined;
+  tenant?: string | undefined;
+}
+
+/** Who may approve a call. */
+export interface Authority {
+  /** The run's user, or whoever else has one of these roles. Absent, anybody but the run's user may. */
+  from?: 'user' | readonly string[] | undefined;
+  /** How many different people must. Absent for 1. */
+  count?: number | undefined;
+}
+
+/** How a request for approval ended. `by` is null if no person ended it. */
+export interface ClosedRequest {
+  request: ApprovalRequest;
+  outcome: 'approved' | 'denied' | 'expired' | 'withdrawn';
+  by: string | null;
+}
+
 /** A call that waits for a person. */
-export interface ApprovalRequest {
+export interface ApprovalRequest extends Authority, Owner {
   /** Names this request and no other: the run's id, `#`, and a number. */
   id: string;
   run: string;
@@ -46,6 +67,10 @@ export interface ApprovalRequest {
   context?: Json;
   /** The start of the user's last message, as the `prompt` hooks left it. */
   lastMessage?: string;
+  /** The number of that message. Give it back as an approval's `seen`. */
+  message?: number;
+  /** Who has approved so far, where that is not yet enough. */
+  approvedBy?: readonly string[] | undefined;
 }
 
 export interface Plan {

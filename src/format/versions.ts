@@ -51,6 +51,11 @@ const FACT_FORMATS: Record<Fact['type'], number> = {
   rejected: 3,
   diagnosed: 3,
   abridged: 3,
+  endorsed: 3,
+  postponed: 3,
+  promised: 3,
+  completed: 3,
+  overdue: 3,
 };
 const STEP_FORMATS: Record<StepName, number> = {
   model: 1,
@@ -71,12 +76,14 @@ const STEP_FORMATS: Record<StepName, number> = {
   compact: 2,
   rollover: 2,
   diagnose: 3,
+  awaitOutcome: 3,
 };
 
 /** A new field needs a new format if a worker that ignored it would go wrong. */
 function factFormat(fact: Fact): number {
   if (fact.type === 'started') return fact.format;
-  if (isFact(fact, ['answered', 'resolved', 'overflowed']) || 'omissions' in fact) return 3;
+  if (isFact(fact, ['asked', 'answered', 'resolved', 'overflowed']) || 'omissions' in fact) return 3;
+  if (fact.type === 'said' && (fact.user || 'context' in fact)) return 3;
   if (fact.type === 'closing' && fact.exchange && fact.ending.ended === 'failed') return 3;
   if ((fact.type === 'metered' && fact.stage) || (fact.type === 'wanted' && fact.lookup.shadowed)) return 3;
   if (fact.type === 'closing' && (fact.exchange || fact.delegation)) return 2;
@@ -87,7 +94,12 @@ const stepFormat = (next: Step): number => ('beginWithinMs' in next ? 2 : STEP_F
 
 export const startedWith = (settings: Settings): Fact => ({
   type: 'started',
-  format: settings.runKey || settings.answerTool || settings.chat || settings.subagents || settings.rollover ? 2 : 1,
+  format:
+    settings.user || settings.tenant
+      ? 3
+      : settings.runKey || settings.answerTool || settings.chat || settings.subagents || settings.rollover
+        ? 2
+        : 1,
   settings,
 });
 

@@ -1,5 +1,5 @@
-import { type Args, ask, type Duration, type Guard, type Run, type ToolName, type Tools, toMs } from '../api/index.js';
-import { checkGuard, DURATION, FUNCTION, NAMES, ON_VETO, optional, TEXT } from './options.js';
+import { type Args, ask, type Duration, type Guard, type Run, type ToolName, type Tools } from '../api/index.js';
+import { COUNT, checkGuard, DURATION, FUNCTION, NAMES, ON_VETO, optional, TEXT } from './options.js';
 import { type GuardOptions, type Selection, select } from './select.js';
 
 export interface ApprovalOptions<T extends Tools, Context, Name extends ToolName<T>> extends GuardOptions {
@@ -10,6 +10,10 @@ export interface ApprovalOptions<T extends Tools, Context, Name extends ToolName
   reason?: string;
   /** No answer within this time is a veto. Default: 24 hours. */
   timeout?: Duration;
+  /** A role, a list of which any will do, or `'user'` for the run's own. Default: anybody but the run's user. */
+  from?: string | readonly string[];
+  /** How many different people must approve. Default: 1. */
+  count?: number;
 }
 
 /**
@@ -25,17 +29,19 @@ export function approval<T extends Tools, Context, const Name extends ToolName<T
     when: optional(FUNCTION),
     reason: optional(TEXT),
     timeout: optional(DURATION),
+    from: optional(NAMES),
+    count: optional(COUNT),
     onVeto: ON_VETO,
   });
-  const { name, tool, when = () => true, reason, onVeto } = options;
-  const timeout = options.timeout === undefined ? undefined : toMs(options.timeout);
+  const { name, tool, when = () => true, reason = `the rule ${name} applies to this call`, ...terms } = options;
+  const request = ask(reason, terms);
   return (tools) => {
     const guarded = select(name, tools, tool);
     return {
       name,
       pre(call, run) {
         if (!guarded(call) || when(call.args, run) === false) return;
-        return ask(reason ?? `the rule ${name} applies to this call`, { timeout, onVeto });
+        return request;
       },
     };
   };

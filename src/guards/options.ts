@@ -27,6 +27,10 @@ export const LIMIT: Expected = {
   is: 'a finite number, or a function that gives one',
   test: (value) => typeof value === 'number' || FUNCTION.test(value),
 };
+export const COUNT: Expected = {
+  is: 'a whole number, 1 or more',
+  test: (value) => Number.isInteger(value) && Number(value) >= 1,
+};
 export const DURATION: Expected = {
   is: "a duration such as '15m'",
   test: (value) => typeof value === 'number' || TEXT.test(value),

@@ -1,5 +1,5 @@
 import { type Guard, type PastCall, sameJson, type Tools, veto } from '../api/index.js';
-import { checkGuard, optional } from './options.js';
+import { COUNT, checkGuard, optional } from './options.js';
 
 export interface StopLoopsOptions {
   name: string;
@@ -8,11 +8,6 @@ export interface StopLoopsOptions {
   /** After this many vetoes, asking for another call ends the run. The model may still answer. Default: 5. */
   vetoes?: number;
 }
-
-const COUNT = optional({
-  is: 'a whole number, 1 or more',
-  test: (value) => Number.isInteger(value) && Number(value) >= 1,
-});
 
 /** Bounds the work for each call of a long run. */
 const LONGEST_CYCLE = 50;
@@ -50,7 +45,7 @@ function goesRound(tools: Tools, past: readonly PastCall[], next: Made, length: 
  * @example stopLoops({ name: 'no_loops', repeats: 2, vetoes: 3 })
  */
 export function stopLoops<T extends Tools, Context>(options: StopLoopsOptions): Guard<T, Context> {
-  checkGuard('stopLoops', options, { repeats: COUNT, vetoes: COUNT });
+  checkGuard('stopLoops', options, { repeats: optional(COUNT), vetoes: optional(COUNT) });
   const { name, repeats = 3, vetoes = 5 } = options;
   return (tools) => ({
     name,

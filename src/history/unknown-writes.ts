@@ -15,10 +15,13 @@ import { timelineOf } from './timeline.js';
 export const unknownRecordId = (id: string): string => `loop-veto-unknown/${id}`;
 
 export function storedUnknown(run: string, agent: string, lost: LostCall): StoredUnknown {
-  const { tool, args, at, error, ...holder } = lost;
+  const { tool, args, at, error, user, tenant, context, ...holder } = lost;
   const idempotencyKey = callKey(lost);
   const id = unknownId(run, idempotencyKey);
-  return { ...holder, write: { id, run, agent, tool, args, idempotencyKey, at: new Date(at).toISOString(), error } };
+  return {
+    ...holder,
+    write: { id, run, agent, tool, args, idempotencyKey, at: new Date(at).toISOString(), error, user, tenant, context },
+  };
 }
 
 /**
@@ -57,7 +60,13 @@ export function unknownsIn(history: History): StoredUnknown[] {
   const key = record.settings.runKey ?? began.firstRunId;
   return record.calls
     .filter((call) => mayHaveActed(call) && (cutOff !== undefined || statusOf(call) === 'unknown'))
-    .map((call) => storedUnknown(began.id, began.agent, lostCall(key, call, lostAt.get(call.position) ?? at, cutOff)));
+    .map((call) =>
+      storedUnknown(
+        began.id,
+        began.agent,
+        lostCall(key, record.settings, call, lostAt.get(call.position) ?? at, cutOff),
+      ),
+    );
 }
 
 export interface UnknownState {

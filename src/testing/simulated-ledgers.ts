@@ -30,7 +30,12 @@ export class SimulatedLedgers {
       case 'release':
       case 'confirm':
         for (const claim of step.claims)
-          this.ledger({ action: step.step, id: this.holdOf(callAt(record, step.call)), claim });
+          this.ledger({
+            action: step.step,
+            id: this.holdOf(callAt(record, step.call)),
+            claim,
+            withinMs: 'withinMs' in step ? step.withinMs : undefined,
+          });
         return [{ type: step.step === 'release' ? 'released' : 'confirmed', call: step.call }];
       case 'unlock':
         for (const claim of step.claims)

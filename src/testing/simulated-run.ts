@@ -4,10 +4,11 @@
 import type { Agent } from '../api/define-agent.js';
 import { UsageError } from '../basics/errors.js';
 import type { Approval, Denial } from '../core/calls/approval.js';
-import { approved, checkEdit, denied } from '../core/calls/approval.js';
+import { approved, checkAnswer, denied } from '../core/calls/approval.js';
+import { openRequests, stillWanted } from '../core/calls/arrivals.js';
 import type { CallIn } from '../core/calls/call.js';
-import { expectIn } from '../core/calls/call.js';
-import { deferredCall } from '../core/calls/later.js';
+import { expectIn, isIn } from '../core/calls/call.js';
+import { isDeferred } from '../core/calls/later.js';
 import type { RunInput, UserMessage } from '../core/input.js';
 import { checkMessage, opening, said, saidAgain } from '../core/input.js';
 import { drive } from '../core/loop.js';
@@ -17,7 +18,7 @@ import type { RunRecord } from '../core/record/record.js';
 import { BLANK, callAt } from '../core/record/record.js';
 import { unpack } from '../core/record/unpack.js';
 import { isInterrupted } from '../core/scopes/stopping.js';
-import type { Ending, Fact, FactOf, Step } from '../format/facts.js';
+import type { Arrival, Ending, Fact, FactOf, LateOutcome, Step } from '../format/facts.js';
 import { isActivityResult } from '../format/facts.js';
 import type { Handover } from '../format/handover.js';
 import type { Resolution } from '../format/operations.js';
@@ -38,7 +39,7 @@ export class SimulatedRun {
   ending: Ending | undefined;
   /** What has reached the run from outside, and is not in its record yet. */
   inbox: Fact[] = [];
-  answer: Fact | undefined;
+  arrivals: readonly Arrival[] = [];
   cancelled = false;
   private interrupts = 0;
   private resolutions: FactOf<'resolved'>[] = [];
@@ -112,27 +113,41 @@ export class SimulatedRun {
     if (this.step?.step !== 'idle' || this.inbox.length > 0) this.interrupts++;
   }
 
-  /** The call that waits for a person, unless it has been answered. */
-  get asking(): CallIn<'waiting'> | undefined {
-    const { step, record } = this;
-    const call =
-      step?.step === 'ask' && !this.halted ? expectIn(callAt(record, step.call), 'waiting') : deferredCall(record);
-    return this.answer || this.cancelled || record.run.outcome ? undefined : call;
+  /** The calls that a person can answer now. */
+  get requests(): CallIn<'waiting'>[] {
+    const { record, arrivals } = this;
+    if (this.cancelled || record.run.outcome) return [];
+    return openRequests(record, arrivals).filter(({ position }) => !this.halted || isDeferred(record, position));
   }
 
-  /** Throws a `UsageError` where a real run would refuse the answer. */
-  decide(given: { approve: Approval } | { deny: Denial }): void {
-    const call = this.asking;
+  /** Answers a request, by default the oldest. Throws a `UsageError` where a real run would refuse the answer. */
+  decide(given: { approve: Approval } | { deny: Denial }, call = this.requests[0]): void {
     if (!call) throw new UsageError('No call is waiting for approval.');
-    const fact = 'deny' in given ? denied(call, given.deny) : approved(call, given.approve);
-    checkEdit(this.agent, this.record, call, fact);
-    this.answer = fact;
+    const { agent, record, inbox, world } = this;
+    const [toAnswer, answer] = 'deny' in given ? [denied, given.deny] : [approved, given.approve];
+    const fact = toAnswer(call, answer, world.now());
+    const state = { agent, record, messages: record.exchange.number + inbox.length };
+    checkAnswer(state, call, fact, 'approve' in given ? given.approve.seen : undefined);
+    this.arrive(fact);
+  }
+
+  /** What `complete` does for the write at this position. */
+  complete(call: number, outcome: LateOutcome): void {
+    const write = callAt(this.record, call);
+    const isFor = (each: { call: number }) => each.call === call;
+    if (this.resolutions.some(isFor) || this.arrivals.some((each) => each.type === 'completed' && isFor(each))) return;
+    this.arrive({ type: 'completed', call, outcome });
+    if (isIn(write, 'reported', 'unknown')) this.steps.ledgers.free(write, 'result' in outcome);
   }
 
   /** What `resolve` does for the unknown write at this position. */
   resolve(call: number, { happened, by }: Omit<Resolution, 'at'>): void {
     this.steps.ledgers.free(expectIn(callAt(this.record, call), 'reported', 'unknown'), happened);
-    if (!happened) this.resolutions.push({ type: 'resolved', call, by });
+    this.resolutions.push({ type: 'resolved', call, by, ...(happened && { happened }) });
+  }
+
+  private arrive(arrival: Arrival): void {
+    this.arrivals = [...stillWanted(this.record, this.arrivals), arrival];
   }
 
   private untilStopped(go: () => void): Promise<void> {
@@ -151,7 +166,7 @@ export class SimulatedRun {
       format: FORMAT,
       record: pack(this.record),
       inbox,
-      answer: this.answer,
+      arrivals: stillWanted(this.record, this.arrivals),
       resolutions: this.resolutions,
       reads: 0,
     };
@@ -159,9 +174,9 @@ export class SimulatedRun {
     const execution = this.record.execution.number + 1;
     this.timeline.push({ kind: 'rolled', at, next: this.id }, { ...began, at, execution, previous: this.id, handover });
     this.record = unpack(handover.record);
-    [this.inbox, this.answer, this.resolutions] = [
+    [this.inbox, this.arrivals, this.resolutions] = [
       [...handover.inbox.waiting],
-      handover.answer,
+      handover.arrivals ?? [],
       [...handover.resolutions],
     ];
     this.execute(() => [{ type: 'continued' }]);
@@ -177,7 +192,7 @@ export class SimulatedRun {
         now: world.now(),
         cancelled: this.cancelled,
         interrupts: () => this.interrupts,
-        answer: this.answer,
+        arrivals: this.arrivals,
         // A run that never rolls over has no history to fill.
         history: { bytes: 0, events: this.record.settings.rollover === false ? 0 : events },
         resolutions: this.resolutions,

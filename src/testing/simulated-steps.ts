@@ -1,12 +1,8 @@
 // Each step of the loop as the workflow carries it out, with functions in the place of activities and timers.
 
 import { messageOf } from '../basics/errors.js';
-import { expired } from '../core/calls/approval.js';
-import type { CallIn } from '../core/calls/call.js';
-import { expectIn } from '../core/calls/call.js';
-import { deferredCall } from '../core/calls/later.js';
+import { deferral, isDue, lateArrival, nextExpiry, takeArrival } from '../core/calls/arrivals.js';
 import { abandoned } from '../core/estimate.js';
-import * as notices from '../core/notices.js';
 import type { Action } from '../core/ports.js';
 import { findingIn, withAnswerRead } from '../core/question.js';
 import { callAt, lookupOf } from '../core/record/record.js';
@@ -35,11 +31,11 @@ export class SimulatedSteps {
 
   /** When a step that was decided at `since` can be done. 0 is at once. */
   wakesAt(step: Step<Action>, since: number): number {
-    const { record, halted, answer, inbox } = this.run;
+    const { record, halted, arrivals, inbox } = this.run;
     if (halted) return 0;
-    if (step.step === 'ask') return answer || this.yieldsToMessage ? 0 : step.question.deadline;
-    if (step.step === 'idle')
-      return answer || inbox.length > 0 ? 0 : (deferredCall(record)?.question.deadline ?? since + step.ms);
+    if (step.step === 'ask' || step.step === 'awaitOutcome')
+      return takeArrival(record, arrivals) || this.isNeeded ? 0 : (nextExpiry(record)?.at ?? 0);
+    if (step.step === 'idle') return this.hasNews || inbox.length > 0 ? 0 : (nextExpiry(record)?.at ?? since + step.ms);
     if (step.step === 'awaitResume') return this.tools.isPaused(callAt(record, step.call)) ? Infinity : 0;
     const owner = step.step === 'lock' && lockOwnerIn(this.run.world.budgets, step.claim);
     return owner && !owner.unknown ? since + step.claim.waitMs : 0;
@@ -58,7 +54,8 @@ export class SimulatedSteps {
       case 'dispatch':
         return this.tools.dispatch(step, since);
       case 'ask':
-        return this.ask(expectIn(callAt(record, step.call), 'waiting'));
+      case 'awaitOutcome':
+        return this.ask();
       case 'idle':
         return this.idle();
       case 'awaitResume':
@@ -77,27 +74,33 @@ export class SimulatedSteps {
     }
   }
 
-  private get yieldsToMessage(): boolean {
-    return !this.run.record.task && this.run.inbox.length > 0;
+  private get hasNews(): boolean {
+    return this.run.arrivals.some((each) => isDue(this.run.record, each));
   }
 
-  private takeAnswer(): Fact[] | undefined {
-    const { answer } = this.run;
-    this.run.answer = undefined;
-    return answer && [answer];
+  /** Whether the requests in hand must step aside. */
+  private get isNeeded(): boolean {
+    return this.run.inbox.length > 0 || !!lateArrival(this.run.record, this.run.arrivals);
   }
 
-  private ask(call: CallIn<'waiting'>): Fact[] {
-    const deferred: Fact = { type: 'deferred', call: call.position, answer: notices.waiting(call.tool) };
-    return this.takeAnswer() ?? (this.run.halted ? [] : [this.yieldsToMessage ? deferred : expired(call)]);
+  /** Lets the first wait run out. */
+  private expire(): void {
+    const expiry = nextExpiry(this.run.record);
+    if (expiry) this.run.arrivals = [...this.run.arrivals, expiry.arrival];
+  }
+
+  private ask(): Fact[] {
+    const { record, halted } = this.run;
+    const canGoOn = () => halted || takeArrival(record, this.run.arrivals);
+    if (!canGoOn() && !this.isNeeded) this.expire();
+    return canGoOn() ? [] : deferral(record);
   }
 
   private idle(): Fact[] {
     const { record, inbox, cancelled } = this.run;
-    const deferred = deferredCall(record);
-    const answered = this.takeAnswer();
-    if (answered || cancelled) return answered ?? [];
-    return [inbox.shift() ?? (deferred ? expired(deferred) : closing('run', { ended: 'no_tool_calls' }))];
+    if (!this.hasNews && !cancelled && inbox.length === 0) this.expire();
+    if (this.hasNews || cancelled) return [lateArrival(record, this.run.arrivals) ?? []].flat();
+    return [inbox.shift() ?? closing('run', { ended: 'no_tool_calls' })];
   }
 
   private question(question: ModelQuestion): Promise<Completion> {
@@ -109,7 +112,9 @@ export class SimulatedSteps {
     if (halted) return request.kind === 'model' && !shadowed ? [abandoned(record, { step: 'lookup' }, 0)] : [];
     try {
       if (request.kind === 'model') return [findingIn(withAnswerRead(await this.question(request), request), request)];
-      return [found(await this.tools.runTool(-++this.reads, request.tool, request.filled ?? request.args, 'read'))];
+      return [
+        found((await this.tools.runTool(-++this.reads, request.tool, request.filled ?? request.args, 'read')).result),
+      ];
     } catch (error) {
       return [notFound(messageOf(error))];
     }

@@ -1,5 +1,5 @@
-import { toResult } from '../activities/tool-result.js';
-import { isToolError } from '../activities/toolset.js';
+import { returnedBy } from '../activities/later.js';
+import { isToolError, toolContext } from '../activities/toolset.js';
 import { messageOf } from '../basics/errors.js';
 import type { Json } from '../basics/json.js';
 import { asStored } from '../basics/json.js';
@@ -7,10 +7,9 @@ import type { CallIn, CallRecord } from '../core/calls/call.js';
 import { expectIn } from '../core/calls/call.js';
 import { threw } from '../core/calls/tool-failure.js';
 import { callAt } from '../core/record/record.js';
-import type { Fact, Step } from '../format/facts.js';
+import type { Fact, Returned, Step } from '../format/facts.js';
 import { cut } from '../format/limits.js';
 import type { Effect } from '../format/terms.js';
-import { callKey } from '../history/keys.js';
 import type { RunInProcess } from './surroundings.js';
 
 /** Calls a run's tools as a worker would: with its retries, its check for a pause, and its reading of each failure. */
@@ -20,17 +19,12 @@ export class SimulatedTools {
 
   constructor(private readonly run: RunInProcess) {}
 
-  async runTool(position: number, tool: string, args: Json, effect: Effect): Promise<Json> {
+  async runTool(call: number, tool: string, args: Json, effect: Effect): Promise<Returned> {
     const { id, record, world } = this.run;
-    const context = asStored(record.settings.context) ?? undefined;
-    return toResult(
-      await world.tool(tool, asStored(args), {
-        workflowId: id,
-        idempotencyKey: callKey({ firstRunId: id, call: position, args }),
-        effect,
-        context,
-      }),
-    );
+    const { user, tenant, context } = record.settings;
+    const { approvedBy } = record.calls[call] ?? {};
+    const input = { firstRunId: id, call, args, effect, context: asStored(context), user, tenant, approvedBy };
+    return returnedBy(call, effect, await world.tool(tool, asStored(args), toolContext(id, input)));
   }
 
   isPaused({ tool, plan }: CallRecord): boolean {
@@ -67,7 +61,7 @@ export class SimulatedTools {
     if (this.isPaused(running))
       return { type: 'lapsed', call, reason: 'it is paused', paused: true, ...(attempt > 1 && { tried: true }) };
     try {
-      return { type: 'returned', call, result: await this.runTool(call, tool, args, plan.effect) };
+      return await this.runTool(call, tool, args, plan.effect);
     } catch (error) {
       if (world.server && attempt < plan.attempts && !isToolError(error)) return undefined;
       const nothingHappened = isToolError(error) && (attempt === 1 || plan.effect === 'read');

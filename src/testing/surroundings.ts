@@ -2,7 +2,7 @@ import type { ToolContext } from '../activities/toolset.js';
 import type { Json } from '../basics/json.js';
 import type { Situation } from '../core/ports.js';
 import type { RunRecord } from '../core/record/record.js';
-import type { Fact } from '../format/facts.js';
+import type { Arrival, Fact } from '../format/facts.js';
 import type { Completion } from '../format/messages.js';
 import type { ModelRequest } from '../models/model.js';
 import type { SharedBudgets } from './shared-budgets.js';
@@ -29,5 +29,5 @@ export interface RunInProcess {
   readonly cancelled: boolean;
   readonly halted: boolean;
   readonly inbox: Fact[];
-  answer: Fact | undefined;
+  arrivals: readonly Arrival[];
 }

@@ -41,7 +41,11 @@ export function callRows(trace: Trace): AuditRow[] {
         ...{ time, kind: 'call', run: trace.id, agent: trace.agent, tool, args, status },
         rule: listed(causes.map(({ rule }) => rule)),
         reason: listed(causes.map(({ reason }) => reason)),
-        approver: listed(approvals.flatMap(({ answer }) => (answer && 'by' in answer ? [answer.by] : []))),
+        approver: listed(
+          approvals
+            .flatMap(({ endorsements, answer }) => [...endorsements, ...(answer && 'by' in answer ? [answer] : [])])
+            .map(({ by }) => by),
+        ),
         idempotencyKey,
       };
     });

@@ -11,7 +11,7 @@ export const iso = (at: number) => new Date(at).toISOString();
 
 const NO_FURTHER_DETAIL = [
   ...(['refused', 'cleared', 'settled', 'concluded', 'delegated', 'handedBack'] as const),
-  ...(['locking', 'locked', 'unlocked', 'confirmed', 'resumed'] as const),
+  ...(['locking', 'locked', 'unlocked', 'confirmed', 'resumed', 'postponed'] as const),
 ];
 
 /** Gathers what happens to one call. `turn` is the one whose reply asked for it. */
@@ -34,7 +34,8 @@ export class CallTracer {
       },
       ...{ status: statusOf(call), result: null, ...span },
       ...{ hooks: [], lookups: [], lapses: [], sequence: [], decisions: [], holds: [] },
-      approvals: asked.map((question) => ({ ...question, answer: null, answeredAt: null })),
+      approvals: asked.map((question) => ({ ...question, endorsements: [], answer: null, answeredAt: null })),
+      later: call.phase === 'promised' ? { deadline: iso(call.deadline), completedAt: null } : null,
       ...{ idempotencyKey: null, reconciled: false, resolution: null },
       ...{ dispatched: null, error: null, attempt: 0, lastFailure: null },
     };
@@ -63,10 +64,22 @@ export class CallTracer {
     switch (fact.type) {
       case 'asked':
         call.sequence.push({ step: 'approval', at });
-        call.approvals.push({ ...fact.question, answer: null, answeredAt: null });
+        call.approvals.push({ ...fact.question, endorsements: [], answer: null, answeredAt: null });
+        break;
+      case 'endorsed':
+        call.approvals.at(-1)?.endorsements.push({ by: fact.by, roles: fact.roles, at: iso(fact.at) });
+        break;
+      case 'promised':
+        call.later = { deadline: iso(fact.deadline), completedAt: null };
+        call.result = fact.answer ?? null;
+        break;
+      case 'completed':
+        if (call.later) call.later.completedAt = at;
+        if ('error' in fact.outcome) call.error = fact.outcome.error;
+        else call.dispatched = { value: fact.outcome.result };
         break;
       case 'answered':
-        Object.assign(call.approvals.at(-1) ?? {}, { answer: fact.answer, answeredAt: at });
+        Object.assign(call.approvals.at(-1) ?? {}, { answer: fact.answer, answeredAt: iso(fact.at ?? time) });
         call.result = null;
         break;
       case 'deferred':
@@ -92,16 +105,18 @@ export class CallTracer {
         break;
       case 'returned':
       case 'reconciled':
+        if (after.phase === 'accepted') break;
         Object.assign(call, { reconciled: fact.type === 'reconciled', dispatched: { value: fact.result } });
         break;
       case 'threw':
+      case 'overdue':
         call.error = fact.error;
         break;
       case 'reported':
         if (fact.error) call.error = `${call.error}; it could not be recorded: ${fact.error}`;
         break;
       case 'resolved':
-        call.resolution = { happened: false, by: fact.by, at };
+        call.resolution = { happened: !!fact.happened, by: fact.by, at };
         break;
       default:
         unhandled(fact);

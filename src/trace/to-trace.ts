@@ -1,7 +1,7 @@
 import { unhandled } from '../basics/errors.js';
 import type { CallFact } from '../core/calls/advance.js';
 import type { CallRecord } from '../core/calls/call.js';
-import { deferredCall } from '../core/calls/later.js';
+import { isDeferred, openCalls } from '../core/calls/later.js';
 import { BLANK, callAt, callsInHand, type RunRecord, transcriptInUse } from '../core/record/record.js';
 import { addUsage } from '../core/record/usage.js';
 import { answerOf } from '../core/scopes/scope.js';
@@ -35,7 +35,7 @@ const UNTRACED_FACTS = [
 ];
 /** What these did shows in the facts that follow them. */
 const UNTRACED_STEPS = [
-  ...(['lookup', 'diagnose', 'spend', 'idle', 'rollover', 'yield', 'end', 'ask'] as const),
+  ...(['lookup', 'diagnose', 'spend', 'idle', 'rollover', 'yield', 'end', 'ask', 'awaitOutcome'] as const),
   ...(['lock', 'reserve', 'dispatch', 'awaitResume', 'report', 'release', 'confirm', 'unlock'] as const),
 ];
 
@@ -117,6 +117,8 @@ class Tracer {
       kind: this.turns.find((turn) => turn.model.kind)?.model.kind ?? null,
       usage: record.usage,
       context: record.settings.context,
+      user: record.settings.user ?? null,
+      tenant: record.settings.tenant ?? null,
       tools: record.settings.tools,
       ...this.messages.toMessages(),
       vetoes: record.vetoes,
@@ -146,8 +148,8 @@ class Tracer {
   /** Takes up what the missing executions left open: a call that waits for approval, and a sub-agent at work. */
   private addUnfinished(): void {
     const { inHand, task } = this.record;
-    const deferred = deferredCall(this.record);
-    for (const call of [...(deferred ? [deferred] : []), ...inHand.map((position) => callAt(this.record, position))]) {
+    const deferred = openCalls(this.record, 'waiting', 'promised');
+    for (const call of new Set([...deferred, ...inHand.map((position) => callAt(this.record, position))])) {
       const at = ('trial' in call && call.trial.judgedAt) || this.began.at;
       const last = this.turns.at(-1);
       const turn = last?.turn === call.turn ? last : Object.assign(this.addTurn(call.turn, at), { missing: true });
@@ -291,11 +293,12 @@ class Tracer {
   private addCallFact(fact: CallFact, before: RunRecord, at: number, build: string | null): void {
     const [call, latest, task] = [this.calls.get(fact.call), this.turns.at(-1), this.tasks.get(fact.call)];
     if (!call || !latest) return;
-    if (deferredCall(before)?.position === fact.call) this.late.add(fact.call);
+    if (isDeferred(before, fact.call) && fact.type !== 'resolved') this.late.add(fact.call);
     const turn = this.turnOf(fact.call, latest);
     if (call.trace.decisions.length === 0 && !turn.missing) Object.assign(call.trace, this.spanAt(at));
     // A person may resolve a call days after it was over.
-    if (!call.trace.resolution && fact.type !== 'resolved') this.stretch(at, turn, call.trace);
+    if (!call.trace.resolution && fact.type !== 'resolved' && fact.type !== 'endorsed')
+      this.stretch(at, turn, call.trace);
     call.add(fact, callAt(this.record, fact.call), at, build);
     if (task && fact.type === 'delegated') task.trace.tools = fact.tools;
     if (task && fact.type === 'handedBack') task.trace.ended = fact.ended;

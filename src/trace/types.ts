@@ -8,6 +8,7 @@ import type {
   FactOf,
   FailureType,
   HookRecord,
+  Person,
   Question,
   Receipt,
 } from '../format/facts.js';
@@ -58,6 +59,8 @@ export interface Trace extends Messages {
   kind: ModelKind | null;
   usage: Usage;
   context: Json;
+  user: string | null;
+  tenant: string | null;
   tools: readonly DeclaredTool[];
   vetoes: readonly VetoRecord[];
   /** Each request for a turn, a sub-agent's too. One that got no reply has the same number as the next. */
@@ -177,7 +180,14 @@ export interface CallTrace extends Span, Attempts {
   sequence: { step: 'look-up' | 'hook' | 'approval' | 'hold' | 'lapsed'; at: string }[];
   /** Each time that hooks ran, with the build of the worker that ran them. */
   decisions: { decision: string; at: string; build: string | null }[];
-  approvals: (Question & { answer: ApprovalAnswer | null; answeredAt: string | null })[];
+  /** Each request. `endorsements` are the approvals that came before the answer that ended it. */
+  approvals: (Question & {
+    endorsements: (Person & { at: string })[];
+    answer: ApprovalAnswer | null;
+    answeredAt: string | null;
+  })[];
+  /** For a write whose outcome was to come later: by when, and when it did. */
+  later: { deadline: string; completedAt: string | null } | null;
   holds: (Claim & { receipt: Receipt; released: boolean })[];
   /** The key that the tool was given. Null for a call that was never cleared to run. */
   idempotencyKey: string | null;

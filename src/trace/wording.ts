@@ -2,7 +2,8 @@
 
 import { formatDuration } from '../basics/duration.js';
 import { asText } from '../basics/json.js';
-import type { HookRecord } from '../format/facts.js';
+import { describeAuthority } from '../core/calls/authority.js';
+import type { HookRecord, Person } from '../format/facts.js';
 import type { Resolution } from '../format/operations.js';
 import type { Usage } from '../format/terms.js';
 import type { TurnPart } from './outline.js';
@@ -102,21 +103,35 @@ export const isVetoed = ({ hooks }: { hooks: readonly HookRecord[] }): boolean =
 export const resolutionText = ({ happened, by, at }: Resolution): string =>
   `${happened ? 'happened' : 'did not happen'}, as found by ${by} at ${at}`;
 
+const personText = ({ by, roles = [] }: Person) => `${by}${roles.length > 0 ? ` (${roles.join(', ')})` : ''}`;
+
+function approvalText(approval: CallTrace['approvals'][number]): string {
+  const { rule, deadline, endorsements, answer, answeredAt } = approval;
+  const authority = describeAuthority(approval);
+  const by = answer && 'by' in answer ? ` by ${personText(answer)}` : '';
+  const edit = answer && 'args' in answer ? `, edited to ${JSON.stringify(answer.args)}` : '';
+  const end = answer
+    ? `${answer.outcome}${by} at ${answeredAt}${edit}`
+    : `unanswered, due by ${new Date(deadline).toISOString()}`;
+  const before = endorsements.map((each) => `approved by ${personText(each)} at ${each.at}`);
+  return `${rule}${authority ? `, for ${authority}` : ''}: ${[...before, end].join('; ')}`;
+}
+
 /** What happened to a call between its `pre` and `post` hooks, as labelled lines. */
 export function callEvents(call: CallTrace): [label: string, text: string][] {
   const lines: [string, string | null | false][] = [
-    ...call.approvals.map(({ rule, deadline, answer, answeredAt }): [string, string] => {
-      if (!answer) return ['approval', `${rule}: unanswered, due by ${new Date(deadline).toISOString()}`];
-      const by = 'by' in answer ? ` by ${answer.by}` : '';
-      const edit = 'args' in answer ? `, edited to ${JSON.stringify(answer.args)}` : '';
-      return ['approval', `${rule}: ${answer.outcome}${by} at ${answeredAt}${edit}`];
-    }),
+    ...call.approvals.map((approval): [string, string] => ['approval', approvalText(approval)]),
     ...call.holds.map(({ rule, key, amount, max, receipt, released }): [string, string] => {
       const detail = 'used' in receipt ? `${receipt.used} of ${max} used before` : receipt.error;
       return ['hold', `${rule} for ${key}: ${amount} ${receipt.outcome} (${detail})${released ? ', released' : ''}`];
     }),
     ...call.lapses.map((reason): [string, string] => ['lapsed', `${reason}, so it went back to the hooks`]),
     ['retried', call.attempt > 1 && `${count(call.attempt, 'attempt')}; last failure: ${call.lastFailure}`],
+    [
+      'later',
+      call.later &&
+        `its outcome ${call.later.completedAt ? `came at ${call.later.completedAt}` : `was due by ${call.later.deadline}`}`,
+    ],
     ['dispatched', call.dispatched && asText(call.dispatched.value)],
     ['error', call.error],
     ['reconciled', call.reconciled && 'its outcome was lost, and was then found by its key'],

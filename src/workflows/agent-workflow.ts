@@ -10,6 +10,7 @@ import { temporalPorts } from './ports.js';
 import { RunState } from './run-state.js';
 import { provideGlobals } from './sandbox/globals.js';
 import { Inbox } from './steps/idle.js';
+import { RequestList } from './steps/request-list.js';
 import { handedOver } from './steps/rollover.js';
 
 export type AgentWorkflow<T extends Tools, Context, Answer = unknown> = (
@@ -28,10 +29,13 @@ export function agentWorkflow<T extends Tools, Schema extends z.ZodType, Output 
   const workflow: AgentWorkflow<T, z.input<Schema>, z.output<Output>> = async (input) => {
     const run = new RunState(handedOver(input));
     const inbox = new Inbox(agent, input, run);
-    const ports = temporalPorts(agent, input, run, inbox);
-    markAsRun();
+    const requests = new RequestList(run);
+    const ports = temporalPorts(agent, input, run, inbox, requests);
+    markAsRun(input);
     // Cancelling is a decision like any other. It must not cut off a write, its hooks or the journal.
-    const ending = await CancellationScope.nonCancellable(() => drive(agent, ports).finally(() => inbox.close()));
+    const ending = await CancellationScope.nonCancellable(() =>
+      drive(agent, ports).finally(() => requests.flush()?.then(() => inbox.close()) ?? inbox.close()),
+    );
     return typedResult(finish(run, ending));
   };
   // `executeChild` takes the workflow's type from the function's name.

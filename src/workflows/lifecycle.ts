@@ -2,29 +2,43 @@ import { defineSearchAttributeKey } from '@temporalio/common';
 import {
   ApplicationFailure,
   CancelledFailure,
+  patched,
   upsertMemo,
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
+import { isObject, type JsonObject } from '../basics/json.js';
 import { expectIn } from '../core/calls/call.js';
-import { deferredCall } from '../core/calls/later.js';
+import { openCalls } from '../core/calls/later.js';
 import { callAt, type RunRecord } from '../core/record/record.js';
 import { progressOf, type RunResult, resultOf } from '../core/result.js';
 import type { Ending, Entry, Step } from '../format/facts.js';
-import { ATTRIBUTE, LABELS_MEMO, type Labels, MEMO, type RunMemo, type StoredEntry } from '../format/protocol.js';
+import {
+  ATTRIBUTE,
+  LABELS_MEMO,
+  type Labels,
+  MEMO,
+  OWNER_MEMO,
+  type RunMemo,
+  type StoredEntry,
+} from '../format/protocol.js';
 import type { RunState } from './run-state.js';
 
 export const setMemo = (memo: RunMemo): void => upsertMemo({ [MEMO]: memo });
 
-/** Our client sets the memo when it starts a run. A parent workflow or the Web UI does not. */
-export function markAsRun(): void {
-  if (!workflowInfo().memo?.[MEMO]) setMemo({});
+/** Our client sets the memos when it starts a run. A parent workflow or the Web UI does not. */
+export function markAsRun(input: unknown): void {
+  const { memo } = workflowInfo();
+  if (!memo?.[MEMO]) setMemo({});
+  const { user, tenant } = isObject(input) ? input : ({} as JsonObject);
+  // An earlier release refused such an input, and its history has no second change of the memo.
+  if ((user || tenant) && !memo?.[OWNER_MEMO] && patched('owners')) upsertMemo({ [OWNER_MEMO]: { user, tenant } });
 }
 
 function labelsOf(record: RunRecord, next?: Step): Labels {
   const isPaused = next?.step === 'awaitResume' && expectIn(callAt(record, next.call), 'lapsed', 'suspended').paused;
   // An execution that rolls over stays in Temporal's lists, and it is the next one that waits.
-  const isAsking = next?.step === 'ask' || (deferredCall(record) !== undefined && next?.step !== 'rollover');
+  const isAsking = openCalls(record, 'waiting').length > 0 && next?.step !== 'rollover';
   return {
     waiting: isAsking ? 'approval' : isPaused ? 'pause' : undefined,
     vetoed: record.vetoes.length > 0 ? 'yes' : undefined,

@@ -5,13 +5,14 @@ import type { Ports, StepPorts } from '../core/ports.js';
 import { perform } from '../core/ports.js';
 import { endTask, journal } from './journal.js';
 import type { RunState } from './run-state.js';
-import { Approvals } from './steps/ask.js';
+import { Answers } from './steps/ask.js';
 import { awaitResume, callTools } from './steps/dispatch.js';
 import type { Inbox } from './steps/idle.js';
 import { answerForLocks, confirm, lock, release, reserve, spend, unlock } from './steps/ledger.js';
 import { LookupCalls } from './steps/lookup.js';
 import { ModelCalls } from './steps/model.js';
 import { UnknownCalls } from './steps/report.js';
+import type { RequestList } from './steps/request-list.js';
 import { Rollovers } from './steps/rollover.js';
 
 const NO_RETRY =
@@ -19,12 +20,12 @@ const NO_RETRY =
   'and see the trace of its first attempt for what was done.';
 
 /** Temporal takes a stack trace for every promise in the sandbox, so the ports of a turn make few. */
-export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox: Inbox): Ports {
+export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox: Inbox, requests: RequestList): Ports {
   const model = new ModelCalls(run);
-  const approvals = new Approvals(agent, run);
+  const answers = new Answers(agent, run, requests, inbox);
   const unknowns = new UnknownCalls(run);
   const lookups = new LookupCalls(run);
-  const rollovers = new Rollovers(run, { inbox, approvals, unknowns, lookups });
+  const rollovers = new Rollovers(run, { inbox, requests, unknowns, lookups });
   answerForLocks(run);
   const steps: StepPorts = {
     model: (step) => model.turn(step),
@@ -32,7 +33,8 @@ export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox
     compact: (step) => model.compact(step),
     rollover: () => rollovers.rollOver(),
     lookup: () => lookups.fetch(),
-    ask: (step) => approvals.ask(step, () => inbox.hasMessage),
+    ask: (step) => answers.ask(step),
+    awaitOutcome: (step) => answers.ask(step),
     lock: (step) => lock(run, step),
     reserve: (step) => reserve(run, step),
     dispatch: (step) => callTools(run, step),
@@ -42,7 +44,7 @@ export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox
     unlock: (step) => unlock(run, step),
     confirm: (step) => confirm(run, step),
     spend: () => spend(run),
-    idle: ({ ms }) => inbox.wait(ms, approvals),
+    idle: ({ ms }) => inbox.wait(ms, answers),
     yield: endTask,
   };
   return {
@@ -61,13 +63,17 @@ export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox
         cancelled: run.cancelled,
         interrupts: () => run.interrupts,
         resolutions: unknowns.resolutions,
-        answer: approvals.answer,
+        arrivals: run.arrivals,
         history: { bytes, events },
         handover: (record) => rollovers.check(record),
         taskBytes: run.taskBytes,
       };
     },
     journal: (decide) => journal(run, decide),
-    perform: (step) => perform(steps, step),
+    perform(step) {
+      if (step.step !== 'ask') requests.update();
+      return perform(steps, step);
+    },
+    witness: (fact, before, after) => requests.witness(fact, before, after),
   };
 }

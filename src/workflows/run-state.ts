@@ -1,11 +1,12 @@
 import { CancellationScope, isCancellation, workflowInfo } from '@temporalio/workflow';
+import { stillWanted } from '../core/calls/arrivals.js';
 import { BLANK, callAt, type RunRecord } from '../core/record/record.js';
 import { unpack } from '../core/record/unpack.js';
 import { isInterrupted } from '../core/scopes/stopping.js';
-import type { Fact } from '../format/facts.js';
+import type { Arrival, Fact } from '../format/facts.js';
 import type { Handover } from '../format/handover.js';
 import { storedSize } from '../format/limits.js';
-import type { CallIdentity, StoredEntry } from '../format/protocol.js';
+import type { CallIdentity, StoredEntry, ToolInput } from '../format/protocol.js';
 import { Door } from './door.js';
 
 /** What the steps of one run share. */
@@ -18,11 +19,18 @@ export class RunState {
   private readonly root = CancellationScope.current();
   private cancellable = new CancellationScope();
   interrupts: number;
+  /** The answers and outcomes that have come. The loop takes each in when it can. */
+  arrivals: readonly Arrival[];
 
   /** `handed` is what the execution before this one left to it. */
   constructor(readonly handed: Handover | undefined) {
     this.record = handed ? unpack(handed.record) : BLANK;
     this.interrupts = this.record.interrupts;
+    this.arrivals = handed?.arrivals ?? [];
+  }
+
+  arrive(arrival: Arrival): void {
+    this.arrivals = [...stillWanted(this.record, this.arrivals), arrival];
   }
 
   get cancelled(): boolean {
@@ -71,6 +79,12 @@ export class RunState {
   /** Names this run for good: a reset keeps it, and the next run of a cron schedule has another. */
   get key(): string {
     return this.record.settings.runKey ?? workflowInfo().firstExecutionRunId;
+  }
+
+  /** What a tool's function is told, apart from which call it is for. */
+  get owner(): Pick<ToolInput, 'context' | 'user' | 'tenant'> {
+    const { context, user, tenant } = this.record.settings;
+    return { context, user, tenant };
   }
 
   identityOf(call: number): CallIdentity {

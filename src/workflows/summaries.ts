@@ -73,6 +73,12 @@ function describeFact(record: RunRecord, fact: Fact): string | undefined {
       return `ask about ${tool} by ${fact.question.rule}: ${fact.question.reason}`;
     case 'answered':
       return describeAnswer(fact.answer);
+    case 'endorsed':
+      return `${tool} approved by ${fact.by}, and needs more`;
+    case 'promised':
+      return `${tool} has begun, and its outcome comes later`;
+    case 'overdue':
+      return `${tool}: ${fact.error}`;
     case 'delegated':
       return `task for ${tool}`;
     case 'handedBack':
@@ -86,7 +92,7 @@ function describeFact(record: RunRecord, fact: Fact): string | undefined {
     case 'reconciled':
       return `${tool} was found to have happened`;
     case 'resolved':
-      return `${tool} did not happen, as found by ${fact.by}`;
+      return `${tool} did ${fact.happened ? '' : 'not '}happen, as found by ${fact.by}`;
     case 'threw':
       return status === 'unknown' ? `${tool} has an unknown outcome` : undefined;
     case 'refused':

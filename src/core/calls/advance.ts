@@ -10,8 +10,24 @@ import { expectIn, NOTHING } from './call.js';
 export type CallFact = Extract<Fact, { call: number }>;
 
 const baseOf = (call: CallRecord): CallBase => {
-  const { position, turn, id, publicId, tool, kind, args, masked, known, postscript, plan, clearings, lockings } = call;
-  return { position, turn, id, publicId, tool, kind, args, masked, known, postscript, plan, clearings, lockings };
+  const { position, turn, id, publicId, tool, kind, args, masked, known, postscript } = call;
+  const { plan, approvedBy, clearings, lockings } = call;
+  return {
+    position,
+    turn,
+    id,
+    publicId,
+    tool,
+    kind,
+    args,
+    masked,
+    known,
+    postscript,
+    plan,
+    approvedBy,
+    clearings,
+    lockings,
+  };
 };
 
 // Node 20 takes twenty times as long over `{ ...base, phase }` as over `{ phase, ...base }`: an object that begins
@@ -44,6 +60,12 @@ export function advance(call: CallRecord, fact: CallFact): CallRecord {
     }
     case 'answered':
       return answered(expectIn(call, 'waiting'), fact);
+    case 'endorsed':
+      return endorsedBy(expectIn(call, 'waiting'), fact.by);
+    case 'postponed': {
+      const judging = expectIn(call, 'judging');
+      return { ...judging, trial: { ...judging.trial, stage: 'postponed' } };
+    }
     case 'locking': {
       const judging = expectIn(call, 'judging');
       const locks = { claims: fact.locks, receipts: [] };
@@ -59,7 +81,19 @@ export function advance(call: CallRecord, fact: CallFact): CallRecord {
       // A retry renews the holds of the attempt before it.
       const clearings = call.clearings + (earlier ? 0 : 1);
       const holds = { claims: fact.claims ?? [], receipts: [] };
-      return { phase: 'cleared', ...judgedBy(judging, fact), plan: fact.plan, clearings, holds, locks, earlier };
+      // Before format 3 the fact did not say, and one person's approval was enough.
+      const last = judging.trial.approvals.at(-1)?.answer;
+      const approvedBy = fact.approvedBy ?? (last?.outcome === 'approved' ? [last.by] : undefined);
+      return {
+        phase: 'cleared',
+        ...judgedBy(judging, fact),
+        plan: fact.plan,
+        approvedBy,
+        clearings,
+        holds,
+        locks,
+        earlier,
+      };
     }
     case 'reserved': {
       const cleared = expectIn(call, 'cleared');
@@ -72,8 +106,24 @@ export function advance(call: CallRecord, fact: CallFact): CallRecord {
       const kept = held.phase === 'suspended' ? { locks: held.locks, earlier: held.earlier } : { locks: NOTHING };
       return { phase: 'judging', ...base, trial: held.trial, ...kept };
     }
-    case 'returned':
-      return returned(expectIn(call, 'running'), 'done', fact.result);
+    case 'returned': {
+      const running = expectIn(call, 'running');
+      const { trial, holds, locks } = running;
+      const { laterMs } = fact;
+      return laterMs
+        ? { phase: 'accepted', ...base, trial, holds, locks, laterMs }
+        : returned(running, 'done', fact.result);
+    }
+    case 'promised':
+      return promised(expectIn(call, 'accepted'), fact.deadline);
+    case 'completed': {
+      const open = expectIn(call, 'promised', 'lost', 'reported', 'unknown');
+      const late = { ...open, trial: { ...open.trial, stage: 'promised' } } as const;
+      const { outcome } = fact;
+      return 'error' in outcome ? returned(late, 'failed', outcome.error) : returned(late, 'done', outcome.result);
+    }
+    case 'overdue':
+      return lost(expectIn(call, 'promised'), fact.error);
     case 'threw': {
       const running = expectIn(call, 'running');
       return running.earlier || fact.status === 'unknown'
@@ -87,7 +137,8 @@ export function advance(call: CallRecord, fact: CallFact): CallRecord {
     case 'resolved': {
       const open = expectIn(call, 'lost', 'reported', 'unknown');
       if (open.phase !== 'unknown') return returned(open, 'failed', notices.NOT_HAPPENED);
-      return { ...over(base, 'failed', '', notices.NOT_HAPPENED), told: open.told, withheld: open.withheld };
+      const found = fact.happened ? over(base, 'done', '') : over(base, 'failed', '', notices.NOT_HAPPENED);
+      return { ...found, told: open.told, withheld: open.withheld };
     }
     case 'settled':
       // Format 1 put no unknown write on record.
@@ -132,6 +183,21 @@ function judgedBy(call: CallIn<'judging'>, fact: FactOf<'asked' | 'locking' | 'c
   return { trial: { ...call.trial, judgedAt: at, pinned }, ...baseOf(call), args, masked };
 }
 
+export const endorsedBy = (call: CallIn<'waiting'>, by: string): CallIn<'waiting'> => ({
+  ...call,
+  question: { ...call.question, approvedBy: [...(call.question.approvedBy ?? []), by] },
+});
+
+/** The call may act for that much longer, so its holds count that much longer. */
+function promised(call: CallIn<'accepted'>, deadline: number): CallIn<'promised'> {
+  const claims = call.holds.claims.map((claim) => ({
+    ...claim,
+    actsWithinMs: (claim.actsWithinMs ?? 0) + call.laterMs,
+  }));
+  const [trial, holds] = [{ ...call.trial, stage: 'promised' } as const, { ...call.holds, claims }];
+  return { phase: 'promised', ...baseOf(call), trial, holds, locks: call.locks, deadline };
+}
+
 function answered(call: CallIn<'waiting'>, fact: FactOf<'answered'>): CallIn<'judging'> {
   const { question, trial } = call;
   const { answer, older, known = call.known, postscript = call.postscript } = fact;
@@ -159,15 +225,22 @@ function lapsed(call: CallIn<'judging' | 'cleared' | 'running'>, fact: FactOf<'l
   return earlier ? { phase: 'suspended', ...held, earlier, locks: call.locks } : { phase: 'lapsed', ...held };
 }
 
-function returned(call: CallIn<'running' | 'lost' | 'reported'>, status: 'done' | 'failed', result: Json): CallRecord {
+function returned(
+  call: CallIn<'running' | 'promised' | 'lost' | 'reported' | 'unknown'>,
+  status: 'done' | 'failed',
+  result: Json,
+): CallRecord {
   const { trial, holds, locks } = call;
   return { phase: 'returned', ...baseOf(call), trial, holds, locks, status, result };
 }
 
 /** The holds of an earlier attempt join the call's own, so that a resolution frees them all. */
-export function lost(call: CallIn<'judging' | 'cleared' | 'running' | 'suspended'>, error: string): CallIn<'lost'> {
+export function lost(
+  call: CallIn<'judging' | 'cleared' | 'running' | 'accepted' | 'promised' | 'suspended'>,
+  error: string,
+): CallIn<'lost'> {
   const { claims, receipts } = 'holds' in call ? call.holds : NOTHING;
-  const holds = { claims: [...claims, ...(call.earlier ?? [])], receipts };
+  const holds = { claims: [...claims, ...(('earlier' in call && call.earlier) || [])], receipts };
   return { phase: 'lost', ...baseOf(call), trial: call.trial, holds, locks: call.locks, error };
 }
 

@@ -25,6 +25,7 @@ export interface CallBase {
   readonly postscript?: string | undefined;
   /** As it was last cleared. */
   readonly plan?: Plan | undefined;
+  readonly approvedBy?: readonly string[] | undefined;
   /** How often the call has been cleared, and sent for its locks. Ledgers know each time by an id of its own. */
   readonly clearings: number;
   readonly lockings: number;
@@ -52,6 +53,8 @@ export interface Trial {
   }[];
   /** Lapses that a pause caused are not counted. */
   readonly lapses: number;
+  /** Set once it was found to need no approval out of its turn, and then once its outcome was to come later. */
+  readonly stage?: 'postponed' | 'promised' | undefined;
 }
 
 /** What is taken from ledgers one by one. There is a receipt for each that has been asked for, in the same order. */
@@ -85,6 +88,9 @@ interface Phases {
   /** The hooks have allowed it, and it takes its holds. */
   cleared: OnTrial & Owning & Retrying & { readonly plan: Plan };
   running: OnTrial & Owning & Retrying & { readonly plan: Plan };
+  /** Its function has returned, and the outcome is to come later. The run has yet to fix the deadline. */
+  accepted: OnTrial & Owning & { readonly laterMs: number };
+  promised: OnTrial & Owning & { readonly deadline: number };
   /** It did not begin, so it holds nothing. It is judged again once a worker is free and no pause holds it. */
   lapsed: OnTrial & { readonly paused: boolean };
   /** As `lapsed`, but an attempt may have acted, so it keeps what it has. */
@@ -136,6 +142,8 @@ export function statusOf(call: CallRecord): CallStatus | 'pending' | 'waiting' |
     case 'waiting':
       return 'waiting';
     case 'running':
+    case 'accepted':
+    case 'promised':
     case 'delegated':
       return 'running';
     case 'lost':
@@ -151,7 +159,8 @@ export function statusOf(call: CallRecord): CallStatus | 'pending' | 'waiting' |
 /** Whether a write may have acted although no outcome is known, or would be if its run stopped now. */
 export const mayHaveActed = (call: CallRecord): boolean =>
   call.plan?.effect !== 'read' &&
-  (isIn(call, 'running', 'lost', 'reported', 'unknown') || ('earlier' in call && call.earlier !== undefined));
+  (isIn(call, 'running', 'accepted', 'promised', 'lost', 'reported', 'unknown') ||
+    ('earlier' in call && call.earlier !== undefined));
 
 /** A call's arguments as a chat page and a shared trace page may show them. */
 export const shownArgs = ({ args, masked = args }: CallRecord): Json => masked;

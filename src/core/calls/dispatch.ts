@@ -9,6 +9,7 @@ import { toolOf } from '../offered.js';
 import type { Move, Situation } from '../ports.js';
 import { withCall } from '../record/record.js';
 import type { CallIn, CallRecord } from './call.js';
+import { isOutOfTurn } from './line.js';
 import { BEGIN_MS, PREPARE_MS } from './timing.js';
 
 /** How old the first look-up behind a clearance may be. */
@@ -59,6 +60,7 @@ export function dispatch(input: JudgeInput, open: readonly CallRecord[], { histo
   if (
     neighbour?.phase === 'judging' &&
     tool?.effect === 'read' &&
+    !isOutOfTurn(input.record, neighbour) &&
     !secondLocal &&
     cleared.length * LIMITS.callBytes < room
   ) {

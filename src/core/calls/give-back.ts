@@ -11,6 +11,8 @@ export type GiveBack = Step<'release' | 'confirm' | 'unlock'>;
 export function givenBack(before: CallRecord, after: CallRecord): GiveBack[] {
   const { position: call } = before;
   const steps: GiveBack[] = [];
+  if (before.phase === 'accepted' && after.phase === 'promised')
+    steps.push({ step: 'confirm', call, claims: [...after.holds.claims], withinMs: before.laterMs });
   if ('holds' in before && !('holds' in after) && after.phase !== 'suspended') {
     const { claims, receipts } = before.holds;
     // A claim that got no answer may yet land.

@@ -2,12 +2,14 @@
 
 import { formatDuration } from '../../basics/duration.js';
 import { overBudget } from '../../budgets/amounts.js';
-import type { Claim, Receipt } from '../../format/facts.js';
+import type { Claim, LockTerms, Receipt } from '../../format/facts.js';
 import type { JudgeInput } from '../judge/chain.js';
 import { vetoCall } from '../judge/judge-call.js';
 import * as notices from '../notices.js';
 import type { Move } from '../ports.js';
+import type { RunRecord } from '../record/record.js';
 import type { CallIn } from './call.js';
+import { openCalls } from './later.js';
 
 /** Why a shared budget did not grant a claim. */
 const refusalOf = ({ amount, max, windowMs }: Claim, receipt: Receipt): string =>
@@ -29,6 +31,8 @@ export function takeHolds(input: JudgeInput, call: CallIn<'cleared'>): Move | un
 export function takeLocks(input: JudgeInput, call: CallIn<'judging'>): Move | undefined {
   for (const [index, lock] of call.locks.claims.entries()) {
     const receipt = call.locks.receipts[index];
+    // The run could not take in that call's outcome while it waited for the lock.
+    if (!receipt && holdsItself(input.record, lock)) return vetoCall(input, call, lock, notices.BEHIND_PROMISED);
     if (!receipt) return { step: 'lock', call: call.position, claim: lock };
     if (receipt.outcome === 'granted') continue;
     if (receipt.outcome === 'unanswered') return vetoCall(input, call, lock, notices.UNCHECKED);
@@ -36,3 +40,8 @@ export function takeLocks(input: JudgeInput, call: CallIn<'judging'>): Move | un
   }
   return undefined;
 }
+
+const holdsItself = (record: RunRecord, { rule, key }: LockTerms): boolean =>
+  openCalls(record, 'promised').some(({ locks }) =>
+    locks.claims.some((held) => held.rule === rule && held.key === key),
+  );

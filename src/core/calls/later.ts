@@ -1,43 +1,69 @@
 // The calls that settle later: the model has been told that each waits or may have happened, and is told its outcome
 // in a notice.
 
-import type { Fact, FactOf } from '../../format/facts.js';
+import type { Fact, Settings } from '../../format/facts.js';
 import type { LostCall } from '../../format/operations.js';
+import type { JudgeInput } from '../judge/chain.js';
 import * as notices from '../notices.js';
+import type { Situation } from '../ports.js';
 import type { RunRecord } from '../record/record.js';
 import { callAt } from '../record/record.js';
+import { isConversation } from '../scopes/scope.js';
 import { lost } from './advance.js';
-import type { CallIn, CallRecord } from './call.js';
+import type { CallIn, CallRecord, Phase } from './call.js';
 import { expectIn, isIn, statusOf } from './call.js';
 
-const laterCalls = (record: RunRecord): CallRecord[] => record.later.map((position) => callAt(record, position));
+/** The calls in one of these phases, whether they are in hand or settle later, oldest first. */
+export const openCalls = <const Name extends Phase>(record: RunRecord, ...phases: Name[]) =>
+  [...new Set([...record.later, ...record.inHand])]
+    .sort((a, b) => a - b)
+    .map((position) => callAt(record, position))
+    .filter((call) => isIn(call, ...phases));
 
-/** The call that waits for approval while the conversation goes on. */
-export const deferredCall = (record: RunRecord): CallIn<'waiting'> | undefined =>
-  laterCalls(record).find(
-    (call): call is CallIn<'waiting'> => call.phase === 'waiting' && !record.inHand.includes(call.position),
-  );
+/** Whether the run has gone on without this call, and must take it in hand again for anything to become of it. */
+export const isDeferred = ({ later, inHand }: RunRecord, position: number): boolean =>
+  later.includes(position) && !inHand.includes(position);
 
 /** The calls that the model must not make again, because they may have happened or still may. */
 export const unsettledTwins = (record: RunRecord, { position, tool }: CallRecord) =>
-  laterCalls(record)
-    .filter((call) => isIn(call, 'waiting', 'unknown'))
-    .filter((call) => call.tool === tool && call.position !== position);
+  openCalls(record, 'waiting', 'promised', 'unknown').filter(
+    (call) =>
+      call.tool === tool &&
+      call.position !== position &&
+      (call.phase === 'waiting' || isDeferred(record, call.position)),
+  );
 
-/** Takes in the first finding of an operator that the record does not have yet. */
-export function takeResolution({ calls }: RunRecord, resolutions: readonly FactOf<'resolved'>[]): Fact[] | undefined {
-  const resolution = resolutions.find(({ call }) => calls[call] && statusOf(calls[call]) === 'unknown');
+/** Takes in the first finding of an operator that the record does not have yet. An outcome that has come says more. */
+export function takeResolution({ calls }: RunRecord, { resolutions, arrivals }: Situation): Fact[] | undefined {
+  const resolution = resolutions.find(({ call: position, happened }) => {
+    const call = calls[position];
+    const isUnknown = call && (happened ? call.phase === 'unknown' : statusOf(call) === 'unknown');
+    return isUnknown && !arrivals.some((each) => each.type === 'completed' && each.call === position);
+  });
   return resolution && [resolution];
 }
 
+/** Fixes the deadline of an outcome. Somebody waits in a conversation, so its model is told at once. */
+export function promise({ record, now }: JudgeInput, { position, tool, laterMs }: CallIn<'accepted'>): Fact[] {
+  const told = isConversation(record) && { answer: notices.begun(tool) };
+  return [{ type: 'promised', call: position, deadline: now + laterMs, ...told }];
+}
+
 /** What is put on record of a call that `mayHaveActed`. `error` is for one whose run stopped while it was under way. */
-export function lostCall(firstRunId: string, given: CallRecord, at: number, error = notices.NO_OUTCOME): LostCall {
+export function lostCall(
+  firstRunId: string,
+  { user, tenant, context }: Settings,
+  given: CallRecord,
+  at: number,
+  error = notices.NO_OUTCOME,
+): LostCall {
   const call = isIn(given, 'lost', 'reported', 'unknown')
     ? given
-    : lost(expectIn(given, 'judging', 'cleared', 'running', 'suspended'), error);
+    : lost(expectIn(given, 'judging', 'cleared', 'running', 'accepted', 'promised', 'suspended'), error);
   const { position, tool, args, clearings: clearing, holds, locks } = call;
   return {
     ...{ firstRunId, call: position, tool, args, at, clearing, error: call.error || error, claims: [...holds.claims] },
+    ...{ user, tenant, context },
     ...(locks.claims.length > 0 && { locks: { claims: locks.claims, clearing: call.lockings } }),
   };
 }

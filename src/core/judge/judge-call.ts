@@ -5,12 +5,13 @@ import { type Json, same } from '../../basics/json.js';
 import type { Fact, Terms } from '../../format/facts.js';
 import { LIMITS } from '../../format/limits.js';
 import type { CallIn, CallRecord, Trial } from '../calls/call.js';
-import { deferredCall, unsettledTwins } from '../calls/later.js';
+import { openCalls, unsettledTwins } from '../calls/later.js';
 import * as notices from '../notices.js';
 import { toolOf } from '../offered.js';
 import type { RunRecord } from '../record/record.js';
 import { Chain, type JudgeInput } from './chain.js';
-import { claimsOf, locksOf, openQuestion } from './obligations.js';
+import type { OpenQuestion } from './obligations.js';
+import { approvalsOf, claimsOf, locksOf } from './obligations.js';
 import { settleArgs } from './settle-args.js';
 
 /** The name of the rules that every agent has. */
@@ -43,27 +44,46 @@ export function judgeCall(input: JudgeInput, call: CallIn<'judging'>): Fact[] {
   const wanted = chain.wanted(pin);
   if (wanted) return wanted;
   refuseIfRepeated(chain, record, call, args);
-  const open = chain.block ? undefined : openQuestion(trial, tool, proposal.value, args, outcomes);
+  const { open, approvedBy = [] } = chain.block ? {} : approvalsOf(trial, tool, proposal.value, args, outcomes);
   const plan = planOf(tool);
   const locks = locksOf(outcomes, plan);
   const needsOtherLocks = held.length > 0 && !same(locks, held);
   const differs = open || needsOtherLocks || !same(args, call.args);
   if (call.earlier && !chain.block && differs) chain.add(BUILT_IN, veto(notices.RETRY_DIFFERS));
-  else if (open && trial.approvals.length >= LIMITS.rounds) chain.add(open.rule, veto(notices.NEVER_AGREED));
-  else if (open && deferredCall(record)) chain.add(open.rule, veto(notices.ANOTHER_WAITING, { onVeto: open.onVeto }));
+  else if (open) refuseIfUnaskable(chain, record, trial, open);
   if (chain.block) return refuse(chain, call, args);
 
   const judged = { call: call.position, hooks: chain.records, args, at: chain.now, ...pin };
   if (open) {
     const { timeoutMs, ...about } = open;
-    const question = { number: record.questions + 1, ...about, deadline: input.now + timeoutMs };
+    const question = {
+      number: record.questions + 1,
+      ...about,
+      deadline: input.now + timeoutMs,
+      heard: record.conversation.length,
+    };
     return [{ type: 'asked', ...judged, question }];
   }
   if (needsOtherLocks)
     return [{ type: 'lapsed', call: call.position, reason: 'it now needs other locks than it holds' }];
   if (locks.length > held.length) return [{ type: 'locking', ...judged, locks }];
   const claims = claimsOf(outcomes, plan);
-  return [{ type: 'cleared', ...judged, plan, ...(claims.length > 0 && { claims }) }];
+  return [
+    {
+      type: 'cleared',
+      ...judged,
+      plan,
+      ...(claims.length > 0 && { claims }),
+      ...(approvedBy.length > 0 && { approvedBy }),
+    },
+  ];
+}
+
+function refuseIfUnaskable(chain: Chain, record: RunRecord, trial: Trial, { rule, from, onVeto }: OpenQuestion): void {
+  if (trial.approvals.length >= LIMITS.rounds) chain.add(rule, veto(notices.NEVER_AGREED));
+  else if (from === 'user' && !record.settings.user) chain.add(rule, veto(notices.NO_USER, { onVeto }));
+  else if (openCalls(record, 'waiting').length >= LIMITS.waitingCalls)
+    chain.add(rule, veto(notices.TOO_MANY_WAITING, { onVeto }));
 }
 
 function refuseIfDenied(chain: Chain, trial: Trial): void {
@@ -89,7 +109,11 @@ function refuseIfRepeated(chain: Chain, record: RunRecord, call: CallIn<'judging
     formsOf(other.trial, other.args).some((form) => forms.some((each) => same(each, form))),
   );
   if (twin?.phase === 'unknown') chain.add(BUILT_IN, veto(notices.MAY_HAVE_HAPPENED));
-  else if (twin) chain.add(BUILT_IN, veto(notices.ALREADY_WAITING, { onVeto: 'continue' }));
+  else if (twin)
+    chain.add(
+      BUILT_IN,
+      veto(twin.phase === 'waiting' ? notices.ALREADY_WAITING : notices.ALREADY_BEGUN, { onVeto: 'continue' }),
+    );
 }
 
 /** Vetoes a call in the name of a rule whose hold or lock was not granted. */

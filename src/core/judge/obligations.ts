@@ -5,40 +5,64 @@ import type { Tool } from '../../api/hook.js';
 import type { HookOutcome } from '../../api/run-hook.js';
 import { type Json, same } from '../../basics/json.js';
 import type { Claim, LockTerms, Plan, Question } from '../../format/facts.js';
+import type { Authority } from '../../format/terms.js';
+import { isSamePerson } from '../calls/authority.js';
 import type { Trial } from '../calls/call.js';
 import { actsWithin } from '../calls/timing.js';
 
 /** What each hook said of the settled arguments, by its name. */
 type Outcomes = ReadonlyMap<string, HookOutcome>;
-type OpenQuestion = Pick<Question, 'rule' | 'reason' | 'onVeto'> & { timeoutMs: number };
+export type OpenQuestion = Pick<Question, 'rule' | 'reason' | 'onVeto' | 'from' | 'count' | 'approvedBy'> & {
+  timeoutMs: number;
+};
+
+const termsOf = ({ from, count }: Authority): Authority => ({ ...(from && { from }), ...(count && { count }) });
 
 /**
- * The next thing to ask a person. An approval answers one rule, for one reason, about one set of arguments. Whoever
- * gave it is asked again if the hooks now arrive at other arguments, even at some that would need no approval.
+ * Who has approved these arguments, and the next thing to ask a person. An approval answers one rule, for one reason
+ * and one authority, about one set of arguments. Whoever gave it is asked again if the hooks now arrive at other
+ * arguments, even at some that would need no approval.
  */
-export function openQuestion(
+export function approvalsOf(
   trial: Trial,
   tool: Tool,
   proposal: Json,
   args: Json,
   outcomes: Outcomes,
-): OpenQuestion | undefined {
+): { approvedBy: string[]; open?: OpenQuestion } {
   // What a person saw or typed is compared as the schema reads it, with its defaults filled in.
   const isThis = (given: Json) => {
     const read = same(given, trial.proposed) ? { ok: true, value: proposal } : validateArgs(tool, given);
     return 'value' in read && same(read.value, args);
   };
-  const answered = trial.approvals.filter((given) => isThis(given.args)).map(({ question }) => question);
+  const lastEdit = trial.approvals.findLastIndex(({ answer }) => 'args' in answer);
+  const given = trial.approvals
+    .slice(Math.max(0, lastEdit))
+    .flatMap(({ question, answer, args }) =>
+      answer.outcome === 'approved' && isThis(args) ? { question, people: [...(answer.with ?? []), answer.by] } : [],
+    );
+  const approvedBy = given
+    .flatMap(({ people }) => people)
+    .filter((name, index, all) => all.findIndex((other) => isSamePerson(name, other)) === index);
 
   for (const [rule, outcome] of outcomes) {
     if (outcome.verdict !== 'ask') continue;
-    if (answered.some((question) => question.rule === rule && question.reason === outcome.reason)) continue;
-    return { rule, reason: outcome.reason, timeoutMs: outcome.timeoutMs, onVeto: outcome.onVeto };
+    const { reason, timeoutMs, onVeto, count = 1 } = outcome;
+    const isAnswer = ({ question }: (typeof given)[number]) =>
+      question.rule === rule && question.reason === reason && same(termsOf(question), termsOf(outcome));
+    const { people = [] } = given.findLast(isAnswer) ?? {};
+    if (people.length >= count) continue;
+    const soFar = people.length > 0 && { approvedBy: people };
+    return { approvedBy, open: { rule, reason, timeoutMs, onVeto, ...termsOf(outcome), ...soFar } };
   }
   const last = trial.approvals.at(-1);
-  if (!last || isThis(last.args)) return undefined;
-  const { rule, onVeto } = last.question;
-  return { rule, reason: 'the hooks changed the arguments that were approved', timeoutMs: last.timeoutMs, onVeto };
+  if (!last || isThis(last.args)) return { approvedBy };
+  const { question, timeoutMs } = last;
+  const reason = 'the hooks changed the arguments that were approved';
+  return {
+    approvedBy,
+    open: { rule: question.rule, reason, timeoutMs, onVeto: question.onVeto, ...termsOf(question) },
+  };
 }
 
 export const claimsOf = (outcomes: Outcomes, plan: Plan): Claim[] =>

@@ -63,7 +63,13 @@ function viewOf(agent: Agent, call: CallRecord): PastCall {
   const dropped = call.phase === 'over' ? call.dropped : undefined;
   const left = dropped ? { ...call, args: kept(call.args, dropped) } : call;
   const whole = deepFreeze(EFFECTS.has(status) || status === 'failed' ? argsView(agent, left) : left.args);
-  const about = { tool, args: dropped ? lacking(dropped, whole, tool) : whole, status, withheld };
+  const about = {
+    tool,
+    args: dropped ? lacking(dropped, whole, tool) : whole,
+    status,
+    withheld,
+    approvedBy: Object.freeze(call.approvedBy ?? []),
+  };
   const marked = dropped ? { ...about, abridged: true } : about;
   const view = summarised
     ? without<PastCall>('result', { ...marked, summarised: true }, `the result of an earlier call to ${tool}`)
@@ -106,6 +112,8 @@ export function runView(agent: Agent, record: RunRecord, now: number, fetchers: 
     },
     vetoes: deepFreeze(record.vetoes),
     usage: countedUsage(record),
+    user: record.settings.user,
+    tenant: record.settings.tenant,
     turn: record.turn,
     now,
     startedAt: record.settings.startedAt,

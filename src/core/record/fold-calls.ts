@@ -6,7 +6,7 @@ import type { CallRecord } from '../calls/call.js';
 import { isSettled } from '../calls/call.js';
 import { givenBack, isDoneBy } from '../calls/give-back.js';
 import * as notices from '../notices.js';
-import { beginScope, endScope } from '../scopes/scope.js';
+import { beginScope, endScope, isConversation } from '../scopes/scope.js';
 import { argsForModel } from '../transcript/known-args.js';
 import { Transcript } from '../transcript/transcript.js';
 import { sectionStart, withoutResults } from './fold-messages.js';
@@ -21,18 +21,20 @@ export function withCallFact(past: RunRecord, fact: CallFact): RunRecord {
   const giveBacks = [...past.giveBacks.filter((step) => !isDoneBy(fact, step)), ...givenBack(before, call)];
   const record = withScopes({ ...past, calls: past.calls.with(call.position, call), giveBacks }, call, fact);
   const isOlder = 'older' in fact;
-  if (fact.type === 'deferred') return tell(record, call, fact.answer + (call.postscript ?? ''), isOlder);
-  if (isSettled(call) && !isSettled(before)) return tell(record, call, call.told, isOlder);
-  if (before.phase !== 'unknown' || call.phase === 'unknown') return record;
+  const told = (text: string) =>
+    tell(record, call, text, isOlder, 'trial' in before && before.trial.stage === 'promised');
+  if ((fact.type === 'deferred' || fact.type === 'promised') && fact.answer)
+    return told(fact.answer + (call.postscript ?? ''));
+  if (isSettled(call) && !isSettled(before)) return told(call.told);
+  if (fact.type !== 'resolved' || before.phase !== 'unknown') return record;
   const resolved = { ...record, later: without(record.later, call.position) };
+  const notice = notices.resolved(call.tool, argsForModel(call), !!fact.happened);
   // The main agent knows of its sub-agents' unknown writes, and they are gone by now or will be.
-  return isOlder
-    ? resolved
-    : { ...resolved, transcript: record.transcript.notify(notices.resolved(call.tool, argsForModel(call))) };
+  return isOlder ? resolved : { ...resolved, transcript: record.transcript.notify(notice) };
 }
 
 /** Gives the model its answer to a call: as the call's result, or in a notice if it has had one. */
-function tell(past: RunRecord, call: CallRecord, text: string, isOlder: boolean): RunRecord {
+function tell(past: RunRecord, call: CallRecord, text: string, isOlder: boolean, hadBegun: boolean): RunRecord {
   const { position, tool } = call;
   const others = without(past.later, position);
   const record = {
@@ -41,7 +43,12 @@ function tell(past: RunRecord, call: CallRecord, text: string, isOlder: boolean)
     later: call.phase === 'over' ? others : [...others, position],
   };
   if (!past.later.includes(position)) return withTranscript(record, (transcript) => transcript.answer(position, text));
-  const notice = notices.decided(tool, argsForModel(isOlder ? { known: call.args, args: call.args } : call), text);
+  const notice = notices.decided(
+    tool,
+    argsForModel(isOlder ? { known: call.args, args: call.args } : call),
+    text,
+    hadBegun,
+  );
   const told = { ...record, transcript: record.transcript.notify(notice) };
   return call.phase === 'over' ? withCall(told, { ...call, notice }) : told;
 }
@@ -56,10 +63,20 @@ function withScopes(record: RunRecord, { position }: CallRecord, fact: CallFact)
         ...record,
         exchange: endScope(exchange, { ended: 'waiting', reason: 'a call is waiting for approval' }),
       };
+    case 'endorsed':
+      return { ...record, endorsements: record.endorsements + 1 };
     case 'answered':
+    case 'completed':
+    case 'overdue': {
       if (record.inHand.includes(position)) return record;
-      // A deferred call is taken in hand again, to be judged as the run stands now.
-      return { ...record, inHand: [position], exchange: { number: exchange.number, ...beginScope(record) } };
+      // A deferred call is taken in hand again. If its conversation was idle, the model gets to tell of it.
+      const begins = exchange.outcome && isConversation(record) && !record.run.outcome;
+      return {
+        ...record,
+        inHand: [position],
+        exchange: begins ? { number: exchange.number, ...beginScope(record) } : exchange,
+      };
+    }
     case 'concluded': {
       const text = JSON.stringify(fact.object);
       const conversation = [...record.conversation, { role: 'assistant', text } as const];

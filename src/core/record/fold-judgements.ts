@@ -8,7 +8,7 @@ import { callAt, lookupOf, withCall } from './record.js';
 import { withUsage } from './usage.js';
 
 const ENDS_JUDGEMENT = new Set(['screened', 'reviewed', 'refused', 'settled', 'concluded']);
-const JUDGED_AGAIN = new Set(['asked', 'locking', 'lapsed', 'returned', 'threw']);
+const JUDGED_AGAIN = new Set(['asked', 'postponed', 'locking', 'lapsed', 'returned', 'threw']);
 
 /** Keeps a fact's vetoes, and drops the look-ups that it makes stale. */
 export function withJudgement(record: RunRecord, fact: Fact): RunRecord {

@@ -5,6 +5,7 @@ import type { FactOf, Replied } from '../../format/facts.js';
 import { newCall } from '../calls/advance.js';
 import type { CallRecord } from '../calls/call.js';
 import { isSettled } from '../calls/call.js';
+import { openCalls } from '../calls/later.js';
 import type { Scope } from '../scopes/scope.js';
 import { answerOf, endScope } from '../scopes/scope.js';
 import type { SectionStart } from '../transcript/transcript.js';
@@ -92,9 +93,15 @@ export function withSummary(past: RunRecord, fact: FactOf<'compacted'>): RunReco
   const { task } = record;
   const isStillTold = (call: CallRecord) =>
     call.phase === 'over' && call.notice && record.transcript.messages.some(({ content }) => content === call.notice);
+  // A call that waits is judged again when it is answered, and the hooks then need what they first judged it on.
+  const latest = openCalls(record, 'waiting').at(-1);
+  const heard = Math.max(0, ...openCalls(record, 'waiting').map(({ question }) => question.heard ?? 0));
   const isOld = (call: CallRecord) =>
-    call.position >= (task?.afterCalls ?? 0) && call.position < first.calls && !isStillTold(call);
-  const isOldText = (position: number) => !task && position < first.said && position !== prompt?.said;
+    call.position >= Math.max(task?.afterCalls ?? 0, latest?.position ?? 0) &&
+    call.position < first.calls &&
+    !isStillTold(call);
+  const isOldText = (position: number) =>
+    !task && position >= heard && position < first.said && position !== prompt?.said;
   return {
     ...record,
     calls: withoutResults(record, isOld),

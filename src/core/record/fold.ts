@@ -1,4 +1,4 @@
-import type { Entry, Fact, FactOf, Step } from '../../format/facts.js';
+import type { Entry, Fact, FactOf, Sender, Step } from '../../format/facts.js';
 import { dispatched } from '../calls/advance.js';
 import * as notices from '../notices.js';
 import { beginScope, endScope, scopeOf } from '../scopes/scope.js';
@@ -26,7 +26,7 @@ export function fold(past: RunRecord, fact: Fact): RunRecord {
     case 'recalled':
       return admit({ ...record, unscreened: fact.messages.map((message) => ({ ...message, recalled: true })) });
     case 'said': {
-      const begun = withNewExchange(record);
+      const begun = withNewExchange(withSender(record, fact));
       const message = { role: 'user', text: fact.text, attachments: fact.attachments } as const;
       return fact.unscreened ? { ...begun, unscreened: [...record.unscreened, message] } : hear(begun, message);
     }
@@ -91,6 +91,14 @@ const withNewExchange = (record: RunRecord): RunRecord => ({
   exchange: { number: record.exchange.number + 1, ...beginScope(record) },
   refusal: null,
 });
+
+function withSender(record: RunRecord, { user, context }: Sender): RunRecord {
+  if (user === undefined && context === undefined) return record;
+  return {
+    ...record,
+    settings: { ...record.settings, ...(user && { user }), ...(context !== undefined && { context }) },
+  };
+}
 
 function withEnding(record: RunRecord, fact: FactOf<'closing'>): RunRecord {
   const [scope, { ending }] = [scopeOf(fact), fact];

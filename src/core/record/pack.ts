@@ -51,8 +51,8 @@ export function pack(record: RunRecord): HandedRecord {
   const [shapes, vetoes] = [new Table<CallShape>(), new Table<VetoRecord>()];
 
   function packFinished(call: CallIn<'over'>): HandedFinishedCall {
-    const { tool, kind, status, withheld, summarised, plan, dropped, notice } = call;
-    const shape = shapes.add({ tool, kind, status, withheld, summarised, plan, dropped });
+    const { tool, kind, status, withheld, summarised, plan, approvedBy, dropped, notice } = call;
+    const shape = shapes.add({ tool, kind, status, withheld, summarised, plan, approvedBy, dropped });
     const [args, written] = [kept(call.args, dropped), kept(call.known, dropped)];
     const result = call.result === null ? null : bodyOf(call.result);
     const known = same(written, args) ? null : { value: argsForModel({ known: written, args }).value };
@@ -62,6 +62,7 @@ export function pack(record: RunRecord): HandedRecord {
 
   return {
     ...{ settings, turn, questions, interrupts, revisions, usage, inHand, later, lookups },
+    endorsements: record.endorsements,
     execution: { number: record.execution.number },
     metering: { unbooked, offset, longestReply, number, held },
     exchange: { ...packScope(exchange), number: exchange.number },
@@ -79,8 +80,8 @@ export function pack(record: RunRecord): HandedRecord {
 }
 
 function packOpen(given: CallRecord): HandedOpenCall {
-  const call = expectIn(given, 'judging', 'waiting', 'delegated', 'unknown');
-  const { turn, id, publicId, tool, kind, args, masked, postscript, plan, clearings, lockings } = call;
+  const call = expectIn(given, 'judging', 'waiting', 'promised', 'delegated', 'unknown');
+  const { turn, id, publicId, tool, kind, args, masked, postscript, plan, approvedBy, clearings, lockings } = call;
   const unlessArgs = (value: Json) => (same(value, args) ? undefined : value);
   const base = {
     turn,
@@ -93,11 +94,12 @@ function packOpen(given: CallRecord): HandedOpenCall {
     known: unlessArgs(call.known),
     postscript,
     plan,
+    approvedBy,
     clearings,
     lockings,
   };
   if (call.phase === 'delegated') return { ...base, phase: call.phase };
-  const { written, proposed, pinned, malformed, askedAt, judgedAt, approvals, lapses } = call.trial;
+  const { written, proposed, pinned, malformed, askedAt, judgedAt, approvals, lapses, stage } = call.trial;
   const trial = {
     written: unlessArgs(written),
     proposed: unlessArgs(proposed),
@@ -107,9 +109,12 @@ function packOpen(given: CallRecord): HandedOpenCall {
     judgedAt,
     approvals,
     lapses,
+    stage,
   };
   if (call.phase === 'judging') return { ...base, phase: call.phase, trial };
   if (call.phase === 'waiting') return { ...base, phase: call.phase, trial, question: call.question };
+  if (call.phase === 'promised')
+    return { ...base, phase: call.phase, trial, deadline: call.deadline, holds: call.holds, locks: call.locks };
   const { phase, error, result, withheld, summarised, holds, locks } = call;
   return { ...base, phase, trial, error, result, withheld, summarised, holds, locks };
 }

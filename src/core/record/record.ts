@@ -70,6 +70,7 @@ export interface RunRecord extends Scopes {
 
   readonly turn: number;
   readonly questions: number;
+  readonly endorsements: number;
   readonly interrupts: number;
   readonly vetoes: readonly VetoRecord[];
   readonly usage: Usage;
@@ -98,6 +99,7 @@ export const BLANK: RunRecord = {
   lookups: [],
   turn: 0,
   questions: 0,
+  endorsements: 0,
   interrupts: 0,
   vetoes: [],
   usage: NO_USAGE,
@@ -141,8 +143,8 @@ export function withTranscript(record: RunRecord, change: (transcript: Transcrip
 }
 
 /** The approvals, messages and interrupts so far. Each takes one of Temporal's updates. */
-export const updatesOf = ({ questions, exchange, interrupts }: RunRecord): number =>
-  questions + exchange.number + interrupts;
+export const updatesOf = ({ questions, endorsements, exchange, interrupts }: RunRecord): number =>
+  questions + endorsements + exchange.number + interrupts;
 
 /** Whether a hook is waiting for a look-up. */
 export const wantsLookup = ({ lookups }: RunRecord): boolean => lookups.some(({ finding }) => !finding);

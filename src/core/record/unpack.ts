@@ -36,6 +36,7 @@ export function unpack(handed: HandedRecord): RunRecord {
   return {
     ...BLANK,
     ...{ settings, turn, questions, interrupts, revisions, exchange, inHand, later, lookups },
+    endorsements: handed.endorsements ?? 0,
     usage: Object.freeze(handed.usage),
     execution: { ...BLANK.execution, number: handed.execution.number },
     metering: { ...BLANK.metering, ...handed.metering },
@@ -59,5 +60,5 @@ function unpackOpen(call: HandedOpenCall, position: number): CallRecord {
   const { written = args, proposed = args } = call.trial;
   const open = { position, known, trial: { ...call.trial, written, proposed } };
   if (call.phase === 'judging') return { ...call, ...open, locks: NOTHING };
-  return call.phase === 'waiting' ? { ...call, ...open } : { ...call, ...open, told: '' };
+  return call.phase === 'unknown' ? { ...call, ...open, told: '' } : { ...call, ...open };
 }

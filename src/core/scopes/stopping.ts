@@ -4,7 +4,7 @@ import type { Ending, Fact } from '../../format/facts.js';
 import { LIMITS } from '../../format/limits.js';
 import type { CallRecord } from '../calls/call.js';
 import { isIn } from '../calls/call.js';
-import { deferredCall } from '../calls/later.js';
+import { openCalls } from '../calls/later.js';
 import * as notices from '../notices.js';
 import type { Situation } from '../ports.js';
 import type { RunRecord } from '../record/record.js';
@@ -38,18 +38,18 @@ export const isInterrupted = (record: RunRecord, interrupts: number): boolean =>
   interrupts > record.interrupts && !hasApprovedCall(record);
 
 /**
- * Skips the calls of a scope that has ended. A deferred call belongs to the run, and so outlives every exchange and
- * interrupt. An `answer` that has come for it is put on record first.
+ * Gives up the calls of a scope that has ended. A deferred call belongs to the run, and so outlives every exchange and
+ * interrupt.
  */
-export function skipUnfinished(record: RunRecord, answer: Fact | undefined): Fact[] | undefined {
+export function skipUnfinished(record: RunRecord): Fact[] | undefined {
   const scope = endedScope(record);
   if (!scope) return undefined;
-  const skip = ({ position, tool }: CallRecord): Fact => ({
-    ...{ type: 'refused', call: position, hooks: [], status: 'skipped' },
-    answer: notices.skipped(tool, scope),
-  });
+  const giveUp = ({ phase, position: call, tool }: CallRecord): Fact =>
+    phase === 'promised'
+      ? { type: 'overdue', call, error: notices.ENDED_FIRST }
+      : { type: 'refused', call, hooks: [], status: 'skipped', answer: notices.skipped(tool, scope) };
   const open = callsInHand(record);
-  if (open.length > 0) return open.map(skip);
-  const deferred = scope === 'run' && !record.task ? deferredCall(record) : undefined;
-  return deferred && [answer ?? skip(deferred)];
+  if (open.length > 0) return open.map(giveUp);
+  const [deferred] = scope === 'run' && !record.task ? openCalls(record, 'waiting', 'promised') : [];
+  return deferred && [giveUp(deferred)];
 }

@@ -38,7 +38,7 @@ export function handBack({ agent, record }: JudgeInput): Fact[] | undefined {
   const about = { type: 'handedBack', call: task.call, ...(summarised.length > 0 && { summarised }) } as const;
   const calls = record.calls.slice(task.afterCalls);
   if (outcome.ended === 'answered') {
-    const unknown = listWrites(calls.filter(({ phase }) => phase === 'unknown'));
+    const unknown = listWrites(calls.filter(({ phase }) => phase === 'unknown' || phase === 'promised'));
     return [{ ...about, ended: 'no_tool_calls', answer: [outcome.text, ...unknown].join('\n') }];
   }
   const ended = outcome.ended === 'waiting' ? 'interrupted' : outcome.ended;

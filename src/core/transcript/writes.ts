@@ -33,6 +33,7 @@ export function listWrites(calls: readonly CallRecord[]): string[] {
     ),
     ...under(notices.WRITES.done, done.slice(-LISTED).map(describe)),
     ...under(notices.WRITES.unknown, inStatus('unknown')),
+    ...under(notices.WRITES.running, own.filter(({ phase }) => phase === 'promised').map(describe)),
     ...under(notices.WRITES.waiting, inStatus('waiting')),
   ];
 }

@@ -21,6 +21,8 @@ export const EDITED = 'A message that was sent cannot be edited. Send a new one.
 const UNAVAILABLE = 'The chat is not available right now. Try again in a moment.';
 
 const BY_CODE: Record<UsageCode, [status: number, text: string]> = {
+  forbidden: [403, 'You may not do that.'],
+  stale: [409, 'The request has changed.'],
   not_found: [404, 'There is no such chat.'],
   other_context: [409, 'This chat was begun under other settings. Begin a new one.'],
   closed: [410, 'This chat is closed. Begin a new one.'],

@@ -37,7 +37,7 @@ const ERRORS = {
 /** The run records these as vetoes, but no rule of the agent's forbade the call. */
 const CAUSES = new Map<string, ChatRefusal['cause']>([
   [notices.ALREADY_WAITING, 'already_waiting'],
-  [notices.ANOTHER_WAITING, 'another_waiting'],
+  [notices.TOO_MANY_WAITING, 'another_waiting'],
   [notices.MAY_HAVE_HAPPENED, 'may_have_happened'],
   [notices.RETRY_DIFFERS, 'may_have_happened'],
   [notices.NEVER_BEGAN, 'never_began'],

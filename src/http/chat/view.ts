@@ -6,7 +6,7 @@ import type { DetailEvent, RunEvent } from '../../client/events.js';
 import { eventsIn } from '../../client/events.js';
 import type { CallRecord } from '../../core/calls/call.js';
 import { shownArgs, statusAtClose } from '../../core/calls/call.js';
-import { deferredCall } from '../../core/calls/later.js';
+import { openCalls } from '../../core/calls/later.js';
 import { callAt, type RunRecord } from '../../core/record/record.js';
 import type { StoryItem, StoryItemOf } from '../../history/story.js';
 import { digestOf, type Exchange, messagesOf, newExchange } from './exchange.js';
@@ -105,7 +105,7 @@ export class ChatView {
     for (const [index, { role, text }] of kept.entries()) {
       this.recalled.push({ id: `recalled-${index + 1}`, role, parts: [{ type: 'text', text }] });
     }
-    const waiting = deferredCall(record);
+    const waiting = openCalls(record, 'waiting')[0];
     this.messageId = `message-${exchange.number}`;
     const present = newExchange(exchange.number, replyId(this.messageId));
     if (waiting || !exchange.outcome) this.exchanges.push(present);
@@ -176,6 +176,8 @@ export class ChatView {
         break;
       // The other events of a reply say all that a page shows of these.
       case 'message':
+      case 'answer_taken':
+      case 'call_promised':
       case 'turn':
       case 'answer':
       case 'stalled':

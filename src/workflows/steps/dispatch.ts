@@ -63,7 +63,8 @@ export function startTool(
   { effect, timeoutMs, attempts, local }: Plan,
   beginWithinMs?: number,
 ): Promise<Returned> {
-  const input: ToolInput = { ...identity, effect, timeoutMs, context: run.record.settings.context };
+  const { approvedBy } = run.record.calls[identity.call] ?? {};
+  const input: ToolInput = { effect, timeoutMs, ...identity, ...run.owner, approvedBy };
   const options = {
     startToCloseTimeout: timeoutMs + REPORTING_MS,
     retry: { maximumAttempts: attempts, initialInterval: RETRY_MS.first, maximumInterval: RETRY_MS.longest },

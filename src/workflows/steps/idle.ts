@@ -7,23 +7,25 @@ import {
   defineUpdate,
   patched,
   setHandler,
+  upsertMemo,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Agent } from '../../api/define-agent.js';
 import { UsageError } from '../../basics/errors.js';
+import type { Json } from '../../basics/json.js';
 import { isObject, same } from '../../basics/json.js';
-import { deferredCall } from '../../core/calls/later.js';
-import { checkContext, checkMessage, said, saidAgain } from '../../core/input.js';
+import { checkContext, checkMessage, checkSender, said, saidAgain } from '../../core/input.js';
 import type { ChatResult } from '../../core/result.js';
 import { closing } from '../../core/scopes/scope.js';
-import type { Fact, FactOf } from '../../format/facts.js';
+import type { Fact, FactOf, Sender } from '../../format/facts.js';
 import type { Handover } from '../../format/handover.js';
 import { LIMITS, storedSize } from '../../format/limits.js';
-import { CHAT, type ExpectedChat, NOTHING_TO_INTERRUPT, REPEATED, UPDATE } from '../../format/protocol.js';
+import { CHAT, type ExpectedChat, NOTHING_TO_INTERRUPT, OWNER_MEMO, REPEATED, UPDATE } from '../../format/protocol.js';
+import type { Owner } from '../../format/terms.js';
 import { Exchanges } from '../exchanges.js';
 import type { RunState } from '../run-state.js';
 import { validator } from '../validator.js';
-import type { Approvals } from './ask.js';
+import type { Answers } from './ask.js';
 
 /** Temporal allows ten updates in flight, and approvals need some. Further senders wait by reading history. */
 const WAITING_SENDERS = 5;
@@ -39,7 +41,7 @@ export class Inbox {
   private senders = 0;
   private isIdle = false;
   /** A message can arrive before the first entry is stored, so the run's input is read directly. */
-  private readonly input: { chat?: unknown; idle?: unknown; context?: unknown };
+  private readonly input: { chat?: unknown; idle?: unknown; context?: unknown; user?: unknown };
 
   constructor(
     private readonly agent: Agent,
@@ -47,7 +49,11 @@ export class Inbox {
     private readonly run: RunState,
   ) {
     const handed = run.handed?.inbox;
-    this.input = handed ? { idle: run.record.settings.idleMs, context: handed.context } : isObject(input) ? input : {};
+    this.input = handed
+      ? { idle: run.record.settings.idleMs, context: handed.context, user: handed.user }
+      : isObject(input)
+        ? { ...input }
+        : {};
     this.waiting = handed?.waiting ?? [];
     this.exchanges = new Exchanges(handed);
     if (handed) this.lastEnded = run.record.exchange.number - 1;
@@ -77,20 +83,24 @@ export class Inbox {
     return this.waiting.length > 0;
   }
 
-  /** Waits for the next message. While a request for approval is open, that can end the wait too, and idleness cannot. */
-  async wait(idleMs: number, approvals: Approvals): Promise<Fact[]> {
+  /** How many messages the run has taken. */
+  get count(): number {
+    return this.exchanges.count;
+  }
+
+  /** Waits for the next message. While a call waits for an answer or an outcome, those end the wait too, and idleness cannot. */
+  async wait(idleMs: number, answers: Answers): Promise<Fact[]> {
     const { record } = this.run;
     this.exchanges.end(record);
     this.lastEnded = record.exchange.number;
-    approvals.closeIfWithdrawn();
-
     this.isIdle = true;
-    const answered = deferredCall(record) && (await approvals.wait(() => this.hasMessage));
-    this.isIdle = !answered;
-    if (answered) return answered;
+    const late = await answers.whileIdle();
+    this.isIdle = !late;
+    if (late) return late;
     const facts = await this.run.untilCancelled(async () => {
-      await condition(() => this.hasMessage, idleMs, { summary: 'wait for a message' });
+      await condition(() => this.hasMessage || answers.hasNews, idleMs, { summary: 'wait for a message' });
       // Looked at again, since a message can arrive together with the timeout.
+      if (!this.hasMessage && answers.hasNews) return [];
       return [this.waiting.shift() ?? closing('run', { ended: 'no_tool_calls' })];
     });
     this.isIdle = false;
@@ -105,7 +115,7 @@ export class Inbox {
   }
 
   handOver(): Handover['inbox'] {
-    return { waiting: this.waiting, context: this.input.context, ...this.exchanges.handOver() };
+    return { waiting: this.waiting, context: this.input.context, user: this.user, ...this.exchanges.handOver() };
   }
 
   private take(given: unknown, expected?: ExpectedChat): number {
@@ -114,8 +124,25 @@ export class Inbox {
     const known = this.exchanges.numberOf(message.messageId);
     const again = known && this.retryOf(known, said(message));
     if (known && !(again && patched(RETRIES))) return known;
-    this.waiting.push(again || said(message));
+    this.waiting.push(again || { ...said(message), ...this.changesBy(expected) });
     return this.exchanges.add(message.messageId);
+  }
+
+  private get user(): string | undefined {
+    return typeof this.input.user === 'string' ? this.input.user : undefined;
+  }
+
+  /** A run with no user takes on the first that writes to it, and its user can bring a new context. */
+  private changesBy({ user, context }: Partial<ExpectedChat> = {}): Sender {
+    if (!user) return {};
+    if (!this.user) {
+      this.input.user = user;
+      upsertMemo({ [OWNER_MEMO]: { user, tenant: this.run.record.settings.tenant } satisfies Owner });
+      return { user };
+    }
+    if (context === undefined || same(context, this.input.context)) return {};
+    this.input.context = context;
+    return { context: context as Json };
   }
 
   /** What a repeated message adds, if anything. Only the latest is tried again, since the model reads on from there. */
@@ -159,14 +186,17 @@ export class Inbox {
     }
   }
 
-  private checkExpected({ agent, context }: ExpectedChat): void {
+  private checkExpected({ agent, context, user }: ExpectedChat): void {
     const { workflowId, workflowType } = workflowInfo();
     if (agent !== workflowType || !this.input.idle) {
       throw new UsageError(`The id ${workflowId} belongs to a run that is no chat with ${agent}. Choose another.`);
     }
+    checkSender(user, context);
+    if (user && this.user && user !== this.user)
+      throw new UsageError('The conversation belongs to another user.', { code: 'forbidden' });
     if (context === undefined || same(context, this.input.context)) return;
-    if (same(checkContext(this.agent, context), this.run.record.settings.context)) return;
-    throw new UsageError('The conversation was begun with another context, which cannot change.', {
+    if (same(checkContext(this.agent, context), this.run.record.settings.context) || (user && this.user)) return;
+    throw new UsageError('The conversation was begun with another context, which only its `user` can change.', {
       code: 'other_context',
     });
   }

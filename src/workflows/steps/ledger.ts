@@ -76,8 +76,8 @@ export async function release(run: RunState, { call, claims }: Step<'release'>):
   return [{ type: 'released', call, ...(await tell(run, 'release', holdOf(run, call), claims)) }];
 }
 
-export async function confirm(run: RunState, { call, claims }: Step<'confirm'>): Promise<Fact[]> {
-  await tell(run, 'confirm', holdOf(run, call), claims);
+export async function confirm(run: RunState, { call, claims, withinMs }: Step<'confirm'>): Promise<Fact[]> {
+  await tell(run, 'confirm', { withinMs, ...holdOf(run, call) }, claims);
   return [{ type: 'confirmed', call }];
 }
 

@@ -1,4 +1,5 @@
 import { allHandlersFinished, condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
+import { stillWanted } from '../../core/calls/arrivals.js';
 import type { Situation } from '../../core/ports.js';
 import { pack } from '../../core/record/pack.js';
 import type { RunRecord } from '../../core/record/record.js';
@@ -10,10 +11,10 @@ import { handoverIn } from '../../format/read-handover.js';
 import { FORMAT } from '../../format/versions.js';
 import { labelsToHandOver } from '../lifecycle.js';
 import type { RunState } from '../run-state.js';
-import type { Approvals } from './ask.js';
 import type { Inbox } from './idle.js';
 import type { LookupCalls } from './lookup.js';
 import type { UnknownCalls } from './report.js';
+import type { RequestList } from './request-list.js';
 
 /** What this execution was handed, if it goes on from another. No caller can start a run with a record of their own. */
 export function handedOver(input: unknown): Handover | undefined {
@@ -25,12 +26,12 @@ export function handedOver(input: unknown): Handover | undefined {
 export class Rollovers {
   constructor(
     private readonly run: RunState,
-    private readonly parts: { inbox: Inbox; approvals: Approvals; unknowns: UnknownCalls; lookups: LookupCalls },
+    private readonly parts: { inbox: Inbox; requests: RequestList; unknowns: UnknownCalls; lookups: LookupCalls },
   ) {}
 
   check(record: RunRecord): ReturnType<Situation['handover']> {
     // Temporal would give the input of the new execution to every later firing, and it drops an unfinished activity.
-    if (workflowInfo().cronSchedule || this.parts.approvals.isNotifying) return 'not now';
+    if (workflowInfo().cronSchedule || this.parts.requests.isNotifying) return 'not now';
     return storedSize(this.handover(record)) <= LIMITS.carriedBytes ? 'fits' : 'too large';
   }
 
@@ -42,7 +43,7 @@ export class Rollovers {
     const { record, halted } = this.run;
     // A cancel or large messages can have come while the decision was being stored. The loop then decides again.
     if (halted || storedSize(this.handover(record)) > LIMITS.storedResultBytes) return [];
-    this.parts.approvals.closeIfWithdrawn();
+    this.parts.requests.dropWithdrawn();
     await (this.parts.inbox.close() ?? condition(allHandlersFinished));
     const labelled = labelsToHandOver(this.run);
     const memo = { ...labelled.memo, [ROLLOVER_MEMO]: { startedAt: record.settings.startedAt } };
@@ -50,12 +51,12 @@ export class Rollovers {
   }
 
   private handover(record: RunRecord): Handover {
-    const { inbox, approvals, unknowns, lookups } = this.parts;
+    const { inbox, unknowns, lookups } = this.parts;
     return {
       format: FORMAT,
       record: pack(record),
       inbox: inbox.handOver(),
-      answer: approvals.answer,
+      arrivals: stillWanted(record, this.run.arrivals),
       resolutions: unknowns.resolutions.filter(({ call }) => record.later.includes(call)),
       reads: lookups.reads,
     };
