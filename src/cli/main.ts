@@ -11,10 +11,12 @@ import {
   json,
   jsonOption,
   positiveInteger,
+  roleOption,
   wholeNumber,
   withModel,
   withRun,
   withServer,
+  withTenant,
   withWorker,
 } from './options.js';
 import { colors, EXIT, tell } from './output.js';
@@ -51,7 +53,7 @@ command('demo', 'run both veto scenarios, with their traces', withModel, withSer
   'loop-veto-demo.html',
 );
 command('init <dir>', 'make an agent folder that runs as it is');
-command('run <dir> <prompt>', 'a server if needed, a worker and one run', withRun, withModel, withWorker, withServer);
+command('run <dir> <prompt>', 'a server if needed, a worker and one run', withRun, withModel, withWorker, withTenant);
 command(
   'dev <dir...>',
   'a server with its Web UI, a worker and the console; stays up',
@@ -60,16 +62,16 @@ command(
   withServer,
 );
 command('worker <dir...>', 'a worker alone', withModel, withWorker, withServer);
-command('start <agent> <prompt>', 'start a run for a worker to pick up', withRun, withServer).option(
+command('start <agent> <prompt>', 'start a run for a worker to pick up', withRun, withTenant).option(
   '--wait',
   'wait for the result',
 );
-command('send <id> <message>', 'add a message to a conversation, and wait for the answer', withServer)
+command('send <id> <message>', 'add a message to a conversation, and wait for the answer', withTenant)
   .addOption(attachOption())
   .addOption(jsonOption());
-command('interrupt <id>', "end a conversation's present exchange, and keep the conversation", withServer);
-command('cancel <id>', 'end a run, once any write in flight has landed', withServer);
-command('trace <id-or-history.json...>', 'show what happened in runs', withServer)
+command('interrupt <id>', "end a conversation's present exchange, and keep the conversation", withTenant);
+command('cancel <id>', 'end a run, once any write in flight has landed', withTenant);
+command('trace <id-or-history.json...>', 'show what happened in runs', withTenant)
   .addOption(jsonOption().conflicts(['html', 'request']))
   .option('--run-id <id>', 'one firing of a cron schedule, as `runs` lists it')
   .option('--html <file>', 'write one self-contained page')
@@ -80,7 +82,7 @@ command('trace <id-or-history.json...>', 'show what happened in runs', withServe
       .argParser(positiveInteger)
       .conflicts('html'),
   );
-command('runs', 'list runs with their endings', withServer)
+command('runs', 'list runs with their endings', withTenant)
   .option('--agent <name>', 'only runs of this agent')
   .addOption(new Option('--ended <ending>', 'only runs with this ending').choices(STATES))
   .option('--since <duration>', 'only runs that started within this time', duration)
@@ -88,19 +90,25 @@ command('runs', 'list runs with their endings', withServer)
   .option('--vetoed', 'only runs with a veto, whether or not it ended them')
   .option('--limit <count>', 'the most to list', positiveInteger, 100)
   .addOption(jsonOption());
-command('approvals', 'list the calls that wait for a person', withServer)
+command('approvals', 'list the calls that wait for a person', withTenant)
   .option('--agent <name>', 'only calls of this agent')
   .addOption(jsonOption());
-command('approve <id>', 'let a waiting call run', withServer)
+command('approve <id>', 'let a waiting call run', withTenant)
   .requiredOption('--by <name>', 'who answers, for the record')
+  .addOption(roleOption())
+  .option('--seen <number>', "the request's message number; refuse if the user has written since", wholeNumber)
   .option('--args <json>', 'other arguments, which every hook judges', json);
-command('deny <id>', 'veto a waiting call', withServer)
+command('deny <id>', 'veto a waiting call', withTenant)
   .requiredOption('--by <name>', 'who answers, for the record')
+  .addOption(roleOption())
   .option('--reason <text>', 'what the model is told');
-command('unknowns', 'list the writes that may or may not have happened', withServer)
+command('complete <id>', 'give the outcome of a write that returned `later`', withTenant)
+  .option('--result <json>', 'it happened, with this result', (text) => ({ value: json(text) }))
+  .option('--error <text>', 'nothing happened, for this reason');
+command('unknowns', 'list the writes that may or may not have happened', withTenant)
   .option('--agent <name>', 'only writes of this agent')
   .addOption(jsonOption());
-command('resolve <id>', 'record whether an unknown write happened', withServer)
+command('resolve <id>', 'record whether an unknown write happened', withTenant)
   .option('--happened', 'it did, so its holds stay')
   .option('--not-happened', 'it did not and no longer can, so its holds are freed')
   .requiredOption('--by <name>', 'who checked, for the record');
@@ -114,13 +122,13 @@ command('resume <agent>', 'lift a pause', withServer)
 command('pauses', 'list what is paused', withServer)
   .option('--agent <name>', 'only pauses of this agent')
   .addOption(jsonOption());
-command('audit', 'export each call, pause and resolution of a period', withServer)
+command('audit', 'export each call, pause and resolution of a period', withTenant)
   .requiredOption('--since <duration or date>', 'the start of the period, such as 24h or 2026-03-01 (in UTC)')
   .option('--until <date>', 'its end, which is not part of it')
   .option('--agent <name>', 'only rows of this agent')
   .option('--csv', 'print CSV')
   .addOption(jsonOption());
-command('console', 'serve pages for approvals, unknown writes and pauses; stays up', withServer).option(
+command('console', 'serve pages for approvals, unknown writes and pauses; stays up', withTenant).option(
   '--port <number>',
   'the port on 127.0.0.1 (default: a free one)',
   positiveInteger,
@@ -134,7 +142,7 @@ command('check <dir>', "search for a hole in a folder's policy, as its check.ts 
 command(
   'backtest <dir> [file...]',
   "try a folder's hooks on stored runs, history files or .jsonl chat logs",
-  withServer,
+  withTenant,
 )
   .option('--since <duration>', 'only runs that started within this time', duration)
   .option('--fail-on-change', 'exit with status 3 if any call would change')

@@ -9,10 +9,16 @@ export interface ServerFlags {
   namespace?: string;
   profile?: string;
   codec?: string;
+  tenant?: string;
 }
 
 export interface JsonFlag {
   json?: boolean;
+}
+
+export interface AnswerFlags {
+  by: string;
+  role?: string[];
 }
 
 export interface MessageFlags extends JsonFlag {
@@ -25,6 +31,8 @@ export interface RunFlags extends MessageFlags {
   onVeto?: OnVeto;
   maxTurns?: number;
   context?: unknown;
+  user?: string;
+  tenant?: string;
   idle?: number;
   rollover?: true;
   taskQueue?: string;
@@ -79,6 +87,8 @@ export const attachOption = () =>
   new Option('--attach <file or URL>', 'a file for the model to read with the message; may be repeated').argParser(
     repeated,
   );
+export const roleOption = () =>
+  new Option('--role <name>', 'a role that this person has; may be repeated').argParser(repeated);
 export const jsonOption = () => new Option('--json', 'print JSON');
 const taskQueueOption = () => new Option('--task-queue <name>', "the task queue (default: the agent's name)");
 
@@ -98,6 +108,10 @@ export const withServer = group('Temporal:', () => [
   ),
 ]);
 
+/** For a command that starts, lists or reaches runs. */
+export const withTenant = (command: Command) =>
+  withServer(command).option('--tenant <name>', "act as this tenant, for whom others' runs do not exist");
+
 export const withRun = group('Run:', () => [
   attachOption(),
   new Option('--id <id>', "the run's id, which can be used only once"),
@@ -105,6 +119,7 @@ export const withRun = group('Run:', () => [
   new Option('--on-veto <mode>', 'end the run at a veto, or let the model go on').choices(['stop', 'continue']),
   new Option('--max-turns <count>', 'model calls for each message').argParser(positiveInteger),
   new Option('--context <json>', 'what hooks and tools know and the model does not').argParser(json),
+  new Option('--user <name>', 'for whom the run acts'),
   new Option('--idle <duration>', 'make the run a conversation, open this long after each exchange').argParser(
     duration,
   ),

@@ -3,13 +3,13 @@ import type { DetailEvent, RunEvent } from '../client/events.js';
 import { resultOf } from '../client/exchanges.js';
 import type { StartOptions } from '../client/start.js';
 import { type ChatResult, RunError } from '../core/result.js';
-import type { ApprovalRequest } from '../format/terms.js';
 import { oneLine, plain } from '../trace/terminal.js';
 import { count } from '../trace/wording.js';
 import { attachmentOf } from './attachments.js';
 import type { LiveText } from './live-text.js';
 import type { JsonFlag, RunFlags } from './options.js';
 import { colors, EXIT, print, printJson, shellWord, tell } from './output.js';
+import { commandToApprove, describeRequest } from './requests.js';
 import { linkTo, type Server } from './server.js';
 import { watching } from './watch.js';
 
@@ -20,7 +20,7 @@ interface Shown {
 }
 
 export function startOptions(prompt: string, flags: RunFlags): StartOptions {
-  const { id, model, onVeto, maxTurns, context, idle, rollover, taskQueue } = flags;
+  const { id, model, onVeto, maxTurns, context, user, tenant, idle, rollover, taskQueue } = flags;
   return {
     prompt,
     attachments: flags.attach?.map(attachmentOf),
@@ -29,6 +29,8 @@ export function startOptions(prompt: string, flags: RunFlags): StartOptions {
     onVeto,
     maxTurns,
     context,
+    user,
+    tenant,
     idle,
     rollover,
     taskQueue,
@@ -38,9 +40,6 @@ export function startOptions(prompt: string, flags: RunFlags): StartOptions {
 export function announce(server: Server, id: string): void {
   tell(`${colors.bold(`run ${oneLine(id)}`)} ${colors.dim(linkTo(server, id) ?? '')}`.trimEnd());
 }
-
-export const describeRequest = ({ tool, args, reason }: ApprovalRequest): string =>
-  `${tool} ${oneLine(JSON.stringify(args), Infinity)}: ${oneLine(reason, Infinity)}`;
 
 export function show(event: RunEvent | DetailEvent): void {
   switch (event.type) {
@@ -59,7 +58,7 @@ export function show(event: RunEvent | DetailEvent): void {
     }
     case 'approval':
       tell(colors.yellow(`  waiting for approval of ${describeRequest(event.request)}`));
-      tell(colors.dim(`  loop-veto approve ${shellWord(event.request.id)} --by <name>`));
+      tell(colors.dim(`  ${commandToApprove(event.request)}`));
       break;
     case 'stalled':
       tell(colors.yellow(`  the run is held up, and stays open: ${oneLine(event.cause, 500)}`));

@@ -88,7 +88,12 @@ export const withTemporal = <Result>(flags: ServerFlags, use: (temporal: Client,
   withServer(flags, async (server) => {
     const options = { ...server.connection, channelArgs: LARGE_MESSAGES, connectTimeout: 5000 };
     const { connection, temporal } = await connect(server, () => Connection.connect(options));
-    return use(temporal, server).finally(() => connection.close());
+    const scoped = async (tenant: string) => (await import('../client/tenants.js')).scopedTo(temporal, tenant);
+    try {
+      return await use(flags.tenant === undefined ? temporal : await scoped(flags.tenant), server);
+    } finally {
+      await connection.close();
+    }
   });
 
 /** `AgentClient` brings most of the library with it, which a command that only lists need not wait for. */

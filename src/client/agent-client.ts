@@ -5,33 +5,38 @@ import type { Tools } from '../api/hook.js';
 import type { BacktestReport } from '../backtest/backtest.js';
 import { messageOf, UsageError } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
-import { type Approval, type Denial, parseRequestId } from '../core/calls/approval.js';
+import type { Approval, Denial } from '../core/calls/approval.js';
 import type { UserMessage } from '../core/input.js';
 import { type ChatResult, type RunResult, typedResult } from '../core/result.js';
 import type { Pause, UnknownWrite } from '../format/operations.js';
-import { CHAT, MEMO, NOTHING_TO_INTERRUPT, UPDATE } from '../format/protocol.js';
+import { CHAT, MEMO, NOTHING_TO_INTERRUPT } from '../format/protocol.js';
 import type { ApprovalRequest } from '../format/terms.js';
 import { describe } from '../history/describe.js';
 import { fetchRun } from '../history/executions.js';
 import { locate } from '../history/locate.js';
 import { isOpen } from '../history/status.js';
 import { type OnUnreadable, warnOfUnreadable } from '../history/unreadable.js';
-import { channelOf, type Delta, readDeltas } from '../streams/deltas.js';
+import type { Delta } from '../streams/deltas.js';
 import type { TextStream } from '../streams/text-stream.js';
 import type { AuditRow } from '../trace/audit-rows.js';
 import { toTrace } from '../trace/to-trace.js';
 import type { Trace } from '../trace/types.js';
+import { answer } from './answers.js';
 import { listApprovals } from './approvals.js';
 import { type AuditFilter, audit } from './audit.js';
 import { type BacktestOptions, backtestStoredRuns } from './backtest.js';
 import { type BudgetUse, listBudgets } from './budgets.js';
+import { type Completion, complete } from './complete.js';
+import { deltasOf } from './deltas.js';
 import { type DetailEvent, isRunEvent, type RunEvent } from './events.js';
 import { converse, post, resultOf } from './exchanges.js';
 import { type FollowOptions, follow, type WithCursor } from './follow.js';
 import { listRuns, type RunFilter, type RunSummary } from './listing.js';
 import { listPauses, type PauseOptions, pause, type ResumeOptions, resume } from './pauses.js';
+import { type RequestState, stateOfRequest } from './request-state.js';
 import { resultOfRun } from './result.js';
 import { type ChatOptions, chat, type StartOptions, start } from './start.js';
+import { refuseTenant, scopedTo, tenantOf } from './tenants.js';
 import { listUnknowns, type ResolveOptions, resolve, withResolutions } from './unknowns.js';
 import { update, whyClosed } from './updates.js';
 
@@ -62,6 +67,19 @@ export class AgentClient {
   ) {
     checkOptions('AgentClient', options, ['stream']);
     this.stream = options.stream;
+  }
+
+  /** The name that `forTenant` was given, or undefined if this client sees every run. */
+  get tenant(): string | null | undefined {
+    return tenantOf(this.temporal);
+  }
+
+  /**
+   * A client whose runs belong to this tenant, and for which all others are `not_found`. It cannot pause, resume or
+   * list budgets. With null, the client sees only the runs that have no tenant, and can do all three.
+   */
+  forTenant(name: string | null): AgentClient {
+    return new AgentClient(scopedTo(this.temporal, name), { stream: this.stream });
   }
 
   /** Given the agent itself and not its name, this checks the context first and types the result. */
@@ -118,10 +136,7 @@ export class AgentClient {
    * so await it before sending the message. It never throws: a missing or broken stream gives no deltas.
    */
   deltas(id: string, signal: AbortSignal): Promise<AsyncIterable<Delta>> {
-    return readDeltas(this.stream, channelOf(this.temporal.options.namespace, id), signal, {
-      ...this.temporal.options,
-      workflowId: id,
-    });
+    return deltasOf(this.temporal, this.stream, id, signal);
   }
 
   /** Asks the run to end. It first waits for a write in flight, and records it. */
@@ -157,17 +172,28 @@ export class AgentClient {
     return listApprovals(this.temporal, options.agent, options.onUnreadable ?? warnOfUnreadable);
   }
 
-  /** `request` is the id of a request. One that no longer waits is refused. */
+  /** A request, who has answered it, and what became of its call. Needs no worker. */
+  request(id: string): Promise<RequestState> {
+    return stateOfRequest(this.temporal, id);
+  }
+
+  /** `request` is the id of a request. One that no longer waits is refused as `closed`, with who decided what. */
   async approve(request: string, approval: Approval): Promise<void> {
-    checkOptions('approve', approval, ['by', 'args']);
-    const { run, id } = parseRequestId(request);
-    return update(this.temporal, run, UPDATE.approve, [{ ...approval, id }]);
+    checkOptions('approve', approval, ['by', 'roles', 'args', 'seen']);
+    return answer(this.temporal, 'approve', request, approval);
   }
 
   async deny(request: string, denial: Denial): Promise<void> {
-    checkOptions('deny', denial, ['by', 'reason']);
-    const { run, id } = parseRequestId(request);
-    return update(this.temporal, run, UPDATE.deny, [{ ...denial, id }]);
+    checkOptions('deny', denial, ['by', 'roles', 'reason']);
+    return answer(this.temporal, 'deny', request, denial);
+  }
+
+  /**
+   * Gives the outcome of a write that returned `later`. `id` is in the tool's context. The first outcome counts, and
+   * one that comes after the timeout resolves the unknown write. Needs no worker.
+   */
+  complete(id: string, outcome: Completion): Promise<void> {
+    return complete(this.temporal, id, outcome);
   }
 
   /** Under a cron schedule, this is the latest firing that has begun. `runId`, which `runs` gives, picks another. */
@@ -200,12 +226,14 @@ export class AgentClient {
    * From 2 seconds after this returns, no write of the agent or tool begins. Gives the pause that then stands.
    * A name is refused unless the agent's latest runs have it or, given the agent itself, its definition does.
    */
-  pause(agent: Agent | string, options: PauseOptions): Promise<Pause> {
+  async pause(agent: Agent | string, options: PauseOptions): Promise<Pause> {
+    refuseTenant(this.temporal, 'pause');
     return pause(this.temporal, agent, options);
   }
 
   /** Lifts the pause with the same agent and tool. If there is none, throws a `UsageError` whose code is `closed`. */
-  resume(agent: Agent | string, options: ResumeOptions): Promise<void> {
+  async resume(agent: Agent | string, options: ResumeOptions): Promise<void> {
+    refuseTenant(this.temporal, 'resume');
     return resume(this.temporal, agent, options);
   }
 
@@ -226,6 +254,7 @@ export class AgentClient {
   /** The shared budgets that hold anything. */
   async budgets(options: Pick<ListOptions, 'onUnreadable'> = {}): Promise<BudgetUse[]> {
     checkOptions('budgets', options, ['onUnreadable']);
+    refuseTenant(this.temporal, 'list budgets');
     return listBudgets(this.temporal, options.onUnreadable ?? warnOfUnreadable);
   }
 

@@ -32,8 +32,10 @@ export interface RunSummary {
   /** ISO 8601, as is `closedAt`. For a cron firing or a delayed start, the time at which it is due. */
   startedAt: string;
   closedAt: string | null;
-  /** The approval that the run waits for. */
+  /** The first of `requests`. */
   waiting: ApprovalRequest | null;
+  /** Every request for approval that waits in the run. */
+  requests: ApprovalRequest[];
   /** Why the run could not be read. It is then listed under every filter that it might match. */
   unreadable?: string;
 }
@@ -112,7 +114,7 @@ async function memosOf(client: Client, info: WorkflowInfo, withLabels: boolean |
 export async function* listMemos(
   client: Client,
   filter: RunFilter,
-): AsyncGenerator<{ run: Omit<RunSummary, 'waiting'>; memo: RunMemo }> {
+): AsyncGenerator<{ run: Omit<RunSummary, 'waiting' | 'requests'>; memo: RunMemo }> {
   const { agent, since, waiting, vetoed, ended = waiting ? 'open' : undefined } = filter;
   const from = since === undefined ? undefined : Date.now() - toMs(since);
   const rolledOver = new Set<string>();
@@ -152,12 +154,12 @@ export async function* listMemos(
   }
 }
 
-/** As `listMemos`, with the whole request that each run waits for. */
+/** As `listMemos`, with the whole of each request that a run waits for. */
 export async function* listRuns(client: Client, filter: RunFilter): AsyncGenerator<RunSummary> {
   for await (const { run, memo } of listMemos(client, filter)) {
     yield await requestsIn(client, run, run.ended === 'open' ? memo : {}).then(
-      ([waiting]) => ({ ...run, waiting: waiting ?? null }),
-      (error: unknown) => ({ ...run, waiting: null, unreadable: whyUnreadable(error) }),
+      (requests) => ({ ...run, waiting: requests[0] ?? null, requests }),
+      (error: unknown) => ({ ...run, waiting: null, requests: [], unreadable: whyUnreadable(error) }),
     );
   }
 }

@@ -1,4 +1,5 @@
 // Beginning a run, or a conversation.
+
 import { randomBytes, randomUUID } from 'node:crypto';
 import { addAbortListener, setMaxListeners } from 'node:events';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
@@ -8,9 +9,10 @@ import { checkOptions } from '../basics/options.js';
 import { checkContext, checkInput, type RunInput } from '../core/input.js';
 import type { ChatResult } from '../core/result.js';
 import { byteLength } from '../format/limits.js';
-import { MEMO } from '../format/protocol.js';
-import type { Utterance } from '../format/terms.js';
+import { MEMO, OWNER_MEMO } from '../format/protocol.js';
+import type { Owner, Utterance } from '../format/terms.js';
 import { converse, resultOf } from './exchanges.js';
+import { scopedTo, tenantOf } from './tenants.js';
 
 interface Placement {
   /** Default: the agent's name. */
@@ -25,7 +27,7 @@ export type StartOptions<Context = unknown> = RunInput<Context> &
     id?: string | undefined;
   };
 
-/** All but `message`, `messageId`, `attachments` and `signal` count only for the message that begins the conversation. */
+/** The run's settings, such as `model` and `idle`, count only for the message that begins the conversation. */
 export type ChatOptions<Context = unknown> = Omit<RunInput, 'prompt' | 'context'> &
   Placement & {
     /** The conversation's id, which is its workflow id. */
@@ -33,7 +35,7 @@ export type ChatOptions<Context = unknown> = Omit<RunInput, 'prompt' | 'context'
     message: string;
     /** A message with an id that the conversation has seen gives the first one's result, or is tried again if that failed. */
     messageId?: string | undefined;
-    /** A later message may leave it out, and is refused if it gives another. */
+    /** A later message may leave it out. It can bring another only if it names the conversation's `user`. */
     context?: Context | undefined;
     /** What was said elsewhere before. Its user messages pass the `prompt` hooks, and a vetoed one is dropped. */
     history?: readonly Utterance[] | undefined;
@@ -45,6 +47,8 @@ const RUN_OPTIONS = [
   'id',
   'attachments',
   'context',
+  'user',
+  'tenant',
   'model',
   'onVeto',
   'maxTurns',
@@ -65,11 +69,18 @@ function checkId(id: string): void {
   throw new UsageError(`A run's id must have 1 to ${ID_BYTES} bytes.`);
 }
 
+/** The client for the tenant that a run is to have. A tenant's own client has no choice. */
+function clientFor(client: Client, tenant: string | undefined): Client {
+  return tenant === undefined ? client : scopedTo(client, tenant);
+}
+
 /** False if the id has been used. */
 async function begin(client: Client, agent: Agent | string, id: string, options: Placement & RunInput) {
   const name = nameOf(agent);
-  const { taskQueue = name, eager, ...input } = options;
-  checkInput(input);
+  const { taskQueue = name, eager, ...given } = options;
+  const input = { ...given, tenant: tenantOf(client) ?? undefined };
+  const { user, tenant } = checkInput(input);
+  const owner: Owner = { user, tenant };
   if (typeof agent !== 'string') checkContext(agent, input.context);
   checkId(id);
   try {
@@ -77,7 +88,7 @@ async function begin(client: Client, agent: Agent | string, id: string, options:
       workflowId: id,
       taskQueue,
       args: [input],
-      memo: { [MEMO]: {} },
+      memo: { [MEMO]: {}, ...((user ?? tenant) !== undefined && { [OWNER_MEMO]: owner }) },
       // The Web UI can show this with no worker, unlike anything that the run itself says.
       staticDetails: NEEDS_WORKER,
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
@@ -94,7 +105,7 @@ async function begin(client: Client, agent: Agent | string, id: string, options:
 export async function start(client: Client, agent: Agent | string, options: StartOptions): Promise<string> {
   checkOptions('start', options, ['prompt', ...RUN_OPTIONS]);
   const { id = `${nameOf(agent)}-${randomBytes(5).toString('hex')}`, ...rest } = options;
-  if (await begin(client, agent, id, rest)) return id;
+  if (await begin(clientFor(client, rest.tenant), agent, id, rest)) return id;
   throw new UsageError(`The id ${id} has been used. Choose another, or look at that run's trace.`);
 }
 
@@ -116,11 +127,12 @@ export async function chat(client: Client, agent: Agent | string, options: ChatO
   });
 }
 
-async function exchange(client: Client, agent: Agent | string, options: ChatOptions): Promise<ChatResult> {
+async function exchange(given: Client, agent: Agent | string, options: ChatOptions): Promise<ChatResult> {
+  const client = clientFor(given, options.tenant);
   // Even with no id from the caller, Temporal's own retry of a request must not double the message.
   const { id, message: text, messageId = randomUUID(), history, idle = CHAT_IDLE, signal, ...rest } = options;
   checkId(id);
-  const expected = { agent: nameOf(agent), context: rest.context };
+  const expected = { agent: nameOf(agent), context: rest.context, user: rest.user };
   const send = () => converse(client, id, { text, attachments: rest.attachments, messageId }, expected, signal);
   try {
     return await send();

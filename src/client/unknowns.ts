@@ -9,6 +9,8 @@ import type { HoldRequest } from '../budgets/ledger.js';
 import { personName } from '../core/calls/approval.js';
 import type { Terms } from '../format/facts.js';
 import {
+  type CompletedSignal,
+  HAPPENED_SIGNAL,
   RESOLVED_SIGNAL,
   type Resolution,
   type ResolvedSignal,
@@ -95,9 +97,11 @@ function unlessReadOnly(error: unknown): void {
   if (!hasStatus(error, 'PERMISSION_DENIED') && !causedByStatus(error, 'PERMISSION_DENIED')) throw error;
 }
 
+export const runOfWrite = (id: string): string | undefined => /^(.+)@[0-9a-f]+$/s.exec(id)?.[1];
+
 export async function resolve(client: Client, id: string, options: ResolveOptions): Promise<void> {
   const finding = parseOrRefuse('The finding', findingSchema, options);
-  const run = /^(.+)@[0-9a-f]+$/s.exec(id)?.[1];
+  const run = runOfWrite(id);
   if (run === undefined) throw noSuchWrite(id);
   const before = await stateOfUnknown(client, id);
   const stored = before.stored ?? (await findInRun(client, run, id));
@@ -156,23 +160,28 @@ async function findInRun(client: Client, run: string, id: string): Promise<Store
   throw noSuchWrite(id);
 }
 
-/**
- * Frees a call's locks. If it did not happen, this also frees its holds and tells its run. A signal is stored at once,
- * so none of that waits for a worker.
- */
+/** False if the workflow is closed or gone. A signal is stored at once, so this waits for no worker. */
+export const signalIfOpen = (
+  client: Client,
+  id: string,
+  name: string,
+  value: HoldRequest[] | ResolvedSignal | CompletedSignal,
+): Promise<boolean> =>
+  client.workflow
+    .getHandle(id)
+    .signal(name, value)
+    .then(
+      () => true,
+      (error: unknown) => (error instanceof WorkflowNotFoundError ? false : Promise.reject(error)),
+    );
+
+/** Frees a call's locks, and its holds too if it did not happen, and tells its run. */
 async function tellOf(client: Client, stored: StoredUnknown, { happened, by }: Resolution): Promise<void> {
   const { write, claims, locks = { claims: [], clearing: 0 }, ...holder } = stored;
-  const signal = (id: string, name: string, value: HoldRequest[] | ResolvedSignal) =>
-    client.workflow
-      .getHandle(id)
-      .signal(name, value)
-      .catch((error: unknown) => {
-        if (!(error instanceof WorkflowNotFoundError)) throw error;
-      });
   const release = (id: string, terms: Terms) =>
-    signal(ledgerId(terms), RELEASE_SIGNAL, [{ action: 'release', id, claim: terms }]);
+    signalIfOpen(client, ledgerId(terms), RELEASE_SIGNAL, [{ action: 'release', id, claim: terms }]);
   for (const terms of locks.claims) await release(holdId({ ...holder, args: null, clearing: locks.clearing }), terms);
-  if (happened) return;
-  for (const claim of claims) await release(holdId({ ...holder, args: write.args }), claim);
-  await signal(write.run, RESOLVED_SIGNAL, { firstRunId: holder.firstRunId, call: holder.call, by });
+  if (!happened) for (const claim of claims) await release(holdId({ ...holder, args: write.args }), claim);
+  const finding = { firstRunId: holder.firstRunId, call: holder.call, by };
+  await signalIfOpen(client, write.run, happened ? HAPPENED_SIGNAL : RESOLVED_SIGNAL, finding);
 }

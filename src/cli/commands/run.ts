@@ -5,6 +5,7 @@ import { checkContext, checkInput } from '../../core/input.js';
 import { memoryStream } from '../../streams/memory-stream.js';
 import { plain } from '../../trace/terminal.js';
 import { loadAgentFolder } from '../../worker/agent-folder.js';
+import { ApprovalPrompt, TERMINAL_USER } from '../approval-prompt.js';
 import { chooseModel, hasOwnModel, NO_MODEL, withFolderScript } from '../choose-model.js';
 import { LiveText } from '../live-text.js';
 import type { RunFlags, WorkerFlags } from '../options.js';
@@ -18,7 +19,11 @@ export default async function run(dir: string, prompt: string, given: RunFlags &
   const { agent } = folder.tools;
   const flags = await withFolderScript({ ...given, model: given.model ?? process.env.LOOP_VETO_MODEL }, dir);
   if (!flags.model && !flags.script && !(await hasOwnModel(flags, dir))) throw new UsageError(NO_MODEL);
-  const { id: wanted, taskQueue, ...input } = startOptions(prompt, flags);
+  const {
+    id: wanted,
+    taskQueue,
+    ...input
+  } = startOptions(prompt, { user: atTerminal() ? TERMINAL_USER : undefined, ...flags });
   checkInput(input);
   checkContext(agent, input.context);
 
@@ -41,15 +46,14 @@ export default async function run(dir: string, prompt: string, given: RunFlags &
 /** At a terminal, replies are shown as they are written, approvals are asked for in place, and a run with `--idle` is a chat. */
 async function converse(client: AgentClient, id: string, flags: RunFlags): Promise<number> {
   const prompter = new Prompter();
+  const approvals = new ApprovalPrompt(client, prompter);
   const live = new LiveText();
   // The subscription lasts as long as the process.
   void live.read(await client.deltas(id, new AbortController().signal));
   const onEvent = (event: RunEvent | DetailEvent) => {
     live.see(event);
-    if (!isRunEvent(event)) return;
-    prompter.withdraw();
-    if (event.type === 'approval') void prompter.decide(client, event.request);
-    else show(event);
+    approvals.see(event);
+    if (isRunEvent(event) && event.type !== 'approval') prompter.above(() => show(event));
   };
   let closed = false;
   if (flags.idle) {

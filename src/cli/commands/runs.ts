@@ -5,6 +5,8 @@ import { printJson, printTable, tell } from '../output.js';
 import { withTemporal } from '../server.js';
 import { onUnreadable } from '../unreadable.js';
 
+const waitsFor = (requests: number) => `open (waits for ${requests > 1 ? `${requests} approvals` : 'approval'})`;
+
 export default (flags: ServerFlags & JsonFlag & RunFilter & { limit: number }) =>
   withTemporal(flags, async (temporal) => {
     const runs: RunSummary[] = [];
@@ -19,8 +21,8 @@ export default (flags: ServerFlags & JsonFlag & RunFilter & { limit: number }) =
     if (flags.json) return printJson(runs);
     // The firings of a cron schedule share an id, and `trace --run-id` tells them apart.
     const columns = new Set(runs.map(({ id }) => id)).size < runs.length ? 5 : 4;
-    const rows = runs.map(({ id, runId, agent, ended, waiting, startedAt }) =>
-      [id, agent, waiting ? 'open (waits for approval)' : ended, startedAt, runId]
+    const rows = runs.map(({ id, runId, agent, ended, requests, startedAt }) =>
+      [id, agent, requests.length > 0 ? waitsFor(requests.length) : ended, startedAt, runId]
         .slice(0, columns)
         .map((cell) => oneLine(cell)),
     );
