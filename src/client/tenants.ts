@@ -50,7 +50,11 @@ export function refuseTenant(client: Client, what: string): void {
 
 /** As the server reports a workflow that it does not have. */
 const notFound = () =>
-  Object.assign(new Error('5 NOT_FOUND: workflow not found'), { code: 5, details: 'workflow not found', metadata: {} });
+  Object.assign(new Error('5 NOT_FOUND: workflow not found'), {
+    code: 5,
+    details: 'workflow not found',
+    metadata: { get: () => [] },
+  });
 
 const isLedger = (target: Target) =>
   Object.values(LEDGER_PREFIX).some((start) => target?.workflowId?.startsWith(start));
