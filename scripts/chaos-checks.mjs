@@ -20,12 +20,13 @@ export function* checkLimits(acts, writes) {
   for (const act of acts) if (act.tool === 'order' && !writes.includes(act)) yield ['repeated', named(act)];
 }
 
-/** A payment has its team's lock from its first attempt to its last, or until it is resolved if it was unknown. */
-export function* checkLocks(acts, writes, rows) {
+/** A payment has its team's lock from its first attempt to its last, or until it is completed or resolved. */
+export function* checkLocks(acts, writes, rows, completions) {
   const payments = writes.filter(({ tool }) => tool === 'pay');
   for (const holder of payments) {
     const resolution = rows.find(({ kind, idempotencyKey }) => kind === 'resolution' && idempotencyKey === holder.key);
-    const until = resolution ? Date.parse(resolution.time) : acts.findLast(({ key }) => key === holder.key).at;
+    const lastAct = acts.findLast(({ key }) => key === holder.key).at;
+    const until = resolution ? Date.parse(resolution.time) : Math.max(lastAct, completions.get(holder.key) ?? 0);
     for (const other of payments) {
       const isInside = other !== holder && other.team === holder.team && other.at >= holder.at && other.at < until;
       if (isInside) yield ['unlocked', `${named(other)} during ${named(holder)}`];
@@ -52,7 +53,8 @@ export function* checkTrace({ id, isChat, wasInterrupted }, trace, writes) {
   for (const fault of disagreements(writes, ofRun)) yield ['untraced', fault];
   for (const write of writes.filter(({ tool, quantity }) => tool === 'order' && quantity === LARGE)) {
     const call = calls.find(({ idempotencyKey }) => idempotencyKey === write.key);
-    if (!call?.approvals.at(-1)?.answer) yield ['unapproved', named(write)];
+    if (write.approvedBy.join().toLowerCase() !== 'ann,bo' || !call?.approvals.at(-1)?.answer)
+      yield ['unapproved', named(write)];
   }
   if (trace.prompts.length > (isChat ? 2 : 1)) yield ['repeated', `a message of ${id}`];
 
@@ -75,7 +77,7 @@ export function* checkAudit(rows, writes) {
   for (const { run, tool, args, status, approver, idempotencyKey: key } of calls) {
     const [name, hasActed] = [named({ run, tool, ...args }), writes.some((write) => write.key === key)];
     const needsApprover = hasActed && tool === 'order' && args.quantity === LARGE;
-    if (needsApprover && approver !== 'chaos') yield ['misaudited', `${name} has no approver`];
+    if (needsApprover && approver?.toLowerCase() !== 'ann; bo') yield ['misaudited', `${name} has no approver`];
     const found = rows.filter((row) => row.kind === 'resolution' && row.idempotencyKey === key).map((r) => r.status);
     if ((status === 'unknown' || found.length > 0) && String(found) !== (hasActed ? 'happened' : 'not_happened')) {
       yield ['misaudited', `${name} is ${status}, and resolved as "${found}"`];

@@ -11,7 +11,10 @@ const STEPS = {
     [{ tool: 'buyer', args: { task: 'Order more.' } }, call('order', 8)],
     [call('order', 2), call('order', 1)],
   ],
-  'Buy.': [[call('order', 3)], [call('order', 4), call('order', 4)]],
+  'Buy.': [
+    [call('order', 3), call('order', 3)],
+    [call('order', 4), call('order', 4)],
+  ],
 };
 const FAULTS = [
   { status: 500, raw: 'Down' },

@@ -1,6 +1,6 @@
 // Drives runs over two worker processes while it kills workers, restarts the server and breaks the provider.
-// The runs roll over, compact, delegate, chat, look facts up, take locks, wait for people and pauses, and are
-// interrupted. Then it compares what the tools really did with the traces, the audit and the chats' messages.
+// The runs roll over, compact, delegate, chat, look facts up, take locks, wait for people, pauses and webhooks, and
+// are interrupted. Then it compares what the tools really did with the traces, the audit and the chats' messages.
 // A second part does the same to the refunds example.
 // Usage: node scripts/chaos.mjs [runs]
 import fs from 'node:fs';
@@ -65,7 +65,12 @@ async function play(client, run) {
   const { id, index, isChat } = run;
   // Neighbours share a lock, since they pay at nearly the same time.
   const context = { team: `team-${Math.floor(index / 2) % 20}`, metered: index % 4 === 0, lossy: index % 10 === 0 };
-  const options = { id, context, rollover: index % 3 > 0 && { afterEvents: 80 } };
+  const options = {
+    id,
+    user: 'user',
+    context: { ...context, late: index % 6 === 1 },
+    rollover: index % 3 > 0 && { afterEvents: 80 },
+  };
   const text = 'My card is 4242424242424242.';
   if (!isChat) {
     await insist(() => client.start('chaos', { ...options, prompt: text }).catch(unlessUsed));
@@ -91,9 +96,23 @@ async function interrupt(client, { id, index }, reply) {
 
 const unlessUsed = (error) => (error.message.includes('has been used') ? undefined : Promise.reject(error));
 
+/** The run's own user tries too, and one person twice. Only Ann and Bo may count. */
 async function approveAll(client) {
   for (const { id } of await client.approvals({ agent: 'chaos' }))
-    await client.approve(id, { by: 'chaos' }).catch(() => {});
+    for (const by of ['user', 'Ann', 'ann', 'Bo']) await client.approve(id, { by, roles: ['finance'] }).catch(() => {});
+}
+
+/** When the first webhook was sent for each payment whose outcome came later, by its key. */
+const completions = new Map();
+const completed = new Set();
+
+async function completeAll(client) {
+  for (const { id, key, late } of readActs()) {
+    if (!late || completed.has(key)) continue;
+    if (!completions.has(key)) completions.set(key, Date.now());
+    await Promise.all([1, 2].map(() => client.complete(id, { result: 'ok' })));
+    completed.add(key);
+  }
 }
 
 /** Looks each unknown write up in the tools' record, as an operator would. That frees the lock of a payment. */
@@ -107,7 +126,7 @@ async function disturb(client) {
   const pauses = [];
   const patience = () => sleep(PATIENCE_MS, null, { ref: false });
   let isOver = false;
-  const operating = [approveAll, resolveAll].map(async (chore) => {
+  const operating = [approveAll, completeAll, resolveAll].map(async (chore) => {
     while (!isOver) await Promise.all([chore(client).catch(() => {}), sleep(2000)]);
   });
   for (const { index, id } of runs) {
@@ -152,7 +171,11 @@ async function compare(client) {
   const writes = acts.filter((act) => act === acts.find(({ key }) => key === act.key));
   const rows = [];
   for await (const row of client.audit({ since: startedAt, agent: 'chaos' })) rows.push(row);
-  const faults = [...checkLimits(acts, writes), ...checkLocks(acts, writes, rows), ...checkAudit(rows, writes)];
+  const faults = [
+    ...checkLimits(acts, writes),
+    ...checkLocks(acts, writes, rows, completions),
+    ...checkAudit(rows, writes),
+  ];
   const handler = chatHandler({ agents: client, agent: 'chaos', authorize: () => ({ user: 'user' }) });
   for (const run of runs) {
     const own = writes.filter((write) => write.run === run.id);
@@ -175,11 +198,13 @@ async function compare(client) {
     `${rollovers} rollovers, ${summaries} summaries, ${tasks} tasks for a sub-agent, ${interrupts} interrupts`,
   );
   console.log(
-    `${orders} orders, ${resolved} unknown and resolved, ${total(writes, 'pay')} of the shared ${SHARED} spent`,
+    `${orders} orders, ${completed.size} completed later, ${resolved} unknown and resolved, ${total(writes, 'pay')} of the shared ${SHARED} spent`,
   );
   for (const [kind, what] of faults) console.log(`${kind}: ${what}`);
   console.log(KINDS.map((kind) => `${faults.filter(([each]) => each === kind).length} ${kind}`).join(', '));
-  return [orders, rollovers, summaries, tasks, interrupts, resolved].every(Boolean) && faults.length === 0;
+  return (
+    [orders, rollovers, summaries, tasks, interrupts, resolved, completed.size].every(Boolean) && faults.length === 0
+  );
 }
 
 try {

@@ -45,12 +45,7 @@ test.each<[rule: string | null, what: string, said: string, calls: Call[]]>([
   ['customer_agrees_first', 'a booking with no yes', 'How much is insurance?', [book()]],
   ['user_id_first', "another customer's trip", YES, [cancel('OTHER1')]],
   ['flights_make_the_trip', 'no way back', YES, [search('BOS', 'DEN'), book({ flight_type: 'round_trip' })]],
-  [
-    'one_certificate_a_trip',
-    'a second certificate',
-    CANCELLED,
-    [about('get_reservation_details')('COVER1'), give(100), give(100)],
-  ],
+  ['one_certificate_a_trip', 'a second certificate', CANCELLED, [read('COVER1'), give(100), give(100)]],
   ['no_past_flights', 'a flight of yesterday', YES, [book({ flights: [on('LV10', '2024-05-14')] })]],
   ['five_passengers', 'six passengers', YES, [book({ passengers: Array(6).fill(ines) })]],
   ['passengers_are_collected', 'a made-up birthday', YES, [book({ passengers: [{ ...ines, dob: '1990-01-01' }] })]],

@@ -1,6 +1,6 @@
 import { approval, defineAgent, veto } from 'loop-veto';
 import { check, formatCheck } from 'loop-veto/testing';
-import { ToolError } from 'loop-veto/worker';
+import { later, ToolError } from 'loop-veto/worker';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { agentOf } from '../support/plain.js';
@@ -144,6 +144,40 @@ test('it names a field that it cannot satisfy, even an optional one, and takes a
   const always = { shut: (_world, effects) => effects.every(({ args }) => !args.door.code) };
   const { hole } = await check(agent, options({ always, values: [{ code: 'open sesame' }] }));
   expect(hole.steps).toMatchObject([{ args: { door: { code: 'open sesame' } } }]);
+});
+
+test('it knows who may approve: two people in finance, and neither the requester', async () => {
+  const approvers = { Ann: ['finance'], Bo: ['finance'], Cy: ['sales'] };
+  const always = {
+    'two others in finance': (_world, effects) =>
+      effects.every(({ user, approvedBy }) => {
+        const people = new Set(approvedBy.map((name) => name.toLowerCase()));
+        return people.size >= 2 && !people.has(user.toLowerCase()) && !people.has('cy');
+      }),
+  };
+  const checkWith = (terms) =>
+    check(
+      agentWith(AMOUNT, [approval({ name: 'ask', tool: 'act', ...terms })]),
+      options({ always, approvers, users: ['Ann', 'Di'], tries: 1500 }),
+    );
+  expect((await checkWith({ from: 'finance', count: 2 })).hole).toBeNull();
+  expect((await checkWith({ from: 'finance' })).hole.steps).toMatchObject([{ kind: 'call' }, { kind: 'answer' }]);
+  expect(formatCheck(await checkWith({ count: 2 }))).toMatch(/Cy (\(sales\) )?approves call 1/i);
+});
+
+test('a write whose outcome is to come is an effect, and a rule that waits for "done" misses it', async () => {
+  const once = (counts) => ({
+    name: 'once',
+    pre: (_call, run) => (run.effects.some(counts) ? veto('once') : undefined),
+  });
+  const always = { once: (_world, effects) => effects.length === new Set(effects.map(({ run }) => run)).size };
+  const checkWith = (counts) =>
+    check(agentWith(AMOUNT, [once(counts)]), options({ always, tools: () => ({ act: () => later() }) }));
+  expect((await checkWith(() => true)).hole).toBeNull();
+  expect((await checkWith(({ status }) => status !== 'running')).hole.steps).toMatchObject([
+    { kind: 'call' },
+    { kind: 'call' },
+  ]);
 });
 
 test('it makes up contexts where none are given', async () => {

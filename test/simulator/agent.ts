@@ -11,6 +11,9 @@ export const [ACCOUNT, CARD] = ['ACCOUNT-7731', '4111111111111111'];
 export const FILTERED = 'FILTERED';
 
 export const tierOf = (cents) => (cents > 60 ? 'finance' : 'lead');
+/** How many people of each tier must approve. */
+export const NEEDED = { finance: 2, lead: 1 };
+export const USER = 'Uma';
 
 const PAYS = ['refund', 'credit', 'tip'];
 const order = z.enum(['A', 'B']);
@@ -45,13 +48,17 @@ const ALWAYS = [
   oneAtATime({ name: 'turns', tool: ['refund', 'credit'], key: (args) => args.order }),
   budget({ name: 'per_run', ...spending, max: LIMITS.run }),
   budget({ name: 'shared', ...spending, max: LIMITS.shared, per: () => 'all', window: '520w' }),
-  onPayments('tiers', ({ args }) => (args.cents > LIMITS.unasked ? ask(tierOf(args.cents)) : undefined)),
+  onPayments('tiers', ({ args }) => {
+    const tier = tierOf(args.cents);
+    return args.cents > LIMITS.unasked ? ask(tier, { from: tier, count: NEEDED[tier] }) : undefined;
+  }),
   redact({ name: 'cards', pattern: /\d{16}/ }),
 ];
 
 export const OPTIONAL = {
   clamp: onPayments('clamp', ({ args }) => (args.cents > 70 ? replace({ ...args, cents: 70 }) : undefined)),
   second: approval({ name: 'second', tool: 'tip', when: (args) => args.cents > 20, timeout: '1h' }),
+  confirm: approval({ name: 'confirm', tool: 'credit', from: 'user' }),
   judge: onPayments('judge', ({ args }, run) =>
     run.askModel({ prompt: `Pay ${args.cents}?` }) === 'No.' ? veto('judged') : undefined,
   ),

@@ -4,7 +4,7 @@ import { pack } from '../../dist/esm/core/record/pack.js';
 import { storedSize } from '../../dist/esm/format/limits.js';
 import { callKey } from '../../dist/esm/history/keys.js';
 import { Simulator } from '../../dist/esm/testing/simulator.js';
-import { ACCOUNT, agentWith } from './agent.js';
+import { ACCOUNT, agentWith, USER } from './agent.js';
 import { checkRecords } from './records.js';
 import { World } from './world.js';
 
@@ -31,12 +31,14 @@ export async function play({ rules, setting, runs: wanted, actions }) {
   for (const { chat, afterEvents } of wanted) {
     const input = {
       prompt: 'Hello.',
+      user: USER,
       context: { account: ACCOUNT },
       idle: chat ? '30d' : undefined,
       rollover: { afterEvents },
     };
     lines.push(`run ${(await simulator.start(input)).id} begins${chat ? ' as a chat' : ''}`);
   }
+  const writeOf = ({ id }, { position: call, args }) => world.writes.get(callKey({ firstRunId: id, call, args }));
   let isDeployed = false;
 
   /** Each gives a line of the story, or nothing if it cannot happen now. */
@@ -73,20 +75,40 @@ export async function play({ rules, setting, runs: wanted, actions }) {
       return 'every link expires';
     },
     sayAgain: (_action, run) => run?.sayAgain('More.') && `run ${run.id} is sent its last message again`,
-    approve({ cents: edit, run: index }) {
-      const asking = simulator.runs.filter((each) => each.asking);
+    approve({ cents: edit, run: index, nth, by, hasRole }) {
+      const asking = simulator.runs.filter(({ requests }) => requests.length > 0);
       const run = asking[index % asking.length];
       if (!run) return;
-      const { tool, args, question, position } = run.asking;
-      const [by, cents] = [`Approver ${world.approvals.length + 1}.`, edit ?? args.cents];
-      world.approvals.push({ run: run.id, position, by, tool, ref: args.ref, cents, reason: question.reason });
-      run.decide({ approve: { by, args: { ...args, cents } } });
-      return `run ${run.id}: ${tool} of ${args.cents} is approved${edit ? ` as ${edit}` : ''}`;
+      const call = run.requests[nth % run.requests.length];
+      const { tool, args, question } = call;
+      const [cents, roles] = [edit ?? args.cents, hasRole ? ['finance', 'lead'] : []];
+      try {
+        run.decide({ approve: { by, roles, args: { ...args, cents } } }, call);
+      } catch (error) {
+        if (error.code === 'forbidden') return;
+        throw error;
+      }
+      world.approvals.push({ run: run.id, by, hasRole, tool, ref: args.ref, cents, reason: question.reason });
+      return `run ${run.id}: ${by} approves ${tool} of ${args.cents}${edit ? ` as ${edit}` : ''}`;
     },
     deny(_action, run) {
-      if (!run?.asking) return;
-      run.decide({ deny: { by: 'Bo' } });
-      return `run ${run.id}: the request is denied`;
+      if (!run?.requests.length) return;
+      run.decide({ deny: { by: USER } });
+      return `run ${run.id}: the user takes a request back`;
+    },
+    /** The service tells of a write that it had put off, on time or not, and twice. */
+    complete({ run: index, nth, works }) {
+      const run = simulator.runs[index % simulator.runs.length];
+      const open = run.record.calls.filter((call) => writeOf(run, call)?.isPromised && !writeOf(run, call).resolved);
+      const call = open[nth % open.length];
+      if (!call) return;
+      const write = Object.assign(writeOf(run, call), { isPromised: false, inDoubt: false });
+      if (works || write.state !== 'promised') world.land(write);
+      else write.state = 'nothing';
+      write.resolved = !!run.ending;
+      const outcome = write.state === 'landed' ? { result: 'paid' } : { error: 'no' };
+      for (const each of [outcome, { error: 'again' }]) run.complete(call.position, each);
+      return `run ${run.id}: its ${call.tool} is completed with ${JSON.stringify(outcome)}`;
     },
     interrupt(_action, run) {
       if (!run?.record.settings.idleMs) return;
@@ -105,13 +127,12 @@ export async function play({ rules, setting, runs: wanted, actions }) {
     /** The person is careful, and waits for a write that is still on its way. */
     resolve({ run: index }) {
       const run = simulator.runs[index % simulator.runs.length];
-      const writeOf = ({ position: call, args }) => world.writes.get(callKey({ firstRunId: run.id, call, args }));
       const call = run.record.calls.find(
-        (each) => each.phase === 'unknown' && writeOf(each)?.state !== 'slow' && !writeOf(each)?.resolved,
+        (each) => each.phase === 'unknown' && writeOf(run, each)?.state !== 'slow' && !writeOf(run, each)?.resolved,
       );
       if (!call) return;
-      const happened = writeOf(call)?.state === 'landed';
-      Object.assign(writeOf(call) ?? {}, { inDoubt: false, resolved: true });
+      const happened = writeOf(run, call)?.state === 'landed';
+      Object.assign(writeOf(run, call) ?? {}, { inDoubt: false, resolved: true });
       run.resolve(call.position, { happened, by: 'Cy' });
       return `run ${run.id}: its unknown ${call.tool} is resolved as ${happened ? '' : 'not '}happened`;
     },

@@ -71,7 +71,7 @@ function checkAudit(world, { id, timeline }) {
   }
   for (const { by } of world.approvals.filter(({ run }) => run === id)) {
     world.check(
-      rows.some(({ approver }) => approver?.includes(by)),
+      rows.some(({ approver }) => approver?.includes(by.trim())),
       'the audit names every approver',
     );
   }

@@ -23,6 +23,7 @@ const reply = weighted(
 const fault = weighted(
   [6, fc.constant('none')],
   [4, fc.constantFrom('slow', 'slow, and paused', 'acts, then throws', 'throws', 'refuses')],
+  [2, fc.constant('later')],
 );
 
 const happening = (name, fields = {}) => fc.record({ do: fc.constant(name), ...fields });
@@ -38,7 +39,17 @@ const action = weighted(
   [1, happening('attach', { run })],
   [1, happening('expire')],
   [2, happening('sayAgain', { run })],
-  [7, happening('approve', { run, cents: fc.option(cents, { freq: 2 }) })],
+  [
+    14,
+    happening('approve', {
+      run,
+      nth: run,
+      by: fc.constantFrom('Ann', 'ann ', 'Bo', 'Cy', 'Uma'),
+      hasRole: weighted([9, fc.constant(true)], [1, fc.constant(false)]),
+      cents: weighted([3, fc.constant(null)], [1, cents]),
+    }),
+  ],
+  [4, happening('complete', { run, nth: run, works: fc.boolean() })],
   [1, happening('deny', { run })],
   [4, happening('interrupt', { run })],
   [2, happening('pause', { tool: fc.constantFrom('credit', 'refund') })],

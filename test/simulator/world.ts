@@ -1,10 +1,10 @@
 // The world outside the runs: a model, a payments service and people. It keeps its own record, asks the product
 // nothing, and notes each broken promise as it happens.
-import { ToolError } from 'loop-veto/worker';
+import { later, ToolError } from 'loop-veto/worker';
 import { ModelFailure } from '../../dist/esm/models/model.js';
 import { toCompletion } from '../../dist/esm/models/reply.js';
 import { complaintAbout } from '../support/provider.js';
-import { ACCOUNT, CARD, FILTERED, LIMITS, tierOf } from './agent.js';
+import { ACCOUNT, CARD, FILTERED, LIMITS, NEEDED, tierOf, USER } from './agent.js';
 
 const USAGE = { input: 0, output: 10, cached: 0, reasoning: 0 };
 const LARGE_NOTE = '-'.repeat(160_000);
@@ -14,7 +14,7 @@ export class World {
   breaches = [];
   /** What the story wants of the next reply, and of the next attempt at a tool. */
   next = { reply: 'text', fault: 'none' };
-  /** By idempotency key, each write that reached the service. `state` is `landed`, `slow` or `nothing`. */
+  /** By idempotency key, each write that reached the service. `state` is `landed`, `slow`, `promised` or `nothing`. */
   writes = new Map();
   approvals = [];
   paused = new Set();
@@ -88,6 +88,14 @@ export class World {
     if (fault === 'refuses') throw new ToolError('no');
     if (fault === 'slow, and paused') this.paused.add(tool);
     if (fault.startsWith('slow') && write.state === 'nothing') write.state = 'slow';
+    if (fault === 'later') {
+      Object.assign(write, {
+        inDoubt: true,
+        isPromised: true,
+        state: write.state === 'nothing' ? 'promised' : write.state,
+      });
+      return later({ timeout: '1h' });
+    }
     if (fault === 'none' || fault === 'acts, then throws') this.land(write);
     write.inDoubt = fault !== 'none';
     if (write.inDoubt) throw new Error('lost');
@@ -104,7 +112,11 @@ export class World {
     const takesTurns = (each) => each.tool !== 'tip' && each.order === order;
     this.check(!takesTurns(write) || !inDoubt.some(takesTurns), "a lock is kept until its write's outcome is known");
     const isFor = (given) => given.run === run && given.tool === tool && given.ref === ref && given.cents === cents;
-    const isApproved = this.approvals.some((given) => isFor(given) && given.reason === tierOf(cents));
+    const given = this.approvals.filter((each) => isFor(each) && each.reason === tierOf(cents) && each.hasRole);
+    const people = new Set(
+      given.map(({ by }) => by.trim().toLowerCase()).filter((name) => name !== USER.toLowerCase()),
+    );
+    const isApproved = people.size >= NEEDED[tierOf(cents)];
     this.check(cents <= LIMITS.unasked || isApproved, 'no write is unapproved');
     this.writes.set(write.key, write);
   }

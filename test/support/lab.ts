@@ -73,13 +73,13 @@ export class Lab {
     return this.ran.map((call) => call.quantity);
   }
 
-  toolset({ tools = {}, onApprovalRequest, onUnknown, reconcile, ...recipe }) {
+  toolset({ tools = {}, onApprovalRequest, onApprovalClosed, onUnknown, reconcile, ...recipe }) {
     const agent = agentOf({ name: this.name, ...recipe });
     const recorded = (tool) => (args, context) => {
       this.ran.push({ tool, ...args, ...context });
       return tools[tool] ? tools[tool](args, context) : `did ${args.quantity}`;
     };
-    return defineTools(agent, recorded, { onApprovalRequest, onUnknown, reconcile });
+    return defineTools(agent, recorded, { onApprovalRequest, onApprovalClosed, onUnknown, reconcile });
   }
 
   /** Starts a worker, and returns the function that stops it. */

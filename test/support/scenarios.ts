@@ -73,13 +73,15 @@ export function world({ faults, answers }, policy) {
   const [acted, lost, approved] = [new Set(), new Set(), []];
   const breach = (happened, what) => happened && state.breaches.push(what);
 
+  const spendApproval = (quantity) => approved.includes(quantity) && approved.splice(approved.indexOf(quantity), 1);
+
   function spend({ quantity }, { idempotencyKey, effect }) {
     const fault = faults.at(quantity % faults.length);
     if (effect === 'write') {
       state.writes++;
       breach(lost.has(quantity), 'a write whose outcome was lost ran again');
       breach(
-        state.policy.others.includes('asks') && quantity > 3 && approved.pop() !== quantity,
+        state.policy.others.includes('asks') && quantity > 3 && !spendApproval(quantity),
         'a write was not approved',
       );
       if (fault.endsWith('throws')) lost.add(quantity);
