@@ -215,8 +215,8 @@ export class AgentClient {
   }
 
   /**
-   * Records whether an unknown write happened. If it did not, its holds are free when this returns, and in an open
-   * run the call becomes `failed`. A second finding is refused with a `UsageError` whose code is `closed`.
+   * Records whether an unknown write happened. If it did not, its holds are free when this returns. In an open run
+   * the call becomes `done` or `failed`. A second finding is refused with a `UsageError` whose code is `closed`.
    */
   resolve(id: string, options: ResolveOptions): Promise<void> {
     return resolve(this.temporal, id, options);

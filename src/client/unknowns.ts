@@ -128,7 +128,7 @@ export async function withResolutions(client: Client, trace: Trace): Promise<Tra
     const { resolution } = await stateOfUnknown(client, unknownId(trace.id, call.idempotencyKey ?? ''));
     if (resolution) call.resolution = resolution;
     // A run that is waiting has been told, and stores the finding with its next decision.
-    if (resolution?.happened === false && trace.ended === 'open') call.status = 'failed';
+    if (resolution && trace.ended === 'open') call.status = resolution.happened ? 'done' : 'failed';
   });
   return trace;
 }
