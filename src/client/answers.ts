@@ -16,8 +16,8 @@ export async function answer(client: Client, kind: 'approve' | 'deny', request: 
     const found = await stateOfRequest(client, id).catch(() => undefined);
     if (!found || found.state === 'waiting') throw error;
     // How a run ended would be taken for the outcome of an approved call.
-    const ending =
-      found.state !== 'approved' && error.message.startsWith(`Run ${run} is closed`) ? ` ${error.message}` : '';
-    throw new UsageError(describeDecision(found) + ending, { code: 'closed' });
+    const tellsEnding = found.state !== 'approved' && error.message.startsWith(`Run ${run} is closed`);
+    const more = tellsEnding ? error.message : /The one that waits is .*/s.exec(error.message)?.[0];
+    throw new UsageError([describeDecision(found), ...(more ? [more] : [])].join(' '), { code: 'closed' });
   }
 }
