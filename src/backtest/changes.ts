@@ -1,3 +1,4 @@
+import type { Question } from '../format/facts.js';
 import { asText, isObject, type Json, same } from '../basics/json.js';
 import { describeAuthority, whyForbidden } from '../core/calls/authority.js';
 import type { HookRecord } from '../format/facts.js';
@@ -83,9 +84,11 @@ function sameApartFrom(keys: readonly string[], a: Json, b: Json): boolean {
 }
 
 /** A request for which those who really approved the call would not have been enough. */
-function lackingAuthority({ approvers }: CallLog, { trial }: CallLog, user: string | undefined): Cause | undefined {
+function lackingAuthority({ approvers, trial: real }: CallLog, { trial }: CallLog, user: string | undefined): Cause | undefined {
   for (const { question } of trial?.approvals ?? []) {
     const { rule, from, count = 1 } = question;
+    const isAsBefore = (other: Question) => same([other.rule, other.from, other.count ?? 1], [rule, from, count]);
+    if (real?.approvals.some((each) => isAsBefore(each.question))) continue;
     const approvedBy: string[] = [];
     for (const person of approvers)
       if (!whyForbidden({ from, user, approvedBy }, person, 'approve')) approvedBy.push(person.by);

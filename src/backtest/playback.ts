@@ -1,9 +1,7 @@
 import type { Agent } from '../api/define-agent.js';
-import { deferral } from '../core/calls/arrivals.js';
-import { type CallIn, isIn } from '../core/calls/call.js';
 import { drive } from '../core/loop.js';
 import { type Ports, perform, type StepPorts } from '../core/ports.js';
-import { BLANK, callAt, callsInHand, lookupOf } from '../core/record/record.js';
+import { BLANK, callAt, lookupOf } from '../core/record/record.js';
 import { closing } from '../core/scopes/scope.js';
 import type { Claim, Fact, FactOf, Settings } from '../format/facts.js';
 import { type Change, changesBetween } from './changes.js';
@@ -68,14 +66,17 @@ class Playback {
         resolutions: this.recorded.resolved.flatMap(({ fact, turn, at }) =>
           turn <= would.record.turn && at <= this.now ? fact : [],
         ),
-        arrivals: [],
+        arrivals: this.recorded.waits.arrivedBy(this.now, would.record),
         interrupts: (record) => record.interrupts + Number(wasNeverJudged(this.was, record)),
         handover: () => 'not now',
         recordedRequest: this.recorded.conversation.request,
       }),
       journal: (decide) => decide(),
       perform: (step) => perform(steps, step),
-      witness: (fact, _before, after) => would.add(fact, after),
+      witness: (fact, _before, after) => {
+        would.add(fact, after);
+        this.recorded.waits.played(fact);
+      },
     };
   }
 
@@ -88,6 +89,11 @@ class Playback {
 
   private steps(): StepPorts {
     const converse = () => this.converse();
+    const endOfWait = () => {
+      const { facts, at = this.now } = this.recorded.waits.end(this.would.record, (call) => this.isCutShort(call));
+      this.now = Math.max(this.now, at);
+      return facts ?? [CUT_SHORT];
+    };
     return {
       model: converse,
       diagnose: converse,
@@ -112,7 +118,7 @@ class Playback {
       unlock: ({ call }) => [this.play(call, 'unlocked') ?? { type: 'unlocked', call }],
       confirm: ({ call }) => [this.play(call, 'confirmed') ?? { type: 'confirmed', call }],
       awaitResume: ({ call }) => [this.play(call, 'resumed') ?? { type: 'resumed', call }],
-      report: ({ call }) => [this.play(call, 'reconciled', 'reported', 'completed') ?? { type: 'reported', call }],
+      report: ({ call }) => [this.play(call, 'reconciled', 'reported') ?? { type: 'reported', call }],
       spend: async () => {
         const { record } = this.would;
         const { bookings, conversation } = this.recorded;
@@ -123,8 +129,8 @@ class Playback {
         return [{ type: 'spent', receipts }];
       },
       dispatch: ({ calls }) => calls.flatMap((call) => this.outcome(call)),
-      ask: () => this.endOfWait(),
-      awaitOutcome: () => this.endOfWait(),
+      ask: endOfWait,
+      awaitOutcome: endOfWait,
       reserve: async ({ call, claim }) => {
         if (this.isCutShort(call)) return [CUT_SHORT];
         const receipt = await this.budgets.take(claim, this.was.callAt(call), this.now);
@@ -149,7 +155,7 @@ class Playback {
   /** Takes the first recorded fact that is wanted, and moves the clock on to it. */
   private playIf<Wanted extends Fact>(subject: number | null, isWanted: (fact: Fact) => fact is Wanted) {
     const facts = this.recorded.unplayed.get(subject) ?? [];
-    const found = facts.find((timed): timed is typeof timed & Timed<Wanted> => isWanted(timed.fact));
+    const found = facts.find((timed): timed is Timed<Wanted> => isWanted(timed.fact));
     if (!found) return undefined;
     facts.splice(facts.indexOf(found), 1);
     this.now = Math.max(this.now, found.at);
@@ -177,42 +183,5 @@ class Playback {
       { type: 'returned', call, result: null },
       { type: 'settled', call, hooks: [] },
     ];
-  }
-
-  /**
-   * The first thing that really ended the wait of a call in hand. A request gets the answer that the same rule really
-   * got, and one that was never made is taken as approved.
-   */
-  private endOfWait(): Fact[] {
-    const { record } = this.would;
-    const waits = callsInHand(record)
-      .filter((call) => isIn(call, 'waiting', 'promised'))
-      .map((call) => ({
-        call,
-        real: this.recorded.unplayed.get(call.position)?.find(({ fact }) => this.ends(call, fact)),
-      }));
-    const { call: unasked } =
-      waits.find(({ call, real }) => !real && call.phase === 'waiting' && !this.isCutShort(call.position)) ?? {};
-    if (unasked?.phase === 'waiting') {
-      const others = Array.from({ length: (unasked.question.count ?? 1) - 1 }, String);
-      return [{ type: 'answered', call: unasked.position, answer: { outcome: 'approved', by: '', with: others } }];
-    }
-    const ends = waits.flatMap(({ real }) => real ?? []).sort((a, b) => a.order - b.order);
-    const [first] = ends;
-    if (!first) return [CUT_SHORT];
-    // Requests step aside together, also one that really stayed open for good.
-    const played = first.fact.type === 'deferred' ? ends.filter(({ fact }) => fact.type === 'deferred') : [first];
-    const facts = played.flatMap(
-      ({ fact }) => this.playIf('call' in fact ? fact.call : null, (each): each is Fact => each === fact) ?? [],
-    );
-    return first.fact.type === 'deferred' ? deferral(record) : facts;
-  }
-
-  private ends(call: CallIn<'waiting' | 'promised'>, fact: Fact): boolean {
-    if (call.phase === 'promised') return fact.type === 'completed' || fact.type === 'overdue';
-    const { approvals = [] } = this.was.callAt(call.position).trial ?? {};
-    const isAnswer = ({ question, answer }: (typeof approvals)[number]) =>
-      question.rule === call.question.rule && fact.type === 'answered' && answer === fact.answer;
-    return fact.type === 'deferred' || approvals.some(isAnswer);
   }
 }

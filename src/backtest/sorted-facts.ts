@@ -6,6 +6,7 @@ import { type FactOf, isFact } from '../format/facts.js';
 import { RecordedConversation } from './conversation.js';
 import { RecordedBookings } from './recorded-bookings.js';
 import { RecordedFindings } from './recorded-findings.js';
+import { RecordedWaits } from './recorded-waits.js';
 import type { Recording, Timed } from './recording.js';
 
 /** The hooks make these anew, or they follow from what the hooks make. */
@@ -30,14 +31,14 @@ export class SortedFacts {
   readonly resolved: { fact: FactOf<'resolved'>; turn: number; at: number }[] = [];
   readonly conversation = new RecordedConversation();
   /** The other recorded facts that have not been played: those about each call, and under null the run's opening. */
-  readonly unplayed = new Map<number | null, (Timed & { order: number })[]>();
-  private count = 0;
+  readonly unplayed = new Map<number | null, Timed[]>();
+  readonly waits = new RecordedWaits();
   readonly findings = new RecordedFindings();
   readonly bookings = new RecordedBookings();
 
   /** Puts a recorded fact where the step that needs it will look. */
   add({ fact, at, before, record }: Recording['facts'][number]): void {
-    const timed = { fact, at, order: this.count++ };
+    const timed = { fact, at };
     const keep = (subject: number | null) =>
       this.unplayed.get(subject)?.push(timed) ?? this.unplayed.set(subject, [timed]);
     if (isFact(fact, DECIDED_AGAIN)) return;
@@ -69,10 +70,11 @@ export class SortedFacts {
       case 'answered':
       case 'completed':
       case 'overdue':
+      case 'deferred':
       case 'refused':
         // What becomes of a deferred call is part of the conversation, since other exchanges come in between.
         if (isDeferred(before, fact.call)) this.conversation.add(timed, before);
-        else keep(fact.call);
+        else if (fact.type !== 'refused') this.waits.add({ fact, at }, before);
         break;
       case 'abridged':
         // A back-test has no record to hand over, so its hooks keep every argument that the recording has.
@@ -94,7 +96,6 @@ export class SortedFacts {
         // A call that lapsed before its dispatch did so by the loop's own decision.
         if (callAt(before, fact.call).phase === 'running') keep(fact.call);
         break;
-      case 'deferred':
       case 'locked':
       case 'unlocked':
       case 'reserved':

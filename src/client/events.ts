@@ -219,7 +219,7 @@ function eventsOfStep(id: string, record: RunRecord, next: Step): AnyEvent[] {
         { type: 'turn_started', exchange: record.exchange.number, turn: record.turn + 1, preview: !!next.preview },
       ];
     case 'idle':
-      return eventsOfExchange(id, record);
+      return next.still ? [] : eventsOfExchange(id, record);
   }
 }
 

@@ -63,7 +63,10 @@ function decide(agent: Agent, past: RunRecord, news: readonly Fact[], situation:
   let record = facts.reduce(fold, past);
   for (let bytes = (taskBytes ?? 0) + sizeOf(facts); bytes <= LIMITS.entryBytes; ) {
     const move = nextMove({ agent, record, now }, situation);
-    if (!Array.isArray(move)) return { at: now, facts, next: move };
+    if (!Array.isArray(move)) {
+      const isStill = move.step === 'idle' && facts.length > 0 && facts.every(({ type }) => type === 'endorsed');
+      return { at: now, facts, next: isStill ? { ...move, still: true } : move };
+    }
     const decided = move.map((fact) => withMasks(agent, record, fact));
     bytes += sizeOf(decided);
     if (bytes > LIMITS.entryBytes && facts.length > 0) break;

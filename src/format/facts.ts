@@ -311,7 +311,8 @@ interface Steps {
   report: { call: number };
   lookup: object;
   spend: object;
-  idle: { ms: number };
+  /** With `still`, the run was idle already, and has only noted an approval. */
+  idle: { ms: number; still?: true };
   /** The entry is full. Deciding goes on in a new workflow task, whose size has a limit too. */
   yield: object;
   end: { ending: Ending };

@@ -1,7 +1,7 @@
 // Each step of the loop as the workflow carries it out, with functions in the place of activities and timers.
 
 import { messageOf } from '../basics/errors.js';
-import { deferral, isDue, lateArrival, nextExpiry, takeArrival } from '../core/calls/arrivals.js';
+import { deferral, lateArrival, newsWhileIdle, nextExpiry, takeArrival } from '../core/calls/arrivals.js';
 import { abandoned } from '../core/estimate.js';
 import type { Action } from '../core/ports.js';
 import { findingIn, withAnswerRead } from '../core/question.js';
@@ -35,7 +35,7 @@ export class SimulatedSteps {
     if (halted) return 0;
     if (step.step === 'ask' || step.step === 'awaitOutcome')
       return takeArrival(record, arrivals) || this.isNeeded ? 0 : (nextExpiry(record)?.at ?? 0);
-    if (step.step === 'idle') return this.hasNews || inbox.length > 0 ? 0 : (nextExpiry(record)?.at ?? since + step.ms);
+    if (step.step === 'idle') return this.news || inbox.length > 0 ? 0 : (nextExpiry(record)?.at ?? since + step.ms);
     if (step.step === 'awaitResume') return this.tools.isPaused(callAt(record, step.call)) ? Infinity : 0;
     const owner = step.step === 'lock' && lockOwnerIn(this.run.world.budgets, step.claim);
     return owner && !owner.unknown ? since + step.claim.waitMs : 0;
@@ -74,8 +74,8 @@ export class SimulatedSteps {
     }
   }
 
-  private get hasNews(): boolean {
-    return this.run.arrivals.some((each) => isDue(this.run.record, each));
+  private get news(): Fact[] | undefined {
+    return newsWhileIdle(this.run.record, this.run.arrivals);
   }
 
   /** Whether the requests in hand must step aside. */
@@ -97,9 +97,9 @@ export class SimulatedSteps {
   }
 
   private idle(): Fact[] {
-    const { record, inbox, cancelled } = this.run;
-    if (!this.hasNews && !cancelled && inbox.length === 0) this.expire();
-    if (this.hasNews || cancelled) return [lateArrival(record, this.run.arrivals) ?? []].flat();
+    const { inbox, cancelled } = this.run;
+    if (!this.news && !cancelled && inbox.length === 0) this.expire();
+    if (this.news || cancelled) return this.news ?? [];
     return [inbox.shift() ?? closing('run', { ended: 'no_tool_calls' })];
   }
 

@@ -156,13 +156,7 @@ describe.concurrent('while a call waits for approval', () => {
     lv.budget({ name: 'limit', tool: ['order', 'pay'], amount: (args) => args.quantity, max: 12 }),
   ];
   async function deferring(lab, paid) {
-    const replies = [
-      { calls: [order(8), pay(1)] },
-      { calls: [order(8), order(2), pay(paid)] },
-      'Soon.',
-      'It is over.',
-      'Bye.',
-    ];
+    const replies = [{ calls: [order(8), pay(1)] }, { calls: [order(8), pay(paid)] }, 'Soon.', 'It is over.', 'Bye.'];
     await lab.worker({ hooks, replies, options: REPLAYING });
     const first = say(lab, 'Order eight.');
     const { request } = await until(() => lab.event(lab.name, 'approval').catch(() => undefined));
@@ -179,12 +173,8 @@ describe.concurrent('while a call waits for approval', () => {
     await lab.client.approve(request.id, { by: 'Ada' });
     expect((await lab.event(lab.name, 'answer', 2)).result.output).toBe('It is over.');
     const trace = await lab.client.trace(lab.name);
-    expect(statuses(callsOf(trace))).toEqual([status, 'skipped', 'vetoed', 'vetoed', 'done']);
-    expect(
-      callsOf(trace)
-        .slice(2, 4)
-        .map(({ hooks }) => hooks.at(-1).by),
-    ).toEqual(['loop-veto', 'ask']);
+    expect(statuses(callsOf(trace))).toEqual([status, 'skipped', 'vetoed', 'done']);
+    expect(callsOf(trace)[2].hooks.at(-1).veto).toBe('the same call is already waiting for approval');
     expect([trace.messages[3].content, trace.messages.at(-2).content]).toEqual([
       expect.stringContaining("waiting for a person's approval"),
       expect.stringContaining(told),

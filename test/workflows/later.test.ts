@@ -4,8 +4,8 @@ import { agentOf, gate, test, until } from '../support/lab.js';
 import { callsOf, look, order, statuses, turns } from '../support/shop.js';
 
 const tools = { order: () => later({ timeout: '1h' }) };
-const guarded = (lv, { name }) => [
-  lv.oneAtATime({ name: `${name}-turns`, tool: 'order', key: ({ quantity }) => String(quantity % 2), timeout: '2s' }),
+const guarded = (lv, { name, timeout }) => [
+  lv.oneAtATime({ name: `${name}-turns`, tool: 'order', key: ({ quantity }) => String(quantity % 2), timeout }),
   lv.budget({
     name: `${name}-shared`,
     tool: 'order',
@@ -43,6 +43,7 @@ describe.concurrent('an outcome that comes later', () => {
     await lab.worker(setupOf(lab, { replies: turns(order(6)) }));
     const first = await lab.start();
     await promised(lab, first.id);
+    await lab.deploy(setupOf(lab, { replies: turns(order(2)), params: { name: lab.name, timeout: '2s' } }));
     expect((await (await lab.start()).result()).vetoes).toMatchObject([{ by: `${lab.name}-turns` }]);
     await lab.deploy(setupOf(lab, { replies: turns(order(5)), tools: {} }));
     expect((await (await lab.start()).result()).vetoes).toMatchObject([{ by: `${lab.name}-shared` }]);

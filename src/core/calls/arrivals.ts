@@ -49,6 +49,13 @@ export function nextExpiry(record: RunRecord): { at: number; arrival: Arrival } 
 export const lateArrival = (record: RunRecord, arrivals: readonly Arrival[]): Arrival | undefined =>
   arrivals.find((each) => each.type !== 'endorsed' && isDeferred(record, each.call) && isDue(record, each));
 
+/** What ends the wait of an idle run, or undefined if nothing does. An endorsement goes before the answer after it. */
+export function newsWhileIdle(record: RunRecord, arrivals: readonly Arrival[]): Fact[] | undefined {
+  const late = lateArrival(record, arrivals);
+  const endorsed = arrivals.filter((each) => each.type === 'endorsed' && isDue(record, each));
+  return late || endorsed.length > 0 ? [...endorsed, ...(late ? [late] : [])] : undefined;
+}
+
 /** The first arrival that need not wait for the end of an exchange. */
 export function takeArrival(record: RunRecord, arrivals: readonly Arrival[]): Fact[] | undefined {
   if (arrivals.length === 0) return undefined;

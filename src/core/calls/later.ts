@@ -8,7 +8,6 @@ import * as notices from '../notices.js';
 import type { Situation } from '../ports.js';
 import type { RunRecord } from '../record/record.js';
 import { callAt } from '../record/record.js';
-import { isConversation } from '../scopes/scope.js';
 import { lost } from './advance.js';
 import type { CallIn, CallRecord, Phase } from './call.js';
 import { expectIn, isIn, statusOf } from './call.js';
@@ -45,7 +44,7 @@ export function takeResolution({ calls }: RunRecord, { resolutions, arrivals }: 
 
 /** Fixes the deadline of an outcome. Somebody waits in a conversation, so its model is told at once. */
 export function promise({ record, now }: JudgeInput, { position, tool, laterMs }: CallIn<'accepted'>): Fact[] {
-  const told = isConversation(record) && { answer: notices.begun(tool) };
+  const told = record.settings.chat && { answer: notices.begun(tool) };
   return [{ type: 'promised', call: position, deadline: now + laterMs, ...told }];
 }
 

@@ -3,7 +3,14 @@ import type { Agent } from '../../api/define-agent.js';
 import { UsageError } from '../../basics/errors.js';
 import { isObject } from '../../basics/json.js';
 import { approved, checkAnswer, denied, parseRequestId, requestOf, type ToAnswer } from '../../core/calls/approval.js';
-import { deferral, isDue, lateArrival, nextExpiry, openRequests, takeArrival } from '../../core/calls/arrivals.js';
+import {
+  deferral,
+  lateArrival,
+  newsWhileIdle,
+  nextExpiry,
+  openRequests,
+  takeArrival,
+} from '../../core/calls/arrivals.js';
 import type { CallIn } from '../../core/calls/call.js';
 import { isDeferred } from '../../core/calls/later.js';
 import { callAt } from '../../core/record/record.js';
@@ -48,14 +55,14 @@ export class Answers {
 
   /** Between two exchanges, waits for the deferred calls or a message. Undefined if no call is to be dealt with. */
   async whileIdle(): Promise<Fact[] | undefined> {
-    const { run } = this;
     this.list.dropWithdrawn();
-    await this.wait(() => this.inbox.hasMessage || this.hasNews);
-    return this.hasNews ? [lateArrival(run.record, run.arrivals) ?? []].flat() : undefined;
+    await this.wait(() => this.inbox.hasMessage || !!this.news);
+    return this.news;
   }
 
-  get hasNews(): boolean {
-    return this.run.arrivals.some((each) => isDue(this.run.record, each));
+  /** Undefined unless something has come that an idle run must take in. */
+  get news(): Fact[] | undefined {
+    return newsWhileIdle(this.run.record, this.run.arrivals);
   }
 
   private async wait(until: () => boolean): Promise<void> {

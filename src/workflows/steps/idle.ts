@@ -98,10 +98,9 @@ export class Inbox {
     this.isIdle = !late;
     if (late) return late;
     const facts = await this.run.untilCancelled(async () => {
-      await condition(() => this.hasMessage || answers.hasNews, idleMs, { summary: 'wait for a message' });
+      await condition(() => this.hasMessage || !!answers.news, idleMs, { summary: 'wait for a message' });
       // Looked at again, since a message can arrive together with the timeout.
-      if (!this.hasMessage && answers.hasNews) return [];
-      return [this.waiting.shift() ?? closing('run', { ended: 'no_tool_calls' })];
+      return answers.news ?? [this.waiting.shift() ?? closing('run', { ended: 'no_tool_calls' })];
     });
     this.isIdle = false;
     // An interrupt that came right behind a message is for that message.
