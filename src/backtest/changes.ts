@@ -1,7 +1,6 @@
-import type { Question } from '../format/facts.js';
 import { asText, isObject, type Json, same } from '../basics/json.js';
 import { describeAuthority, whyForbidden } from '../core/calls/authority.js';
-import type { HookRecord } from '../format/facts.js';
+import type { HookRecord, Question } from '../format/facts.js';
 import { cut } from '../format/limits.js';
 import { type Recording, wasCutShort } from './recording.js';
 import type { CallLog, RunLog } from './run-log.js';
@@ -84,7 +83,11 @@ function sameApartFrom(keys: readonly string[], a: Json, b: Json): boolean {
 }
 
 /** A request for which those who really approved the call would not have been enough. */
-function lackingAuthority({ approvers, trial: real }: CallLog, { trial }: CallLog, user: string | undefined): Cause | undefined {
+function lackingAuthority(
+  { approvers, trial: real }: CallLog,
+  { trial }: CallLog,
+  user: string | undefined,
+): Cause | undefined {
   for (const { question } of trial?.approvals ?? []) {
     const { rule, from, count = 1 } = question;
     const isAsBefore = (other: Question) => same([other.rule, other.from, other.count ?? 1], [rule, from, count]);

@@ -26,10 +26,7 @@ export const isDeferred = ({ later, inHand }: RunRecord, position: number): bool
 /** The calls that the model must not make again, because they may have happened or still may. */
 export const unsettledTwins = (record: RunRecord, { position, tool }: CallRecord) =>
   openCalls(record, 'waiting', 'promised', 'unknown').filter(
-    (call) =>
-      call.tool === tool &&
-      call.position !== position &&
-      (call.phase === 'waiting' || isDeferred(record, call.position)),
+    (call) => call.tool === tool && call.position !== position,
   );
 
 /** Takes in the first finding of an operator that the record does not have yet. An outcome that has come says more. */
