@@ -18,20 +18,24 @@ async function load(query) {
 
 const worker = startWorker('loop-veto', { maxCachedWorkflows: 200 });
 try {
-  let id;
   await atOnce(50, runs, async () => {
     const { workflowId } = await worker.start('waiting', 1);
     for await (const { type } of agents.follow(workflowId)) if (type === 'approval') break;
-    id = workflowId;
   });
   // Temporal's list of runs can lag behind them.
   while (!(await load('')).includes(`>${runs} call`)) await setTimeout(500);
+  const last = (await agents.approvals()).at(-1);
+  const search = `?${new URLSearchParams({ view: 'approvals', q: last.run })}`;
+  assert.match(await load(search), / 1 found/);
 
   const pages = {
     'approvals, first page': '?view=approvals',
-    'approvals, last page': `?view=approvals&page=${runs}`,
+    'approvals, last page': `?${new URLSearchParams({ view: 'approvals', after: last.deadline })}`,
+    'approvals, a search': search,
+    "a request's page": `?${new URLSearchParams({ request: last.id })}`,
+    pauses: '?view=pauses',
     'unknown writes': '?view=unknowns',
-    "a run's trace": `?view=trace&run=${id}`,
+    "a run's trace": `?view=trace&run=${last.run}`,
   };
   for (const [name, query] of Object.entries(pages)) {
     const times = [];

@@ -2,3 +2,5 @@
 export { type ChatHandlerOptions, type ChatUser, chatHandler, chatRunId } from './http/chat/handler.js';
 export type { ChatMessage, ChatMetadata, ChatRefusal, ChatSnapshot, ChatVeto } from './http/chat/messages.js';
 export { type ConsoleOptions, consoleHandler } from './http/console/handler.js';
+export type { ConsolePerson } from './http/console/person.js';
+export { requestLink } from './http/console/request-link.js';

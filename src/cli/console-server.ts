@@ -10,11 +10,16 @@ import { messageOf, UsageError } from '../basics/errors.js';
 import { personName } from '../core/calls/approval.js';
 import { readBody } from '../http/body.js';
 import { type ConsoleOptions, consoleHandler } from '../http/console/handler.js';
+import { ALL_TENANTS, type ConsolePerson } from '../http/console/person.js';
 import { pageResponse, problem, redirect, refuseForeign } from '../http/console/responses.js';
 import { html } from '../trace/html.js';
 import { LOOPBACK } from './embedded/ports.js';
 
-type Options = Omit<ConsoleOptions, 'authorize'> & { port?: number | undefined; announce(line: string): void };
+/** The roles and the tenant of everybody who signs in. With no tenant they see all runs, as other commands do. */
+export type PersonFlags = { role?: string[] | undefined; tenant?: string | undefined };
+
+type Options = Omit<ConsoleOptions, 'authorize'> &
+  PersonFlags & { port?: number | undefined; announce(line: string): void };
 
 const MAX_FORM_BYTES = 4096;
 
@@ -31,7 +36,7 @@ const nameForm = (complaint?: string) =>
 
 /** Serves the console for as long as `use` runs. */
 export async function withConsole<Result>(
-  { port: wanted = 0, announce, ...options }: Options,
+  { port: wanted = 0, announce, role: roles, tenant = ALL_TENANTS, ...options }: Options,
   use: () => Promise<Result>,
 ) {
   const server = createServer();
@@ -43,7 +48,7 @@ export async function withConsole<Result>(
   const { port } = server.address() as AddressInfo;
   // A browser gives all ports of a host the same cookies, so two consoles need two names.
   const cookie = `loop-veto-console-${port}`;
-  const sessions = new Map<string | undefined, { name: string }>();
+  const sessions = new Map<string | undefined, ConsolePerson>();
   const authorize = ({ headers }: Request) => sessions.get(parse(headers.get('cookie') ?? '', cookie)[cookie]);
   const pages = consoleHandler({ ...options, authorize });
 
@@ -71,7 +76,7 @@ export async function withConsole<Result>(
     const name = personName.safeParse(form.get('name')).data;
     if (!name) return nameForm('Give your name, in at most 200 characters.');
     const session = newSecret();
-    sessions.set(session, { name });
+    sessions.set(session, { name, roles, tenant });
     issueLink('Console, for another browser');
     return redirect('/', { 'set-cookie': serialize(cookie, session, { httpOnly: true, sameSite: 'Lax', path: '/' }) });
   }

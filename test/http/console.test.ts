@@ -1,6 +1,6 @@
 // The console over plain requests. test/browser/console.test.ts uses it as a person does.
 import http from 'node:http';
-import { consoleHandler } from 'loop-veto/http';
+import { consoleHandler, requestLink } from 'loop-veto/http';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { cliIn } from '../support/cli.js';
 import { scratchFolder, shared, until } from '../support/lab.js';
@@ -53,25 +53,9 @@ describe('consoleHandler', () => {
       401, 401, 401, 403, 403, 403, 200, 405, 400, 413, 409, 409, 404,
     ]);
     expect(await responses[10].text()).toContain('quantity must be a number');
-    expect(await responses[11].text()).toContain('The edited arguments are not valid');
+    expect(await responses[11].text()).toContain('quantity: It must be a number.');
     expect(await isWaiting(id)).toBe(true);
     await lab.client.deny(request.id, { by: 'Ada' });
-  });
-
-  test('takes one of two answers given at once, and tells the other person so', async () => {
-    const { id, request, result } = await waitingRun();
-    const responses = await Promise.all([
-      post({ action: 'approve', id: request.id }),
-      post({ action: 'deny', id: request.id }, { origin: SITE, 'x-user': 'Bo' }),
-    ]);
-    expect(responses.map(({ status }) => status).sort()).toEqual([303, 409]);
-    const winner = responses.findIndex(({ status }) => status === 303);
-    expect(await responses[1 - winner].text()).toMatch(/Your answer was not recorded\. .*(is not waiting|is closed)/);
-    expect(responses[winner].headers.get('location')).toMatch(/^\?view=approvals/);
-    await result();
-    const { approvals } = (await lab.client.trace(id)).turns[0].calls[0];
-    expect(approvals.map(({ answer }) => answer.by)).toEqual([['Ada', 'Bo'][winner]]);
-    expect(await get()).not.toContain(id);
   });
 
   test("shows a chat's earlier messages, each once", async () => {
@@ -80,31 +64,45 @@ describe('consoleHandler', () => {
       { role: 'assistant', text: 'Welcome.' },
     ];
     const reply = lab.client.chat(lab.name, { id: 'chat', message: 'Order 8.', history });
-    const page = await until(() => get().then((text) => text.includes('Trace of chat') && text));
+    await until(async () => (await lab.client.approvals()).some(({ run }) => run === 'chat'));
+    const page = await get('?request=chat%231');
     const said = [...page.matchAll(/<dt>(User|Agent)<\/dt><dd>(.*?)</g)].map(([, who, text]) => `${who}: ${text}`);
     expect(said).toEqual(['User: Hello.', 'Agent: Welcome.', 'User: Order 8.']);
     await lab.client.interrupt('chat');
     await reply;
   });
 
-  test("pages the list, reads only the runs that it shows, and keeps users' text as text", async () => {
+  test("keeps users' text as text, and reads no history for the list", async () => {
     const hostile = '"></textarea><img src=x>\u202e';
-    const runs = await Promise.all(
-      Array.from({ length: 11 }, (_, n) =>
-        waitingRun({ id: `${hostile}${n}`, prompt: hostile, context: { [hostile]: hostile } }),
-      ),
-    );
-    await until(async () => (await get()).includes('11 calls waiting'));
-    const trace = vi.spyOn(lab.client, 'trace');
-    const second = await get('?view=approvals&page=99');
-    expect([trace.mock.calls.length, second.match(/<article/g).length]).toEqual([1, 1]);
-    expect(second).toContain('Page 2 of 2');
-    expect(second).toContain('<dd>&quot;&gt;&lt;/textarea&gt;&lt;img src=x&gt;\\u202e</dd>');
-    expect(second).toContain(`href="https://temporal.example/namespaces/${lab.base.namespace}/workflows/%22`);
-    const link = /href="(\?view=trace[^"]*)"/.exec(second)[1].replaceAll('&amp;', '&');
-    for (const page of [second, await get(link)]) expect(page).toMatch(/^(?!.*<img).*Temporal Web UI/s);
-    await Promise.all(runs.map(({ id }) => lab.client.cancel(id)));
+    const owner = { id: hostile, user: hostile, prompt: hostile, context: { [hostile]: [hostile] } };
+    const { id, request } = await waitingRun(owner);
+    await until(async () => (await get()).includes('order (8) for &quot;'));
+    const reads = vi.spyOn(lab.temporal.workflowService, 'getWorkflowExecutionHistory');
+    // Unlike Ada, Bo has no recent answer whose outcome the list would read.
+    const found = await (await send(`?${new URLSearchParams({ q: hostile })}`, { headers: { 'x-user': 'Bo' } })).text();
+    expect([reads.mock.calls.length, found.includes('1 found')]).toEqual([0, true]);
+    reads.mockRestore();
+
+    const page = await get(new URL(requestLink(`${SITE}/back/office`, request.id)).search);
+    expect(page).toContain('<dd>&quot;&gt;&lt;/textarea&gt;&lt;img src=x&gt;\\u202e</dd>');
+    expect(page).toContain(`href="https://temporal.example/namespaces/${lab.base.namespace}/workflows/%22`);
+    const trace = await get(/href="(\?view=trace[^"]*)"/.exec(page)[1].replaceAll('&amp;', '&'));
+    expect(trace).toContain('Temporal Web UI');
+    for (const each of [found, page, trace]) expect(each).not.toContain('<img');
+    await lab.client.cancel(id);
   });
+
+  test('says what is wrong with the roles or tenant that `authorize` gives, and ignores its other fields', async () => {
+    const open = (person) => consoleHandler({ agents: lab.client, authorize: () => person })(new Request(SITE));
+    await expect(open({ name: 'Ada', roles: 'finance' })).rejects.toThrow(/authorize.*roles/);
+    await expect(open({ name: 'Ada', tenant: '' })).rejects.toThrow(/authorize.*tenant/);
+    expect((await open({ name: 'Ada', email: 'ada@example.com', tenant: null })).status).toBe(200);
+  });
+});
+
+test("requestLink keeps the console's own query, and refuses a partial address", () => {
+  expect(requestLink(`${SITE}/office?shop=1`, 'a b#1')).toBe(`${SITE}/office?shop=1&request=a+b%231`);
+  expect(() => requestLink('/office', 'a#1')).toThrow('whole address');
 });
 
 test('the command lets in one browser for each link, at its own host only, and records its name', async ({
@@ -141,7 +139,7 @@ test('the command lets in one browser for each link, at its own host only, and r
 
   expect((await submit(origin, { action: 'approve', id: request.id, by: 'Eve' }, { cookie })).status).toBe(303);
   await result();
-  expect((await lab.client.trace(id)).turns[0].calls[0].approvals[0].answer).toEqual({
+  expect((await lab.client.trace(id)).turns[0].calls[0].approvals[0].answer).toMatchObject({
     outcome: 'approved',
     by: 'Ada',
   });

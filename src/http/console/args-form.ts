@@ -3,6 +3,8 @@ import { UsageError } from '../../basics/errors.js';
 import { asText, isObject, type Json, type JsonObject, parseJson } from '../../basics/json.js';
 import { type Html, html } from '../../trace/html.js';
 import { plain } from '../../trace/terminal.js';
+import type { EditProblem } from './edit-problems.js';
+import { required } from './layout.js';
 
 /** `schema` is the JSON Schema of this value, as far as it is known. */
 type Field = { name: string; label: string; value: Json; schema: Json | undefined };
@@ -21,33 +23,47 @@ function partsOf({ name, label, value, schema }: Field): Field[] {
   }));
 }
 
-function control({ name, value, schema }: Field, text: string): Html {
+function control({ name, value, schema }: Field, text: string, isRefused: boolean): Html {
+  const named = html`name="${name}" ${isRefused && html`aria-invalid="true" autofocus`}`;
   const listed = isObject(schema) && Array.isArray(schema.enum) ? schema.enum : [];
   const choices = typeof value === 'boolean' ? [true, false] : listed.filter((each) => typeof each === typeof value);
   if (choices.includes(value)) {
     const option = (each: string) => html`<option value="${each}" ${each === text && 'selected'}>${each}</option>`;
-    return html`<select name="${name}">${choices.map(asText).map(option)}</select>`;
+    return html`<select ${named}>${choices.map(asText).map(option)}</select>`;
   }
-  if (typeof value === 'number') return html`<input name="${name}" type="number" step="any" required value="${text}">`;
-  if (text.length < 60 && !/[\r\n]/.test(text)) return html`<input name="${name}" value="${text}">`;
+  if (typeof value === 'number') return html`<input ${named} type="number" step="any" required value="${text}">`;
+  if (text.length < 60 && !/[\r\n]/.test(text)) return html`<input ${named} value="${text}">`;
   // A browser drops a line break that follows the opening tag, so the text's own first one needs another before it.
-  return html`<textarea name="${name}" rows="4">\n${text}</textarea>`;
+  return html`<textarea ${named} rows="4">\n${text}</textarea>`;
 }
 
-function fieldHtml(field: Field, draft: URLSearchParams | undefined): Html {
+/** The form as it was refused, and why. */
+type Draft = { form: URLSearchParams | undefined; problems: readonly EditProblem[] };
+
+/** `path` is the field's place in the arguments that were sent, which lacked the removed items. */
+function fieldHtml(field: Field, path: readonly (string | number)[], draft: Draft): Html {
   const { name, label, value, schema } = field;
-  const removable = (part: Field) =>
-    html`<label><input type="checkbox" name="${part.name}.remove" ${draft?.has(`${part.name}.remove`) && 'checked'}> Remove ${plain(part.label)}</label>`;
-  const parts = partsOf(field).map((part) => html`${fieldHtml(part, draft)}${Array.isArray(value) && removable(part)}`);
+  const isRemoved = (part: Field) => draft.form?.has(`${part.name}.remove`);
+  const all = partsOf(field);
+  const kept = all.filter((part) => !isRemoved(part));
+  const parts = all.map((part) => {
+    if (!Array.isArray(value)) return fieldHtml(part, [...path, part.label], draft);
+    return html`${fieldHtml(part, [...path, kept.indexOf(part)], draft)}<label><input type="checkbox" name="${part.name}.remove" ${isRemoved(part) && 'checked'}> Remove ${plain(part.label)}</label>`;
+  });
+  const problems = draft.problems
+    .filter((problem) => problem.path === path.join('.'))
+    .map(({ text }) => html`<strong class="problem">${plain(text)}</strong>`);
   if (parts.length > 0) {
-    return name === ROOT.name ? html`${parts}` : html`<fieldset><legend>${plain(label)}</legend>${parts}</fieldset>`;
+    const inner = html`${problems}${parts}`;
+    return name === ROOT.name ? inner : html`<fieldset><legend>${plain(label)}</legend>${inner}</fieldset>`;
   }
   const hint = [isObject(schema) && schema.description, typeof value === 'object' && '(as JSON)'].filter(Boolean);
-  return html`<label>${plain(label)} <span class="soft">${hint.join(' ')}</span>${control(field, draft?.get(name) ?? asText(value))}</label>`;
+  const input = control(field, draft.form?.get(name) ?? asText(value), problems.length > 0);
+  return html`<label>${plain(label)} <span class="soft">${hint.join(' ')}</span>${problems}${input}</label>`;
 }
 
-export const argsFields = (args: Json, schema: Json | undefined, draft: URLSearchParams | undefined): Html =>
-  fieldHtml({ ...ROOT, value: args, schema }, draft);
+export const argsFields = (args: Json, schema: Json | undefined, draft: Draft): Html =>
+  fieldHtml({ ...ROOT, value: args, schema }, [], draft);
 
 /** A text as a browser sends it back: it rewrites line breaks, and the characters that HTML cannot hold. */
 const roundTrip = (text: string) => text.replace(/\r\n?/g, '\n').replace(/[\0\p{Cs}]/gu, '\ufffd');
@@ -68,5 +84,8 @@ function read(field: Field, form: URLSearchParams): Json {
 }
 
 /** The arguments as the form has them. A value that was not touched stays exactly as it was. */
-export const editedArgs = (args: Json, form: URLSearchParams): Json =>
-  read({ ...ROOT, value: args, schema: undefined }, form);
+export function editedArgs(form: URLSearchParams): Json {
+  const args = parseJson(required(form, 'args'));
+  if (args === undefined) throw new UsageError("The form's arguments are not JSON.");
+  return read({ ...ROOT, value: args, schema: undefined }, form);
+}

@@ -18,7 +18,12 @@ export const pageResponse = (title: string, body: Html, status = 200, headers = 
   documentResponse(page(`${title} · loop-veto`, STYLE, body), status, headers);
 
 export const problem = (status: number, title: string, text: string | Html, headers = {}): Response =>
-  pageResponse(title, html`<main class="card"><h1>${title}</h1><p role="alert">${text}</p></main>`, status, headers);
+  pageResponse(
+    title,
+    html`<main class="card"><h1>${title}</h1><div role="alert">${text}</div></main>`,
+    status,
+    headers,
+  );
 
 export const redirect = (location: string, headers = {}): Response =>
   new Response(null, { status: 303, headers: { location, ...headers } });
