@@ -80,8 +80,8 @@ test('what a codec cannot decode is reported, and everything else is listed', as
       const rows = await all(agents.audit({ since: '1h' }));
       expect(rows).toContainEqual(expect.objectContaining({ kind: 'gap', status: 'unreadable', run: sealed.name }));
       expect(rows).toContainEqual(expect.objectContaining({ kind: 'call', run: lab.name }));
-      expect(await pageOf(agents)).toMatch(/1 item could not be read.*asks to run order/s);
-      expect(await pageOf(agents, '?view=unknowns')).toMatch(/1 item could not be read.*may have run pay/s);
+      expect(await pageOf(agents)).toMatch(/1 item could not be read.*>order \(/s);
+      expect(await pageOf(agents, '?view=unknowns')).toMatch(/1 item could not be read.*>pay \(/s);
     }
 
     const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
@@ -144,9 +144,10 @@ describe('arguments that are too large for a memo', () => {
     expect(request).toMatchObject({ args: large.args, context: { tier: 'gold' } });
     async function expectWhole() {
       expect(await memoBytes(lab, lab.name)).toBeLessThan(24 * 1024);
-      await expect.poll(() => lab.client.approvals(), patiently).toEqual([request]);
-      await expect.poll(() => all(lab.client.runs({ waiting: true })), patiently).toMatchObject([{ waiting: request }]);
-      expect(await pageOf(lab.client)).toContain('x the end');
+      const waiting = { ...request, lastMessage: expect.any(String), message: expect.any(Number) };
+      await expect.poll(() => lab.client.approvals(), patiently).toEqual([waiting]);
+      await expect.poll(() => all(lab.client.runs({ waiting: true })), patiently).toMatchObject([{ waiting }]);
+      expect(await pageOf(lab.client, `?request=${encodeURIComponent(request.id)}`)).toContain('x the end');
     }
     await expectWhole();
 

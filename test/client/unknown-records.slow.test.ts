@@ -37,8 +37,8 @@ test.concurrent.for([
   const lab = await labInOwnNamespace();
   await lab.run({ hooks, tools: { order: crash }, replies: turns(order(8)) });
   await lab.close();
-  const { idempotencyKey } = await firstUnknown(lab);
+  const { id, idempotencyKey } = await firstUnknown(lab);
   const handler = consoleHandler({ agents: lab.client, authorize: () => ({ name: 'Ada' }) });
-  const page = await (await handler(new Request('https://shop.example/?view=unknowns'))).text();
+  const page = await (await handler(new Request(`https://shop.example/?write=${encodeURIComponent(id)}`))).text();
   expect([page.includes(idempotencyKey), page.includes('card 4242')]).toEqual([true, isShown]);
 });

@@ -2,7 +2,7 @@ import { Chat } from '@ai-sdk/react';
 import { historyToJSON } from '@temporalio/common/lib/proto-utils.js';
 import { DefaultChatTransport } from 'ai';
 import { backtest, RunError, requestBody, toTrace, traceToHtml, traceToText } from 'loop-veto/client';
-import { chatHandler, chatRunId, consoleHandler } from 'loop-veto/http';
+import { chatHandler, chatRunId, consoleHandler, requestLink } from 'loop-veto/http';
 import { liveModel } from 'loop-veto/worker';
 import { describe, expect, vi } from 'vitest';
 import { cliIn, writeFiles } from '../support/cli.js';
@@ -354,10 +354,8 @@ describe.concurrent('operating a run that rolled over', () => {
     for (const message of ['One.', 'Two.']) await say(lab, message);
     await lab.client.post(lab.name, 'Three.');
     const handler = consoleHandler({ agents: lab.client, authorize: () => ({ name: 'Ada' }) });
-    const page = await until(async () => {
-      const text = await (await handler(new Request('https://shop.example/?view=approvals'))).text();
-      return text.includes('asks to run order') && text;
-    });
+    const { id } = await until(async () => (await lab.client.approvals())[0]);
+    const page = await (await handler(new Request(requestLink('https://shop.example/', id)))).text();
     expect(page).toMatch(/One\..*First\..*Two\..*Second\..*Three\./s);
     expect(page).not.toMatch(/INNER|So far/);
   });
