@@ -8,7 +8,6 @@ import * as notices from '../notices.js';
 import type { Situation } from '../ports.js';
 import type { RunRecord } from '../record/record.js';
 import { callAt } from '../record/record.js';
-import { isConversation } from '../scopes/scope.js';
 import { lost } from './advance.js';
 import type { CallIn, CallRecord, Phase } from './call.js';
 import { expectIn, isIn, statusOf } from './call.js';
@@ -27,10 +26,7 @@ export const isDeferred = ({ later, inHand }: RunRecord, position: number): bool
 /** The calls that the model must not make again, because they may have happened or still may. */
 export const unsettledTwins = (record: RunRecord, { position, tool }: CallRecord) =>
   openCalls(record, 'waiting', 'promised', 'unknown').filter(
-    (call) =>
-      call.tool === tool &&
-      call.position !== position &&
-      (call.phase === 'waiting' || isDeferred(record, call.position)),
+    (call) => call.tool === tool && call.position !== position,
   );
 
 /** Takes in the first finding of an operator that the record does not have yet. An outcome that has come says more. */
@@ -45,7 +41,7 @@ export function takeResolution({ calls }: RunRecord, { resolutions, arrivals }: 
 
 /** Fixes the deadline of an outcome. Somebody waits in a conversation, so its model is told at once. */
 export function promise({ record, now }: JudgeInput, { position, tool, laterMs }: CallIn<'accepted'>): Fact[] {
-  const told = isConversation(record) && { answer: notices.begun(tool) };
+  const told = record.settings.chat && { answer: notices.begun(tool) };
   return [{ type: 'promised', call: position, deadline: now + laterMs, ...told }];
 }
 
