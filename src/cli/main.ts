@@ -59,8 +59,8 @@ command(
   'a server with its Web UI, a worker and the console; stays up',
   withModel,
   withWorker,
-  withServer,
-);
+  withTenant,
+).addOption(roleOption());
 command('worker <dir...>', 'a worker alone', withModel, withWorker, withServer);
 command('start <agent> <prompt>', 'start a run for a worker to pick up', withRun, withTenant).option(
   '--wait',
@@ -128,11 +128,9 @@ command('audit', 'export each call, pause and resolution of a period', withTenan
   .option('--agent <name>', 'only rows of this agent')
   .option('--csv', 'print CSV')
   .addOption(jsonOption());
-command('console', 'serve pages for approvals, unknown writes and pauses; stays up', withTenant).option(
-  '--port <number>',
-  'the port on 127.0.0.1 (default: a free one)',
-  positiveInteger,
-);
+command('console', 'serve pages for approvals, unknown writes and pauses; stays up', withTenant)
+  .addOption(roleOption())
+  .option('--port <number>', 'the port on 127.0.0.1 (default: a free one)', positiveInteger);
 command('budgets', 'show what is used and left of shared budgets', withServer).addOption(jsonOption());
 command('check <dir>', "search for a hole in a folder's policy, as its check.ts describes it")
   .option('--for <duration>', 'how long to search (default: 10s)', duration)

@@ -2,10 +2,14 @@
 // Starting the workflow opens the record, with its value in the memo or, if that is large, in the input. Terminating
 // it closes the record, and the server lets only one caller do that. An open workflow is kept whatever the
 // namespace's retention is.
+
 import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { TEN_YEARS } from '../basics/duration.js';
 import { LIMITS, storedSize } from '../format/limits.js';
+import type { Pause, StoredUnknown } from '../format/operations.js';
+import { OWNER_MEMO } from '../format/protocol.js';
+import type { Owner } from '../format/terms.js';
 import { describe, describeIfAny, explain, type WorkflowInfo } from './describe.js';
 import { decoderFor, eventsOf, memoField } from './fetch.js';
 import { hasStatus } from './grpc.js';
@@ -29,7 +33,14 @@ export interface StoredRecord<Value, Closing> {
 }
 
 /** False if the id is taken: by an open record, or for an unknown write by any. */
-export async function openRecord(client: Client, kind: keyof typeof RECORD_TYPE, id: string, value: object) {
+export async function openRecord(
+  client: Client,
+  kind: keyof typeof RECORD_TYPE,
+  id: string,
+  value: Pause | StoredUnknown,
+) {
+  const { user, tenant } = 'write' in value ? value.write : ({} as Owner);
+  const isSmall = storedSize(value) <= LIMITS.memoBytes;
   try {
     await client.workflow.start(RECORD_TYPE[kind], {
       workflowId: id,
@@ -37,7 +48,8 @@ export async function openRecord(client: Client, kind: keyof typeof RECORD_TYPE,
       // With the delay, no task waits for a worker. Such a task would also stop the time-skipping server's clock.
       startDelay: TEN_YEARS,
       workflowIdReusePolicy: kind === 'pause' ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
-      ...(storedSize(value) <= LIMITS.memoBytes ? { memo: { [RECORD_MEMO]: value } } : { args: [value] }),
+      memo: { ...(isSmall && { [RECORD_MEMO]: value }), ...((user || tenant) && { [OWNER_MEMO]: { user, tenant } }) },
+      args: isSmall ? [] : [value],
       staticDetails: 'This is a record that loop-veto keeps. It needs no worker. Close it with `resume` or `resolve`.',
     });
     return true;

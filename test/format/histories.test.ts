@@ -28,7 +28,8 @@ test('every history replays, under an agent whose tools and hooks are all differ
     histories,
   ))
     errors.push(error);
-  expect(errors).toEqual(files.map(() => undefined));
+  expect(errors.flatMap((error, index) => (error ? `${nameOf(files[index])}: ${error.message}` : []))).toEqual([]);
+  expect(errors).toHaveLength(files.length);
   expect(files.length).toBeGreaterThanOrEqual(10);
 });
 

@@ -106,8 +106,8 @@ describe.concurrent('when an unknown write is resolved', () => {
     expect(lab.quantities).toEqual([8, 8]);
   });
 
-  test('as happened, the model is still refused the same call', async ({ lab }) => {
-    expect(await resolving(lab, true)).toEqual(['Go.', 'Try again.']);
+  test('as happened, the model is told, and is still refused the same call', async ({ lab }) => {
+    expect(await resolving(lab, true)).toEqual(['Go.', 'Try again.', expect.stringMatching(/it did happen\.$/)]);
     expect(lab.quantities).toEqual([8]);
   });
 });

@@ -87,7 +87,7 @@ describe.concurrent('an approval that comes while another reply is under way', (
 test('an interrupt waits for a call that was approved, and skips those behind it', async ({ lab }) => {
   const reading = gate();
   const hooks = (lv) => [
-    { name: 'stock', pre: (_call, run) => void run.read('look', { quantity: 0 }) },
+    { name: 'stock', pre: ({ tool }, run) => void (tool === 'order' && run.read('look', { quantity: 0 })) },
     lv.approval({ name: 'ask', tool: 'order' }),
   ];
   const tools = { look: () => (lab.ran.length === 2 ? reading : 9) };

@@ -23,9 +23,9 @@ export const openCalls = <const Name extends Phase>(record: RunRecord, ...phases
 export const isDeferred = ({ later, inHand }: RunRecord, position: number): boolean =>
   later.includes(position) && !inHand.includes(position);
 
-/** The calls that the model must not make again, because they may have happened or still may. */
+/** The calls that the model must not make again, because they may have happened, were found to have, or still may. */
 export const unsettledTwins = (record: RunRecord, { position, tool }: CallRecord) =>
-  openCalls(record, 'waiting', 'promised', 'unknown').filter(
+  openCalls(record, 'waiting', 'promised', 'unknown', 'over').filter(
     (call) => call.tool === tool && call.position !== position,
   );
 

@@ -106,9 +106,11 @@ const formsOf = ({ written, proposed, approvals }: Trial, args: Json): Json[] =>
 function refuseIfRepeated(chain: Chain, record: RunRecord, call: CallIn<'judging'>, args: Json): void {
   const forms = formsOf(call.trial, args);
   const twin = (chain.block ? [] : unsettledTwins(record, call)).find((other) =>
-    formsOf(other.trial, other.args).some((form) => forms.some((each) => same(each, form))),
+    ('trial' in other ? formsOf(other.trial, other.args) : [other.args, other.known]).some((form) =>
+      forms.some((each) => same(each, form)),
+    ),
   );
-  if (twin?.phase === 'unknown') chain.add(BUILT_IN, veto(notices.MAY_HAVE_HAPPENED));
+  if (twin?.phase === 'unknown' || twin?.phase === 'over') chain.add(BUILT_IN, veto(notices.MAY_HAVE_HAPPENED));
   else if (twin)
     chain.add(
       BUILT_IN,

@@ -27,7 +27,8 @@ export function withCallFact(past: RunRecord, fact: CallFact): RunRecord {
     return told(fact.answer + (call.postscript ?? ''));
   if (isSettled(call) && !isSettled(before)) return told(call.told);
   if (fact.type !== 'resolved' || before.phase !== 'unknown') return record;
-  const resolved = { ...record, later: without(record.later, call.position) };
+  // A write that did happen stays among these, since a model that was left in doubt is apt to make it again.
+  const resolved = fact.happened ? record : { ...record, later: without(record.later, call.position) };
   const notice = notices.resolved(call.tool, argsForModel(call), !!fact.happened);
   // The main agent knows of its sub-agents' unknown writes, and they are gone by now or will be.
   return isOlder ? resolved : { ...resolved, transcript: record.transcript.notify(notice) };
