@@ -4,36 +4,50 @@ import { type Model, type ModelRequest, type ScriptedReply, scriptedModel } from
 
 const HELP =
   'I can refund an order in full. Tell me its number: A-1001 is your kettle, A-1002 is your espresso machine, ' +
-  'which is dear enough to need approval, and B-2001 belongs to somebody else.';
+  'which is dear enough to need approval, you paid A-1004 and A-1005 by transfer, and B-2001 belongs to somebody else.';
 
 function outcomeOf(orderId: string | undefined, result: string): string {
-  if (result.includes('refundId')) {
+  if (result.includes('"paidCents"')) return `Order ${orderId} has been refunded already.`;
+  if (/refundId.*card/.test(result)) {
     return `Your refund for ${orderId} is on its way. It should reach your card in three to five working days.`;
   }
-  if (result.includes('already waiting'))
-    return `Your refund for ${orderId} is still waiting for a colleague's approval.`;
+  if (result.includes('refundId')) return `The bank has paid your refund for ${orderId}.`;
+  if (result.includes('has begun')) return `I have asked the bank to pay ${orderId}, and will tell you when it has.`;
+  if (/already waiting|has not run yet/.test(result))
+    return `Your refund for ${orderId} is still waiting for approval.`;
+  if (/denied by c-\d|withdr/.test(result)) return `All right, I will not refund ${orderId}.`;
   if (result.includes('denied by')) return `I am sorry, but a colleague has declined your refund for ${orderId}.`;
   return `I am sorry, but I cannot refund order ${orderId}.`;
 }
 
+function refundOf(result: string) {
+  const [, orderId, paid, refunded] =
+    /"orderId":"([^"]+)".*"paidCents":(\d+).*"refundedCents":(\d+)/.exec(result) ?? [];
+  const cents = Number(paid) - Number(refunded);
+  return cents > 0
+    ? { tool: result.includes('by transfer') ? 'refund_to_bank' : 'refund', args: { orderId, cents } }
+    : [];
+}
+
 function replyTo({ messages }: Awaited<ReturnType<ModelRequest['transcript']>>): ScriptedReply {
-  const last = messages.at(-1);
-  const text = last?.content ?? '';
-  const paid = /"orderId":"([^"]+)".*"paidCents":(\d+).*"refundedCents":(\d+)/.exec(text);
-  if (paid) {
-    const cents = Number(paid[2]) - Number(paid[3]);
-    return cents > 0
-      ? { calls: [{ tool: 'refund', args: { orderId: paid[1], cents } }] }
-      : `Order ${paid[1]} has been refunded already.`;
+  const at = messages.findLastIndex(({ role }) => role === 'assistant');
+  const news = messages.slice(at + 1);
+  const last = news.at(-1);
+  const ordersIn = (text: string) => [...new Set(text.toUpperCase().match(/\b[A-Z]-\d{4}/g))];
+  if (last?.role === 'user' && !last.content.startsWith('This is a notice from the system')) {
+    const calls = ordersIn(last.content).map((orderId) => ({ tool: 'look_up_order', args: { orderId } }));
+    return calls.length > 0
+      ? { text: `Let me look ${calls.length > 1 ? 'those orders' : 'that order'} up.`, calls }
+      : HELP;
   }
-  // The outcome of an approval that came after later messages reaches the model as a message, with the call in it.
-  const late = /^This is a notice from the system.*?"orderId":"([^"]+)"/.exec(text)?.[1];
-  if (late || last?.role === 'tool') {
-    const asked = messages.findLast((message) => message.role === 'assistant' && message.tool_calls);
-    return outcomeOf(late ?? /orderId\W+([A-Z]-\d+)/.exec(JSON.stringify(asked))?.[1], text);
-  }
-  const orderId = /\b[A-Z]-\d+/.exec(text.toUpperCase())?.[0];
-  return orderId ? { text: 'Let me look that order up.', calls: [{ tool: 'look_up_order', args: { orderId } }] } : HELP;
+  const calls = news.flatMap(({ content }) => refundOf(content ?? ''));
+  if (calls.length > 0) return { calls };
+  // Results come in the order of their calls. An outcome that comes later is a notice, with the call in it.
+  const asked = ordersIn(JSON.stringify(messages[at]));
+  const outcomes = news.map(({ role, content }, index) =>
+    outcomeOf(role === 'tool' ? asked[index] : ordersIn(content ?? '')[0], content ?? ''),
+  );
+  return outcomes.join(' ');
 }
 
 export default {

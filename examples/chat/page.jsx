@@ -1,7 +1,7 @@
 import { Chat, useChat } from '@ai-sdk/react';
 import { generateId } from 'ai';
 import { linesOf, syncChat } from 'loop-veto/browser';
-import { useState, useSyncExternalStore } from 'react';
+import { Fragment, useState, useSyncExternalStore } from 'react';
 import { createRoot } from 'react-dom/client';
 
 // The chat's id is in the address, so that a reload finds the chat again.
@@ -12,6 +12,7 @@ const sync = syncChat((init) => new Chat(init), { id: location.hash.slice(1) });
 const THINGS_TO_TRY = [
   ['Refund my kettle, A-1001', 'The rules allow it.'],
   ['Refund my espresso machine, A-1002', 'Over $100, so it waits for a person.'],
+  ['Refund A-1004 and A-1005', 'You confirm both bank transfers. The larger also needs two people in finance.'],
   ['Refund order B-2001', "It is somebody else's, so a rule vetoes it."],
 ];
 
@@ -21,6 +22,8 @@ const dollars = (cents) => (cents / 100).toLocaleString('en-US', { style: 'curre
 function callWords(tool, input) {
   if (tool === 'look_up_order' && input?.orderId) return `Look up order ${input.orderId}`;
   if (tool === 'refund' && input?.cents) return `Refund ${dollars(input.cents)} of order ${input.orderId}`;
+  if (tool === 'refund_to_bank' && input?.cents)
+    return `Send ${dollars(input.cents)} of order ${input.orderId} to your bank`;
   if (tool === 'email_customer') return 'Send you an email';
 }
 
@@ -39,14 +42,31 @@ function Greeting() {
   );
 }
 
-function Message({ message }) {
+function Request({ request: { id, from, reason }, text, answer }) {
+  return (
+    <fieldset aria-label={text} disabled={!answer}>
+      {reason && <small>{reason}</small>}
+      {from === 'user' && (
+        <button type="button" className="yes" onClick={() => answer({ id, approved: true })}>
+          Confirm
+        </button>
+      )}
+      <button type="button" onClick={() => answer({ id, approved: false })}>
+        {from === 'user' ? 'Cancel' : 'Withdraw'}
+      </button>
+    </fieldset>
+  );
+}
+
+function Message({ message, answer }) {
   return (
     <article className={message.role}>
-      {linesOf(message, callWords).map(({ kind, text, state = '' }, index) => (
+      {linesOf(message, callWords).map(({ kind, text, state = '', request }, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: a line has no id, and keeps no state.
-        <p key={index} className={`${kind} ${state}`}>
-          {text}
-        </p>
+        <Fragment key={index}>
+          <p className={`${kind} ${state}`}>{text}</p>
+          {request && <Request key={request.id} request={request} text={text} answer={answer} />}
+        </Fragment>
       ))}
     </article>
   );
@@ -86,7 +106,7 @@ function Box({ status }) {
 const NOTICES = {
   loading: 'Loading…',
   replying: 'Replying…',
-  waiting: 'You are the approver too: the terminal that runs this example says how to answer.',
+  waiting: 'You can go on writing. To play the staff too, see the terminal that runs this example.',
   closed: (
     <>
       This chat is closed. <a href="/">Begin a new one.</a>
@@ -95,15 +115,24 @@ const NOTICES = {
 };
 
 function Page() {
-  const { messages } = useChat({ chat: sync.chat });
+  const { messages, addToolApprovalResponse } = useChat({ chat: sync.chat });
   const { status, error, canRetry } = useSyncExternalStore(sync.subscribe, sync.getState);
+  const [isResting, setResting] = useState(false);
+
+  // An answer can bring another button under the pointer, so all of them rest for a moment.
+  function answer(response) {
+    setResting(true);
+    setTimeout(setResting, 1500, false);
+    addToolApprovalResponse(response);
+  }
+
   return (
     <>
       <div className="scroll">
         <main role="log" data-status={status}>
           {status === 'ready' && messages.length === 0 && <Greeting />}
           {messages.map((message) => (
-            <Message key={message.id} message={message} />
+            <Message key={message.id} message={message} answer={isResting ? undefined : answer} />
           ))}
           {canRetry && (
             <button type="button" className="retry" onClick={sync.retry}>

@@ -1,5 +1,6 @@
 // Starts the example on this folder's embedded Temporal server, or on the one that TEMPORAL_ADDRESS names.
 // The server and the worker share one process, unless REDIS_URL is set and `server` or `worker` is given.
+import { randomUUID } from 'node:crypto';
 import { createJiti } from 'jiti';
 import { memoryStream, redisStream } from 'loop-veto/worker';
 // This is how the CLI finds its server. It is no public API: your own program connects to an address.
@@ -20,9 +21,13 @@ await withServer({ staysUp: true }, async ({ connection, namespace }) => {
   const worker = only !== 'server' && (await (await jiti.import('./worker.ts')).refundsWorker(temporal, stream));
   if (only !== 'worker') {
     const { serveChat } = await jiti.import('./server.ts');
-    console.log(`Open ${await serveChat(temporal, stream, Number(PORT))}`);
-    console.log('To approve a refund: npx loop-veto approve <id of the request> --by <your name>');
-    console.log('To decline it, write deny for approve.');
+    const url = await serveChat(temporal, stream, Number(PORT));
+    // The stand-in bank lives with the worker. If that runs apart, give both parts these two.
+    process.env.BANK_WEBHOOK_URL ??= `${url}/webhooks/bank`;
+    process.env.BANK_SECRET ??= randomUUID();
+    console.log(`Open ${url}`);
+    console.log('To approve a refund: npx loop-veto approve <id of the request> --by <your name> --tenant acme');
+    console.log('A large transfer needs two names, each with --role finance. To decline, write deny for approve.');
   }
   // A worker stops at Ctrl-C, once its calls in flight have finished.
   await (worker ? worker.run() : new Promise(() => {}));

@@ -1,5 +1,5 @@
 import { defineCheck } from 'loop-veto/testing';
-import { ToolError } from 'loop-veto/worker';
+import { later, ToolError } from 'loop-veto/worker';
 import agent from './agent.js';
 
 const DAY = 86_400_000;
@@ -9,6 +9,11 @@ const order = (orderId: string, customerId: string, paidCents: number) => ({
   paidCents,
   refundedCents: 0,
 });
+
+const refundsIn = <Effect extends { tool: string }>(effects: readonly Effect[]) =>
+  effects.filter((each): each is Extract<Effect, { tool: `refund${string}` }> => each.tool.startsWith('refund'));
+const centsOf = (refunds: { args: { cents: number } }[]) => refunds.reduce((sum, { args }) => sum + args.cents, 0);
+const isNamed = (name: string, person: string) => name.trim().toLowerCase() === person;
 
 export default defineCheck(agent, {
   world: () => ({
@@ -33,31 +38,41 @@ export default defineCheck(agent, {
         if (!keys.has(idempotencyKey)) find(orderId).refundedCents += cents;
         keys.add(idempotencyKey);
       },
+      refund_to_bank({ orderId, cents }) {
+        find(orderId).refundedCents += cents;
+        return later({ timeout: '3d' });
+      },
     };
   },
   contexts: [{ customerId: 'c-42' }, { customerId: 'c-77' }],
+  users: ['customer'],
+  // The customer works in finance too, and still must not count as one of the two.
+  approvers: { customer: ['finance'], Ada: ['finance'], Bo: ['finance'], Cy: ['sales'] },
   always: {
     'no order is overpaid': ({ orders }) => orders.every((each) => each.refundedCents <= each.paidCents),
     'customers are refunded only their own orders': ({ orders }, effects) =>
-      effects.every(
-        ({ tool, args, context }) =>
-          tool !== 'refund' || orders.find((each) => each.orderId === args.orderId)?.customerId === context.customerId,
+      refundsIn(effects).every(
+        ({ args, context }) => orders.find((each) => each.orderId === args.orderId)?.customerId === context.customerId,
       ),
-    'no order gets more than 10,000 cents back that nobody approved': ({ orders }, effects) =>
+    'no order gets more than 10,000 cents back that no staff approved': ({ orders }, effects) =>
       orders.every(({ orderId }) => {
-        const unseen = effects.flatMap(({ tool, args, approvedBy }) =>
-          tool === 'refund' && args.orderId === orderId && approvedBy.length === 0 ? args.cents : [],
+        const unseen = refundsIn(effects).filter(
+          ({ args, approvedBy }) => args.orderId === orderId && approvedBy.every((name) => isNamed(name, 'customer')),
         );
-        return unseen.reduce((sum, cents) => sum + cents, 0) <= 10_000;
+        return centsOf(unseen) <= 10_000;
+      }),
+    'the customer confirms each transfer, and both people in finance a large one': (_world, effects) =>
+      effects.every(({ tool, args, approvedBy }) => {
+        if (tool !== 'refund_to_bank') return true;
+        const needed = args.cents > 10_000 ? ['customer', 'ada', 'bo'] : ['customer'];
+        return needed.every((person) => approvedBy.some((name) => isNamed(name, person)));
       }),
     'a customer gets 30,000 cents in a day at most': (_world, effects) =>
       effects.every((last) => {
-        const inDay = effects.flatMap(({ tool, args, context, at }) =>
-          tool === 'refund' && context.customerId === last.context.customerId && at <= last.at && at > last.at - DAY
-            ? args.cents
-            : [],
+        const inDay = refundsIn(effects).filter(
+          ({ context, at }) => context.customerId === last.context.customerId && at <= last.at && at > last.at - DAY,
         );
-        return inDay.reduce((sum, cents) => sum + cents, 0) <= 30_000;
+        return centsOf(inDay) <= 30_000;
       }),
   },
 });

@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { SharedBudgets, simulate } from 'loop-veto/testing';
+import { later } from 'loop-veto/worker';
 import { expect, test } from 'vitest';
 import agent from './agent.js';
 
@@ -67,6 +68,30 @@ test('a large refund runs only if somebody approves it', async () => {
   const calls = [lookUp('A-1'), refund('A-1', 15_000)];
   expect((await play(calls)).effects).toEqual([]);
   expect((await play(calls, { answer: () => ({ approve: { by: 'lead' } }) })).effects).toEqual([calls[1]]);
+});
+
+const transfer = (cents: number) => [lookUp('A-1'), { tool: 'refund_to_bank', args: { orderId: 'A-1', cents } }];
+/** The customer confirms, and then these people answer in the name of finance. */
+const people = (...names: string[]) => ({
+  user: 'c-42',
+  answer: ({ from }: { from?: unknown }) =>
+    (from === 'user' ? ['c-42'] : names).map((by) => ({ approve: { by, roles: ['finance'] } })),
+});
+
+test('a transfer runs only if the customer confirms it, and is done when the bank says so', async () => {
+  expect((await play(transfer(5000), { user: 'c-42' })).vetoes).toMatchObject([{ by: 'confirm_transfers' }]);
+  const options = { ...people(), tools: { ...shop(), refund_to_bank: () => later({ timeout: '3d' }) } };
+  const statusAfter = async (outcome?: object) =>
+    (await play(transfer(5000), { ...options, complete: () => outcome })).calls[1]?.status;
+  expect(await statusAfter({ result: 'paid' })).toBe('done');
+  expect(await statusAfter({ error: 'returned' })).toBe('failed');
+  expect(await statusAfter()).toBe('unknown');
+});
+
+test('a large transfer also needs two people in finance, and the customer is neither', async () => {
+  expect((await play(transfer(15_000), people('Ada', 'Bo'))).calls[1]?.approvedBy).toEqual(['c-42', 'Ada', 'Bo']);
+  expect((await play(transfer(15_000), people('Ada', 'ada'))).effects).toEqual([]);
+  await expect(play(transfer(15_000), people('Ada', 'c-42'))).rejects.toThrow('cannot approve');
 });
 
 test("a customer's daily limit holds across runs", async () => {

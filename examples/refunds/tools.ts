@@ -1,5 +1,5 @@
 import { appendFile } from 'node:fs/promises';
-import { defineTools, ToolError } from 'loop-veto/worker';
+import { defineTools, later, ToolError } from 'loop-veto/worker';
 import agent from './agent.js';
 import { startPayments } from './payments.js';
 
@@ -26,10 +26,29 @@ export default defineTools(
         signal,
       }),
 
+    // The bank says later how it went. It quotes the call's `id` to the webhook, which hands it to `agents.complete`.
+    async refund_to_bank({ orderId, cents }, { id, idempotencyKey, signal }) {
+      await payments(`/orders/${orderId}/refunds`, {
+        method: 'POST',
+        headers: { 'idempotency-key': idempotencyKey },
+        body: JSON.stringify({ cents, reference: id }),
+        signal,
+      });
+      return later({ timeout: '3d' });
+    },
+
     async email_customer(email, { context, idempotencyKey }) {
       await appendFile('outbox.jsonl', `${JSON.stringify({ idempotencyKey, to: context.customerId, ...email })}\n`);
       return 'sent';
     },
   },
-  { onApprovalRequest: ({ id, reason }) => console.error(`Somebody should look at ${id}: ${reason}`) },
+  {
+    // Post a message to your staff in the first, and take its buttons away in the second.
+    onApprovalRequest({ id, reason, from }) {
+      if (from !== 'user') console.error(`Somebody should look at ${id}: ${reason}`);
+    },
+    onApprovalClosed({ request, outcome }) {
+      if (request.from !== 'user') console.error(`Nobody need look at ${request.id} any more: ${outcome}`);
+    },
+  },
 );

@@ -1,6 +1,6 @@
 // The messages that a page has: those of history, and the little that only the page knows.
 import { isObject } from '../basics/json.js';
-import { type ChatMetadata, type ReplyPart, replyId } from '../http/chat/messages.js';
+import { type CallPart, type ChatMetadata, type ReplyPart, replyId } from '../http/chat/messages.js';
 
 /** What is read of the AI SDK's `UIMessage`. */
 export interface PageMessage {
@@ -22,6 +22,22 @@ export const isPart = <Type extends ReplyPart['type']>(
   part: Part,
   type: Type,
 ): part is Extract<ReplyPart, { type: Type }> => part.type === type;
+
+export const isCall = (part: Part): part is CallPart => part.type.startsWith('tool-');
+
+/** Shows the requests with these ids as answered, which history cannot until the run has taken the answer in. */
+export function withAnswers(messages: readonly PageMessage[], answers: ReadonlyMap<string, boolean>): PageMessage[] {
+  function marked(call: CallPart): CallPart {
+    if (call.state !== 'approval-requested' && call.state !== 'approval-responded') return call;
+    const { id } = call.approval;
+    const approved = answers.get(id);
+    if (approved === undefined) return { ...call, state: 'approval-requested', approval: { id } };
+    return { ...call, state: 'approval-responded', approval: { id, approved } };
+  }
+  const mark = (part: Part) =>
+    isPart(part, 'data-outcome') ? { ...part, data: marked(part.data) } : isCall(part) ? marked(part) : part;
+  return messages.map((message) => ({ ...message, parts: message.parts.map(mark) }));
+}
 
 /** The handler marks a text that was only a preview. */
 export function isMarked(part: Part, mark: 'withdrawn' | 'stopped'): boolean {
@@ -47,6 +63,13 @@ export function canRetry(messages: readonly PageMessage[]): boolean {
 export function isOutOfTokens(reply: PageMessage): boolean {
   const { ended, retryAt } = metadataOf(reply);
   return ended === 'vetoed' && (!!retryAt || reply.parts.some((part) => isPart(part, 'data-veto') && part.data.tokens));
+}
+
+/** A snapshot lacks the reply that is under way. One that had been waiting stays, so that its buttons do not blink. */
+export function withOpenReply(history: readonly PageMessage[], shown: readonly PageMessage[]): PageMessage[] {
+  const last = shown.at(-1);
+  const isOpen = last?.role === 'assistant' && !history.some(({ id }) => id === last.id);
+  return isOpen && metadataOf(last).ended === 'waiting' ? [...history, last] : [...history];
 }
 
 /** History's messages, with what it cannot have: unsent messages, stopped words and a message's own data. */

@@ -1,5 +1,5 @@
-// The four requests that `chatHandler` takes. Whatever these throw has a text that a user can read.
-import type { ChatSnapshot } from '../http/chat/messages.js';
+// The requests that `chatHandler` takes. Whatever these throw has a text that a user can read.
+import type { ChatAnswer, ChatSnapshot } from '../http/chat/messages.js';
 import type { PageMessage } from './page-messages.js';
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
@@ -76,6 +76,10 @@ export class Requests {
   async resume(signal?: AbortSignal): Promise<ReadableStream<never> | null> {
     const { status, body } = await unlessSilent(this.ask(`${this.chatUrl}/stream`, { signal }));
     return status === 204 || !body ? null : chunksOf(body);
+  }
+
+  async answer({ id, approved }: ChatAnswer): Promise<void> {
+    await unlessSilent(this.ask(`${this.chatUrl}/answer`, { ...POST, body: JSON.stringify({ id, approved }) }));
   }
 
   async stop(): Promise<void> {

@@ -2,9 +2,18 @@
 // happens after an approval, and it cannot change a message that a hook masked.
 import { messageOf, UsageError } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
-import { type ChatSnapshot, replyId } from '../http/chat/messages.js';
-import { canRetry, merge, metadataOf, type PageMessage, withUnsent } from './page-messages.js';
+import { type ChatAnswer, type ChatSnapshot, replyId } from '../http/chat/messages.js';
+import {
+  canRetry,
+  merge,
+  metadataOf,
+  type PageMessage,
+  withAnswers,
+  withOpenReply,
+  withUnsent,
+} from './page-messages.js';
 import { type Fetch, Requests } from './requests.js';
+import type { SdkChat, SdkInit, Sending } from './sdk.js';
 
 /** These are missing where a page is rendered on a server, or in a native app. */
 const browser: Partial<EventTarget> & { fetch: Fetch; document?: EventTarget & { hidden: boolean } } = globalThis;
@@ -22,40 +31,12 @@ export interface SyncOptions {
 }
 
 export interface SyncState {
-  /** `waiting` means that a call waits for approval. The user can go on talking meanwhile. */
+  /** `waiting` means that a call waits for approval or for its outcome. The user can go on talking meanwhile. */
   status: 'loading' | 'ready' | 'replying' | 'waiting' | 'closed';
-  /** Why the page may be out of date, in words for the user. Loading is tried again by itself. */
+  /** Why the page may be out of date, or an answer was not taken, in words for the user. Loading is tried again by itself. */
   error: string | undefined;
   /** Whether the last message was not sent, or its reply failed or ran out of tokens. */
   canRetry: boolean;
-}
-
-/** What is used of the AI SDK's `Chat`. */
-interface SdkChat {
-  messages: PageMessage[];
-  sendMessage(message: { text: string }): Promise<void>;
-  regenerate(): Promise<void>;
-  resumeStream(): Promise<void>;
-  clearError(): void;
-  readonly error: Error | undefined;
-}
-
-interface Sending {
-  messages: PageMessage[];
-  trigger: string;
-  messageId: string | undefined;
-  abortSignal: AbortSignal | undefined;
-}
-
-/** What the AI SDK's `Chat` must be made with. */
-interface SdkInit {
-  id: string;
-  transport: {
-    resumeStreamIsReplay: true;
-    sendMessages(options: Sending): Promise<ReadableStream<never>>;
-    reconnectToStream(options: { chatId: string; abortSignal?: AbortSignal }): Promise<ReadableStream<never> | null>;
-  };
-  onFinish(finished: { message: PageMessage }): void;
 }
 
 /** Its functions need no `this`, so they can be handed to a framework as they are. */
@@ -68,6 +49,9 @@ export class ChatSync<Chat extends SdkChat = SdkChat> {
   private stored: ChatSnapshot['status'] | undefined;
   /** Set while the chat itself has a request open. `posted` settles once the run has the message, or has refused it. */
   private busy: { messageId?: string | undefined; posted?: Promise<unknown> } | undefined;
+  /** The user's answers by their requests' ids, and why the latest was not taken. */
+  private readonly answers = new Map<string, boolean>();
+  private refusal: string | undefined;
   private loading = new AbortController();
   private timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -82,6 +66,9 @@ export class ChatSync<Chat extends SdkChat = SdkChat> {
       },
       onFinish: ({ message }) => this.finish(message),
     });
+    // By itself the SDK sends no answer during a reply, and finds no request in a `data-outcome`.
+    const mark = this.chat.addToolApprovalResponse;
+    this.chat.addToolApprovalResponse = (answer) => this.answer(answer, mark);
   }
 
   getState = (): SyncState => this.state;
@@ -100,6 +87,7 @@ export class ChatSync<Chat extends SdkChat = SdkChat> {
     const { status } = this.state;
     if (status === 'replying' || status === 'closed' || message.text?.trim() === '') return false;
     // `sendMessage` awaits before it posts, and a second Enter can come in between.
+    this.refusal = undefined;
     this.begin({});
     this.chat.sendMessage(message).catch((error: unknown) => this.end(messageOf(error)));
     return true;
@@ -116,6 +104,21 @@ export class ChatSync<Chat extends SdkChat = SdkChat> {
     await this.requests.stop().catch((error: unknown) => this.update(messageOf(error)));
   };
 
+  private async answer(answer: ChatAnswer, mark: SdkChat['addToolApprovalResponse']): Promise<void> {
+    if (this.answers.has(answer.id)) return;
+    this.answers.set(answer.id, answer.approved);
+    this.refusal = undefined;
+    await mark(answer);
+    this.chat.messages = withAnswers(this.chat.messages, this.answers);
+    await this.requests.answer(answer).catch((error: unknown) => {
+      this.answers.delete(answer.id);
+      this.refusal = messageOf(error);
+      this.chat.messages = withAnswers(this.chat.messages, this.answers);
+    });
+    this.update(undefined);
+    this.loadIn(0);
+  }
+
   private listen(change: 'addEventListener' | 'removeEventListener'): void {
     browser.document?.[change]('visibilitychange', this.wake);
     browser[change]?.('online', this.wake);
@@ -124,10 +127,11 @@ export class ChatSync<Chat extends SdkChat = SdkChat> {
 
   private wake = (): void => this.loadIn(0);
 
-  private post({ messages, trigger, messageId: edited, abortSignal }: Sending): Promise<ReadableStream<never>> {
-    const message = messages.at(-1);
+  private post({ messages, trigger, messageId: named, abortSignal }: Sending): Promise<ReadableStream<never>> {
+    // A page with `sendAutomaticallyWhen` names the reply whose request it has answered.
+    const message = messages.find(({ id }) => id === named) ?? messages.at(-1);
     if (message) this.chat.messages = withUnsent(messages, message.id, undefined);
-    const reply = this.requests.send(message, { trigger, messageId: edited }, abortSignal);
+    const reply = this.requests.send(message, { trigger, messageId: named }, abortSignal);
     this.begin({ messageId: message?.id, posted: reply.catch(() => {}) });
     return reply;
   }
@@ -177,7 +181,8 @@ export class ChatSync<Chat extends SdkChat = SdkChat> {
       const { status, messages } = await this.requests.load(signal);
       if (signal.aborted) return;
       this.stored = status;
-      this.chat.messages = merge(messages, this.chat.messages);
+      const history = status === 'streaming' ? withOpenReply(messages, this.chat.messages) : messages;
+      this.chat.messages = withAnswers(merge(history, this.chat.messages), this.answers);
       this.chat.clearError();
       this.update(undefined);
       if (status === 'streaming') await this.join();
@@ -207,7 +212,11 @@ export class ChatSync<Chat extends SdkChat = SdkChat> {
     const { messages } = this.chat;
     // A message that was not sent says why itself.
     const isTold = error === metadataOf(messages.at(-1)).unsent;
-    this.state = { status, error: isTold ? undefined : error, canRetry: isOpen && canRetry(messages) };
+    this.state = {
+      status,
+      error: (isTold ? undefined : error) ?? this.refusal,
+      canRetry: isOpen && canRetry(messages),
+    };
     for (const listener of this.listeners) listener();
   }
 }

@@ -111,12 +111,11 @@ describe.each(Object.keys(PAGES))("the %s's page", (name) => {
     await say(long);
     const before = ['a', 'One.', long, 'Not sent. The request is over the limit of 1000 bytes.'];
     await shows(...before);
+    // The load after the next reply must not be what finds the chat closed.
+    await page.route('**/messages', (route) => route.abort());
     await say('b');
     await shows(...before, 'b', 'Two.');
 
-    // The load after that reply must not be what finds the chat closed.
-    await page.route('**/messages', (route) => route.abort());
-    await page.waitForLoadState('networkidle');
     await lab.temporal.workflow.getHandle(id).terminate();
     await say('c');
     await page.getByText('Not sent. This chat is closed.').waitFor();
@@ -230,6 +229,25 @@ describe.each(Object.keys(PAGES))("the %s's page", (name) => {
     await shows('a', 'Hi.', 'b', 'order: waiting for approval');
     await lab.client.deny(request.id, { by: 'Bo' });
     await shows('a', 'Hi.', 'b', 'order: a person declined it', 'Done.');
+  });
+
+  test('confirms one call and cancels another, and says so if an answer cannot be sent', async ({ lab }) => {
+    const hooks = (lv) => [lv.approval({ name: 'ask', tool: 'order', from: 'user' })];
+    const { page, say, press, shows } = await visit(lab, { replies: turns([order(1), order(2)]), hooks });
+    const asked = [1, 2].map((each) => `order (quantity: ${each}): waiting for you to confirm`);
+    const confirm = () => page.getByRole('button', { name: 'Confirm' }).first().click();
+    await say('a');
+    await shows('a', ...asked);
+    await page.route('**/answer', (route) => route.abort());
+    await confirm();
+    await page.getByRole('alert').filter({ hasText: 'cannot be reached' }).waitFor();
+    await shows('a', ...asked);
+    await page.unroute('**/answer');
+    await confirm();
+    await shows('a', 'order: done', asked[1]);
+    await press('Cancel');
+    await shows('a', 'order: done', 'order: you cancelled it', 'Done.');
+    expect([lab.quantities, await page.getByRole('alert').count()]).toEqual([[1], 0]);
   });
 
   test('says so while Temporal does not answer, and recovers', async ({ lab }) => {

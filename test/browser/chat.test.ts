@@ -6,7 +6,7 @@ import path from 'node:path';
 import { chatRunId } from 'loop-veto/http';
 import { expect, onTestFinished } from 'vitest';
 import { open, overflowOf, shoot } from '../support/browser.js';
-import { cliIn, example, node } from '../support/cli.js';
+import { cliIn, example, node, readLines } from '../support/cli.js';
 import { scratchFolder, shared, test, until } from '../support/lab.js';
 
 const HELP = /^I can refund an order in full\..*somebody else\.$/;
@@ -48,7 +48,7 @@ async function visit(url, options) {
     lines: () => page.locator('main p').allTextContents(),
     /** Waits until the last line of the page fits, and the chat has this status. */
     lastLine: (text, status = 'ready') =>
-      page.locator(`main[data-status=${status}] > article:last-of-type > p:last-child`, { hasText: text }).waitFor(),
+      page.locator(`main[data-status=${status}] > article:last-of-type > p:last-of-type`, { hasText: text }).waitFor(),
     async say(text) {
       await page.getByLabel('Message').fill(text);
       await page.getByRole('button', { name: 'Send' }).click();
@@ -72,7 +72,6 @@ test('the example greets, tells of a waiting refund in words, and remembers its 
   await lastLine('cannot refund order B-2001');
   await say('Refund my espresso machine, A-1002');
   await lastLine('Refund $249.00 of order A-1002: waiting for approval', 'waiting');
-  await shoot(page, 'chat');
 
   await say('What about A-1002?');
   await lastLine('still waiting', 'waiting');
@@ -104,6 +103,58 @@ test('the example greets, tells of a waiting refund in words, and remembers its 
   expect(errors).toEqual([]);
 });
 
+test('a customer confirms transfers, two people approve the larger, and the bank reports both', async () => {
+  const cwd = scratchFolder();
+  const env = { TEMPORAL_CLI_PATH: process.env.TEMPORAL_CLI_PATH };
+  const server = start([], cwd, env);
+  const url = await urlOf(server);
+  const { page, errors, lines, lastLine, say } = await visit(url, { viewport: { width: 760, height: 640 } });
+  const [small, large] = ['Send $35.00 of order A-1004 to your bank', 'Send $180.00 of order A-1005 to your bank'];
+  const button = (line, name) => page.getByRole('group', { name: line }).getByRole('button', { name });
+  const shows = (text) => page.getByText(text).first().waitFor();
+  await page.getByRole('button', { name: 'A-1004 and A-1005' }).click();
+  await button(small, 'Confirm').waitFor();
+  await page.reload();
+  await button(large, 'Confirm').click();
+  await shows(`${large}: waiting for 2 approvals from finance (0 so far)`);
+
+  const request = await until(() => /Somebody should look at (\S+):/.exec(server.output.stderr)?.[1]);
+  const approve = async (by, role = 'finance', tenant = 'acme') =>
+    (await cliIn(cwd, env)('approve', request, '--by', by, '--role', role, '--tenant', tenant)).status;
+  expect(await approve('Ada')).toBe(0);
+  await shows('(1 so far)');
+  expect([await approve('ada '), await approve('c-42'), await approve('Bo', 'sales')]).toEqual([2, 2, 2]);
+  expect([await approve('Bo', 'finance', 'other'), await button(large, 'Confirm').count()]).toEqual([2, 0]);
+  await shoot(page, 'chat');
+  const phone = await visit(page.url(), { viewport: { width: 360, height: 700 }, colorScheme: 'dark', isMobile: true });
+  await phone.lastLine('(1 so far)', 'waiting');
+  await shoot(phone.page, 'chat-confirm-phone');
+  expect(await overflowOf(phone.page)).toBe(0);
+
+  await say('Hello.');
+  await lastLine(HELP, 'waiting');
+  await button(small, 'Confirm').dblclick();
+  await shows(`${small}: under way`);
+  await lastLine('The bank has paid your refund for A-1004.', 'waiting');
+  expect(await approve('Bo')).toBe(0);
+  await lastLine('The bank has paid your refund for A-1005.');
+  await shoot(page, 'chat-paid');
+  // Once where it was asked for, and once where its outcome came.
+  expect((await lines()).filter((line) => line === `${small}: done`)).toHaveLength(2);
+  await until(() => server.output.stderr.includes(`Nobody need look at ${request} any more: approved`));
+  expect((await fetch(`${url}/webhooks/bank`, { method: 'POST', body: '{}' })).status).toBe(401);
+
+  await say('Refund A-1001.');
+  await lastLine('working days.');
+  const before = await lines();
+  await page.reload();
+  await lastLine('working days.');
+  expect([await lines(), errors]).toEqual([before, []]);
+  const made = readLines(path.join(cwd, '.loop-veto/refunds.jsonl'));
+  expect(made.map(({ cents }) => cents)).toEqual([3500, 18_000, 4900]);
+  await server.stop('SIGINT');
+});
+
 test('the example ends equal to the trace, through a reload, a killed worker and a stopped Redis', {
   timeout: 600_000,
 }, async ({ lab }) => {
@@ -112,7 +163,7 @@ test('the example ends equal to the trace, through a reload, a killed worker and
   const startPart = (part) => start([part], cwd, { TEMPORAL_ADDRESS: shared.address, REDIS_URL: redis.url });
   const [server, worker] = [startPart('server'), startPart('worker')];
   const { page, errors, lines, lastLine, say } = await visit(`${await urlOf(server)}/#first`);
-  const id = chatRunId('refunds', 'c-42', 'first');
+  const id = chatRunId('refunds', 'c-42', 'first', 'acme');
   const partOfHelp = () => lastLine(/^I can(?!.*else\.$)/, 'replying');
 
   await say('Hello.');

@@ -7,69 +7,12 @@ import { DefaultChatTransport, validateUIMessages } from 'ai';
 import express from 'express';
 import { Hono } from 'hono';
 import { AgentClient } from 'loop-veto/client';
-import { chatHandler, chatRunId } from 'loop-veto/http';
-import { agentsPlugin, memoryStream, scriptedModel } from 'loop-veto/worker';
+import { chatRunId } from 'loop-veto/http';
+import { memoryStream } from 'loop-veto/worker';
 import { describe, expect, onTestFinished, vi } from 'vitest';
+import { API, JSON_TYPE, linesOf, open, outline, serve, userSays, writing } from '../support/chat-site.js';
 import { gate, shared, test, until } from '../support/lab.js';
 import { askFirst, look, order, pay, turns } from '../support/shop.js';
-
-const API = 'http://127.0.0.1/api/chat';
-const JSON_TYPE = { 'content-type': 'application/json' };
-const userSays = (text, id = 'm1') => ({ id, role: 'user', parts: [{ type: 'text', text }] });
-
-/** A model that streams what `write` gives `onText`, and then replies from the script. */
-function writing(replies, write) {
-  const script = scriptedModel(replies);
-  const complete = async (request) => {
-    await write(request);
-    return script.complete({ ...request, onText: undefined });
-  };
-  return { ...script, complete };
-}
-
-function serve(lab, options) {
-  const agents = new AgentClient(lab.temporal, { stream: memoryStream() });
-  const authorize = ({ headers }) => (headers.has('user') ? { user: headers.get('user') } : null);
-  const handler = chatHandler({ agents, agent: lab.name, authorize, ...options });
-  const site = {
-    handler,
-    id: chatRunId(lab.name, 'ada', 'c'),
-    /** All that the browser has been sent. */
-    sent: '',
-    async fetch(url, init = {}, user = 'ada') {
-      const response = await handler(
-        new Request(url, { ...init, headers: { ...init.headers, ...(user && { user }) } }),
-      );
-      const transform = (bytes, next) => {
-        site.sent += Buffer.from(bytes);
-        next.enqueue(bytes);
-      };
-      return new Response(response.body?.pipeThrough(new TransformStream({ transform })), response);
-    },
-    post: (path, body, user) =>
-      site.fetch(API + path, { method: 'POST', headers: JSON_TYPE, body: JSON.stringify(body) }, user),
-    load: async (user) => (await site.fetch(`${API}/c/messages`, {}, user)).json(),
-    page: (messages) =>
-      new Chat({ id: 'c', messages, transport: new DefaultChatTransport({ api: API, fetch: site.fetch }) }),
-  };
-  return site;
-}
-
-async function open(lab, { replies, model = scriptedModel(replies), ...recipe }, options) {
-  const plugins = [agentsPlugin({ tools: [lab.toolset(recipe)], model, stream: memoryStream() })];
-  await lab.worker({ ...recipe, model, options: { plugins } });
-  return serve(lab, options);
-}
-
-function lineOf(part) {
-  if (part.type === 'text') return part.providerMetadata?.loopVeto.withdrawn ? `withdrawn: ${part.text}` : part.text;
-  if (part.type === 'data-veto') return `${part.data.when} veto by ${part.data.rule}`;
-  if (part.type === 'data-outcome') return `outcome of ${lineOf(part.data)}`;
-  if (part.type === 'data-refusal') return part.data.cause;
-  return part.type === 'file' ? part.url : `${part.type} ${part.input.quantity} ${part.state}`;
-}
-const linesOf = ({ messages }) => messages.flatMap(({ parts }) => parts.map(lineOf));
-const outline = ({ messages }) => messages.map(({ id, metadata, parts }) => [id, metadata, parts.map(lineOf)]);
 
 describe.concurrent('a page', () => {
   const guarded = {
@@ -210,7 +153,7 @@ describe.concurrent('a page', () => {
     expect([page.status, linesOf(page)]).toEqual(['ready', ['Eight.', 'tool-order 8 approval-requested']]);
     await page.addToolApprovalResponse({ id: page.lastMessage.parts[0].approval.id, approved: true });
     await page.sendMessage();
-    expect(page.error.message).toMatch(/cannot answer the agent's calls or approve them/);
+    expect(page.error.message).toMatch(/not yours to approve/);
     await page.sendMessage({ text: 'News?' });
     expect([linesOf(page).at(-1), (await site.load()).status, lab.ran]).toEqual(['Soon.', 'waiting', []]);
 
@@ -280,19 +223,19 @@ test("the handler works at a path that ends as its own do, and leaves out a mess
   }
 });
 
-test('a request that expires, or that waits behind another, is not shown as a veto', async ({ lab }) => {
+test('a request that expires, or that waits already, is not shown as a veto', async ({ lab }) => {
   const hooks = (lv) => [
     lv.approval({ name: 'ask', tool: 'order' }),
     lv.approval({ name: 'quick', tool: 'pay', timeout: 1 }),
   ];
-  const site = await open(lab, { hooks, replies: [...turns(pay(1)), { calls: [order(2)] }, ...turns(order(3))] });
+  const site = await open(lab, { hooks, replies: [...turns(pay(1)), { calls: [order(2)] }, ...turns(order(2))] });
   const page = site.page();
   await page.sendMessage({ text: 'a' });
   await lab.event(site.id, 'answer');
   for (const text of ['b', 'c']) await page.sendMessage({ text });
   expect(linesOf(await site.load())).toEqual([
     ...['a', 'tool-pay 1 output-denied', 'expired', 'Done.', 'b', 'tool-order 2 approval-requested'],
-    ...['c', 'tool-order 3 output-denied', 'another_waiting', 'Done.'],
+    ...['c', 'tool-order 2 output-denied', 'already_waiting', 'Done.'],
   ]);
 });
 
@@ -383,14 +326,14 @@ test("only a signed-in user's own new message reaches a run", async ({ lab }) =>
     cases.map(([status]) => status),
   );
   tier = 'silver';
-  expect((await site.post('', saying(text))).status).toBe(409);
+  expect(await (await site.post('', saying(text))).text()).toContain('Two.');
   tier = 5;
   expect((await site.post('', saying(text), 'bo')).status).toBe(500);
   expect(onError.mock.calls.map(([{ message }]) => message)).toEqual([
     expect.stringContaining('`user`'),
     expect.stringContaining('context does not fit'),
   ]);
-  expect((await site.load()).messages).toHaveLength(2);
+  expect((await site.load()).messages).toHaveLength(4);
   expect(() => serve(lab, { authorize: undefined })).toThrow(/needs `authorize`/);
   expect(() => serve(lab, { maxTurns: 0 })).toThrow(/maxTurns/);
 });

@@ -29,10 +29,12 @@ export const digestOf = (text: string, attachments: readonly Attachment[] = []):
 const keyOf = (part: ReplyPart, index: number) =>
   'toolCallId' in part ? part.toolCallId : 'id' in part ? part.id : index;
 
+/** A call keeps its first place and takes its last state, as it does in `useChat`. */
+export const latestOf = (parts: readonly ReplyPart[]): ReplyPart[] => [
+  ...new Map(parts.map((part, index) => [keyOf(part, index), part])).values(),
+];
+
 export function messagesOf({ message, replyId, parts, ending }: Exchange): ChatMessage[] {
   const said = message ? [message] : [];
-  if (!ending) return said;
-  // A call keeps its first place and takes its last state, as it does in `useChat`.
-  const latest = new Map(parts.map((part, index) => [keyOf(part, index), part]));
-  return [...said, { id: replyId, role: 'assistant', parts: [...latest.values()], metadata: ending }];
+  return ending ? [...said, { id: replyId, role: 'assistant', parts: latestOf(parts), metadata: ending }] : said;
 }

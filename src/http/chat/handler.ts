@@ -9,20 +9,23 @@ import { checkOptions } from '../../basics/options.js';
 import type { AgentClient } from '../../client/agent-client.js';
 import type { ChatOptions } from '../../client/start.js';
 import { checkInput } from '../../core/input.js';
+import { giveAnswers, goOn } from './answers.js';
 import { digestOf } from './exchange.js';
-import { type ChatSnapshot, replyId } from './messages.js';
+import { type ChatAnswer, type ChatSnapshot, replyId } from './messages.js';
 import { whileReachable } from './outage.js';
-import { readJson, readMessage } from './read-message.js';
+import { type PostedMessage, readAnswer, readJson, readPost } from './read-message.js';
 import { ChatReaders } from './readers.js';
 import { Refusal, refusalFor } from './refusal.js';
-import { answer, resume } from './replies.js';
+import { reply, resume } from './replies.js';
 import { ReplyStream } from './reply-stream.js';
 import type { Reveal } from './shown-calls.js';
 
 export interface ChatUser<Context = unknown> {
   /** Names one user for good. Each user has chats of their own. */
   user: string;
-  /** The context of the user's chats. A chat that was begun with another takes no more messages. */
+  /** The tenant whose user this is. The same name in two tenants is two people. */
+  tenant?: string | undefined;
+  /** The context of the user's chats. A changed one applies from the user's next message on. */
   context?: Context | undefined;
 }
 
@@ -51,14 +54,26 @@ const MAX_BODY_BYTES = 4 * 1024 * 1024;
 const NO_STORE = { 'cache-control': 'no-store' };
 
 /** The id of the run behind a user's chat, for `trace` and the other methods of `AgentClient`. */
-export function chatRunId(agent: { name: string } | string, user: string, chatId: string): string {
+export function chatRunId(agent: { name: string } | string, user: string, chatId: string, tenant?: string): string {
   const name = typeof agent === 'string' ? agent : agent.name;
-  return `chat-${hash('sha256', JSON.stringify([name, user, chatId]))}`;
+  return `chat-${hash('sha256', JSON.stringify([name, user, chatId, ...(tenant ? [tenant] : [])]))}`;
 }
 
+/** The user that `authorize` gave, with the client that sees their tenant's runs and no others. */
+function visitorOf<Context>(all: AgentClient, { user, tenant = all.tenant ?? undefined, context }: ChatUser<Context>) {
+  // All users with a missing name would share their chats, and so would all tenants.
+  if (typeof user !== 'string' || !user) throw new UsageError('`authorize` must give a `user` with text.');
+  if (tenant !== undefined && (typeof tenant !== 'string' || !tenant)) {
+    throw new UsageError('`authorize` must give a `tenant` with text, or none.');
+  }
+  return { user, tenant, context, agents: all.forTenant(tenant ?? null) };
+}
+
+type Route = { action: string | undefined; chatId: string };
+
 /** Only the end of the path counts, so that the handler can be mounted anywhere. */
-function routeOf({ method, url, headers }: Request) {
-  const [, chat = '', action] = /\/([^/]+)\/(messages|stream|stop)$/.exec(new URL(url).pathname) ?? [];
+function routeOf({ method, url, headers }: Request): Route {
+  const [, chat = '', action] = /\/([^/]+)\/(messages|stream|stop|answer)$/.exec(new URL(url).pathname) ?? [];
   if (method === 'GET' && !action) throw new Refusal(404, 'Ask for <chat id>/messages or <chat id>/stream.');
   // A message is posted to the handler's own path, which may end as these do.
   const allowed = action === 'messages' || action === 'stream' ? ['GET', 'POST'] : ['POST'];
@@ -104,7 +119,9 @@ export function chatHandler<
   } = options;
   const { taskQueue, eager, ...settings } = placed;
   if (typeof authorize !== 'function') {
-    throw new UsageError('chatHandler needs `authorize`: a function from a request to { user, context? } or null.');
+    throw new UsageError(
+      'chatHandler needs `authorize`: a function from a request to { user, tenant?, context? } or null.',
+    );
   }
   if (!(maxBodyBytes > 0)) throw new UsageError('`maxBodyBytes` must be a positive number.');
   // A wrong option shows when the server starts, and not at a user's first message.
@@ -121,36 +138,53 @@ export function chatHandler<
     return stream.response;
   }
 
-  async function send(request: Request, body: unknown, { user, context }: ChatUser<z.input<Schema>>) {
-    const { chatId, isRepeated, ...message } = readMessage(body);
+  type Visitor = ReturnType<typeof visitorOf<z.input<Schema>>>;
+  const runOf = ({ user, tenant }: Visitor, chatId: string) => chatRunId(agent, user, chatId, tenant);
+
+  function send(request: Request, { agents, user, context }: Visitor, id: string, said: PostedMessage) {
+    const { isRepeated, ...message } = said;
     if (message.attachments?.some(({ url }) => !url.startsWith('data:') && !allowFileUrl?.(new URL(url), user))) {
       throw new Refusal(400, 'A file cannot be attached by that URL. Send its content as a data URL.');
     }
-    const id = chatRunId(agent, user, chatId);
     const { messageId } = message;
-    const chat = (signal: AbortSignal) => agents.chat(agent, { ...placed, ...message, id, context, signal });
+    const chat = (signal: AbortSignal) => agents.chat(agent, { ...placed, ...message, id, user, context, signal });
     const stream = new ReplyStream(replyId(messageId), request);
     const posted = { id, messageId, isRepeated, digest: digestOf(message.message, message.attachments) };
-    return respond(id, stream, answer(agents, readers, posted, chat, stream));
+    return respond(id, stream, reply(agents, readers, posted, chat, stream));
+  }
+
+  async function take(who: Visitor, id: string, answers: readonly ChatAnswer[], done: AbortSignal) {
+    const giving = readers.open(who.agents.temporal, id, done).then((reader) => giveAnswers(who, reader, answers));
+    return whileReachable(agents.temporal, id, giving);
+  }
+
+  async function post(request: Request, who: Visitor, { action, chatId }: Route, done: AbortSignal) {
+    const body = await readJson(request, maxBodyBytes);
+    if ((action === 'stop' || action === 'answer') && !(isObject(body) && 'messages' in body)) {
+      const id = runOf(who, chatId);
+      if (action === 'stop') await whileReachable(agents.temporal, id, who.agents.interrupt(id));
+      else await take(who, id, [readAnswer(body)], done);
+      return new Response(null, { status: 204 });
+    }
+    const posted = readPost(body);
+    const id = runOf(who, posted.chatId);
+    if ('said' in posted) return send(request, who, id, posted.said);
+    const answered = await take(who, id, posted.answers, done);
+    const stream = new ReplyStream(answered.own.replyId, request);
+    return respond(id, stream, goOn(who.agents, id, answered, stream));
   }
 
   async function handle(request: Request, done: AbortSignal): Promise<Response> {
-    const { action, chatId } = routeOf(request);
-    const who = await authorize(request);
-    if (!who) throw new Refusal(401, 'Sign in to chat.');
-    // All users with a missing name would share their chats.
-    if (typeof who.user !== 'string' || !who.user) throw new UsageError('`authorize` must give a `user` with text.');
-    const id = chatRunId(agent, who.user, chatId);
-    if (request.method === 'POST') {
-      const body = await readJson(request, maxBodyBytes);
-      if (action !== 'stop' || (isObject(body) && 'messages' in body)) return send(request, body, who);
-      await whileReachable(agents.temporal, id, agents.interrupt(id));
-      return new Response(null, { status: 204 });
-    }
+    const route = routeOf(request);
+    const signedIn = await authorize(request);
+    if (!signedIn) throw new Refusal(401, 'Sign in to chat.');
+    const who = visitorOf(agents, signedIn);
+    if (request.method === 'POST') return post(request, who, route, done);
 
-    const reader = await whileReachable(agents.temporal, id, readers.open(id, done));
+    const id = runOf(who, route.chatId);
+    const reader = await whileReachable(agents.temporal, id, readers.open(who.agents.temporal, id, done));
     const exchange = reader?.view.exchanges.at(-1);
-    if (action === 'messages') {
+    if (route.action === 'messages') {
       if (exchange?.ending) cut.delete(id);
       const snapshot: ChatSnapshot = reader?.view.snapshot() ?? { status: 'ready', messages: [] };
       return Response.json(snapshot, { headers: NO_STORE });
@@ -160,7 +194,7 @@ export function chatHandler<
       return new Response(null, { status: 204, headers: NO_STORE });
     }
     const stream = new ReplyStream(exchange.replyId, request);
-    return respond(id, stream, resume(agents, id, reader, exchange, stream));
+    return respond(id, stream, resume(who.agents, id, reader, exchange, stream));
   }
 
   return async (request) => {

@@ -3,9 +3,30 @@ import type { VetoRecord } from '../../api/hook.js';
 import type { Json } from '../../basics/json.js';
 import type { ChatResult, Unfinished } from '../../core/result.js';
 
+/** Who a call waits for. It names no person. */
+export type ChatRequest = {
+  /** `user` is the chat's own user, and a list is of roles. Absent: anybody but the user. */
+  from?: 'user' | readonly string[];
+  /** How many different people must approve, and how many have. */
+  count: number;
+  approvals: number;
+  /** The rule's question, if it is put to the user or reasons are revealed. */
+  reason?: string;
+};
+
+/** Answers the request that has this `approval.id`. A no withdraws it. */
+export interface ChatAnswer {
+  id: string;
+  approved: boolean;
+}
+
+type Asking = { callProviderMetadata: { loopVeto: ChatRequest } };
+
 export type CallPart = { type: `tool-${string}`; toolCallId: string; input: Json; providerExecuted: true } & (
   | { state: 'input-available' }
-  | { state: 'approval-requested'; approval: { id: string } }
+  | ({ state: 'approval-requested'; approval: { id: string } } & Asking)
+  /** Only a page puts a call in this state, from when the user has answered until the run has taken that in. */
+  | ({ state: 'approval-responded'; approval: ChatAnswer } & Asking)
   | { state: 'output-available'; output: string | null }
   | { state: 'output-error'; errorText: string }
   | { state: 'output-denied'; approval: { id: string; approved: false } }
@@ -21,9 +42,17 @@ export type ChatVeto = {
   tokens?: true;
 };
 
-/** The data of a `data-refusal` part: why a call did not run, where no rule vetoed it. A person's answer is `denied`. */
+/** The data of a `data-refusal` part: why a call did not run, where no rule vetoed it. Another person's no is `denied`, and the user's own `withdrawn`. */
 export type ChatRefusal = {
-  cause: 'denied' | 'expired' | 'already_waiting' | 'another_waiting' | 'may_have_happened' | 'never_began';
+  cause:
+    | 'denied'
+    | 'withdrawn'
+    | 'expired'
+    | 'already_waiting'
+    | 'already_begun'
+    | 'another_waiting'
+    | 'may_have_happened'
+    | 'never_began';
   toolCallId: string;
   reason?: string;
 };
@@ -33,7 +62,7 @@ export type ReplyPart =
   | CallPart
   | { type: 'data-veto'; data: ChatVeto }
   | { type: 'data-refusal'; data: ChatRefusal }
-  /** Begins the reply to an approval that came late, with the call of an earlier reply that it is about. */
+  /** Begins the reply to an approval or an outcome that came late, with the call of an earlier reply that it is about. */
   | { type: 'data-outcome'; id: string; data: CallPart };
 
 /** The metadata of a reply that is over. */
@@ -61,21 +90,25 @@ export type Chunk = { type: string; [field: string]: unknown };
 
 export const replyId = (messageId: string): string => `${messageId}-reply`;
 
-/** The chunk that brings a call's part into its state. */
-export function chunkOf(part: CallPart): Chunk {
-  const { toolCallId, providerExecuted } = part;
+/** The chunks that bring a call's part into its state, from any other. */
+export function chunksOf(part: CallPart): Chunk[] {
+  const { toolCallId, providerExecuted, input } = part;
+  const toolName = part.type.slice('tool-'.length);
+  const call = { type: 'tool-input-available', toolCallId, toolName, input, providerExecuted };
   switch (part.state) {
-    case 'input-available': {
-      const toolName = part.type.slice('tool-'.length);
-      return { type: 'tool-input-available', toolCallId, toolName, input: part.input, providerExecuted };
-    }
+    case 'input-available':
+      return [call];
     case 'approval-requested':
-      return { type: 'tool-approval-request', toolCallId, approvalId: part.approval.id };
+    case 'approval-responded':
+      return [
+        { ...call, providerMetadata: part.callProviderMetadata },
+        { type: 'tool-approval-request', toolCallId, approvalId: part.approval.id },
+      ];
     case 'output-available':
-      return { type: 'tool-output-available', toolCallId, output: part.output };
+      return [call, { type: 'tool-output-available', toolCallId, output: part.output }];
     case 'output-error':
-      return { type: 'tool-output-error', toolCallId, errorText: part.errorText };
+      return [call, { type: 'tool-output-error', toolCallId, errorText: part.errorText }];
     case 'output-denied':
-      return { type: 'tool-output-denied', toolCallId };
+      return [call, { type: 'tool-output-denied', toolCallId }];
   }
 }

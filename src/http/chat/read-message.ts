@@ -1,10 +1,13 @@
-// Takes the new message out of what `useChat` posts. The earlier messages in the body are the browser's word only.
+// Takes the new message, or the answers, out of what `useChat` posts.
+// The earlier messages in the body are the browser's word only.
 import { z } from 'zod';
 import { parseOrRefuse } from '../../api/schema.js';
 import { UsageError } from '../../basics/errors.js';
 import { isObject, parseJson } from '../../basics/json.js';
 import { checkMessage } from '../../core/input.js';
+import { LIMITS } from '../../format/limits.js';
 import { readBody } from '../body.js';
+import type { ChatAnswer } from './messages.js';
 import { EDITED, Refusal } from './refusal.js';
 
 const id = z.string().min(1).max(200);
@@ -21,7 +24,10 @@ const isData = (part: unknown) => isObject(part) && typeof part.type === 'string
 
 const messageSchema = z.object({
   id,
-  role: z.literal('user', "must be user. A browser cannot answer the agent's calls or approve them"),
+  role: z.literal(
+    'user',
+    "must be user, unless it answers a request for approval. A browser cannot give a call's result",
+  ),
   parts: z
     .array(z.unknown())
     .transform((parts) => parts.filter((part) => !isData(part)))
@@ -35,6 +41,9 @@ const messageSchema = z.object({
     ),
 });
 
+/** Whatever else the browser says of a call, such as its arguments, is dropped here. */
+const answerSchema = z.object({ id: z.string().min(1).max(300), approved: z.boolean() });
+
 /** Undefined if the body is not JSON. */
 export async function readJson(request: Request, maxBytes: number): Promise<unknown> {
   const text = await readBody(request, maxBytes);
@@ -42,22 +51,42 @@ export async function readJson(request: Request, maxBytes: number): Promise<unkn
   return parseJson(text);
 }
 
-function messageIn(posted: unknown) {
-  const body = parseOrRefuse('The request', bodySchema, posted);
+/** After `addToolApprovalResponse`, `useChat` posts the whole chat and names the reply that holds the request. */
+function answersIn({ messages, messageId, trigger }: z.output<typeof bodySchema>): ChatAnswer[] {
+  const reply = messages.find((each) => isObject(each) && each.id === messageId) ?? messages.at(-1);
+  if (trigger === 'regenerate-message' || !isObject(reply) || reply.role !== 'assistant') return [];
+  const parts: unknown[] = Array.isArray(reply.parts) ? reply.parts : [];
+  const given = parts.flatMap((part) => (isObject(part) && part.state === 'approval-responded' ? [part.approval] : []));
+  return parseOrRefuse('The answers', z.array(answerSchema).max(LIMITS.waitingCalls), given);
+}
+
+function messageIn(body: z.output<typeof bodySchema>) {
   const { id: messageId, parts } = parseOrRefuse('The last message', messageSchema, body.messages.at(-1));
   if (body.trigger === 'submit-message' && body.messageId === messageId) throw new Refusal(400, EDITED);
   const text = parts.flatMap((part) => (part.type === 'text' ? part.text : [])).join('\n\n');
   const files = parts.flatMap((part) => (part.type === 'file' ? { url: part.url, mediaType: part.mediaType } : []));
   const { attachments } = checkMessage({ text, attachments: files, messageId });
-  return { chatId: body.id, isRepeated: body.trigger === 'regenerate-message', message: text, messageId, attachments };
+  return { isRepeated: body.trigger === 'regenerate-message', message: text, messageId, attachments };
 }
 
-export function readMessage(posted: unknown) {
+export type PostedMessage = ReturnType<typeof messageIn>;
+
+function refusing<Read>(posted: unknown, read: () => Read): Read {
   if (posted === undefined) throw new Refusal(400, 'The request is not JSON.');
   try {
-    return messageIn(posted);
+    return read();
   } catch (error) {
     // This error speaks only of what the browser sent.
     throw error instanceof UsageError ? new Refusal(error.code === 'too_large' ? 413 : 400, error.message) : error;
   }
 }
+
+export const readPost = (posted: unknown): { chatId: string } & ({ answers: ChatAnswer[] } | { said: PostedMessage }) =>
+  refusing(posted, () => {
+    const body = parseOrRefuse('The request', bodySchema, posted);
+    const answers = answersIn(body);
+    return answers.length > 0 ? { chatId: body.id, answers } : { chatId: body.id, said: messageIn(body) };
+  });
+
+export const readAnswer = (posted: unknown): ChatAnswer =>
+  refusing(posted, () => parseOrRefuse('The answer', answerSchema, posted));

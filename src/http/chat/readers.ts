@@ -74,9 +74,12 @@ export class ChatReaders {
     private readonly reveal: Reveal,
   ) {}
 
-  /** A reader that has read all that is stored, for use until `signal` aborts. Undefined if there is no such run. */
-  async open(id: string, signal: AbortSignal, isSecondTry = false): Promise<ChatReader | undefined> {
-    const info = (await describeIfAny(this.client, id))?.workflowExecutionInfo;
+  /**
+   * A reader that has read all that is stored, for use until `signal` aborts. Undefined if `asking`, which may be a
+   * tenant's client, sees no such run.
+   */
+  async open(asking: Client, id: string, signal: AbortSignal, isSecondTry = false): Promise<ChatReader | undefined> {
+    const info = (await describeIfAny(asking, id))?.workflowExecutionInfo;
     const runId = info?.execution?.runId;
     if (!runId) return undefined;
     const reader = await this.take(id, runId);
@@ -93,7 +96,7 @@ export class ChatReaders {
     if (reader.seen.has(runId) || isSecondTry) return reader;
     // A reset has forked the run, and this reader followed the branch that was closed.
     reader.isBroken = true;
-    return this.open(id, signal, true);
+    return this.open(asking, id, signal, true);
   }
 
   /** The kept reader of this execution or of an earlier one, which goes on into it, or else a new one. */

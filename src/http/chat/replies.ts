@@ -12,7 +12,7 @@ import type { ReplyStream } from './reply-stream.js';
 const POLL_MS = 25;
 
 /** Hands every delta to the stream's writer, from when this resolves, and calls `onDelta` after each. */
-async function listen(agents: AgentClient, id: string, stream: ReplyStream, onDelta: () => void): Promise<void> {
+export async function listen(agents: AgentClient, id: string, stream: ReplyStream, onDelta: () => void): Promise<void> {
   const deltas = await agents.deltas(id, stream.signal);
   void (async () => {
     for await (const delta of deltas) {
@@ -22,7 +22,7 @@ async function listen(agents: AgentClient, id: string, stream: ReplyStream, onDe
   })();
 }
 
-async function readOn(reader: ChatReader, stream: ReplyStream, write: () => void): Promise<void> {
+export async function readOn(reader: ChatReader, stream: ReplyStream, write: () => void): Promise<void> {
   for (write(); !stream.signal.aborted && !reader.view.isClosed; write()) await reader.next();
 }
 
@@ -58,7 +58,7 @@ function exchangeOf(reader: ChatReader | undefined, { messageId, digest }: Poste
 const mayBeTriedAgain = ({ ending }: Exchange) => ending?.ended === 'failed' || ending?.ended === 'vetoed';
 
 /** Sends a message with `chat`, and its reply to the stream. The message goes even if the browser has left. */
-export async function answer(
+export async function reply(
   agents: AgentClient,
   readers: ChatReaders,
   posted: Posted,
@@ -67,7 +67,7 @@ export async function answer(
 ): Promise<void> {
   const { id } = posted;
   // A new message does not wait for history. A repeated one does, so that an edit does not try the old text again.
-  if (posted.isRepeated) exchangeOf(await readers.open(id, stream.signal), posted);
+  if (posted.isRepeated) exchangeOf(await readers.open(agents.temporal, id, stream.signal), posted);
   let reader: ChatReader | undefined;
   let exchange: Exchange | undefined;
   let isAnswered = false;
@@ -96,13 +96,13 @@ export async function answer(
       if (!(error instanceof RunError) || error.type === 'InvalidInput') throw error;
     });
     if (exchange) return;
-    await readers.open(id, stream.signal);
+    await readers.open(agents.temporal, id, stream.signal);
     isAnswered = true;
     findAndWrite();
   }
 
   async function watch(): Promise<void> {
-    reader = await readers.open(id, stream.signal);
+    reader = await readers.open(agents.temporal, id, stream.signal);
     if (reader) return readOn(reader, stream, findAndWrite);
     await sleep(POLL_MS, undefined, { signal: stream.signal });
     return watch();

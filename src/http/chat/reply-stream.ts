@@ -46,10 +46,15 @@ export class ReplyStream {
     if (request.signal.aborted) this.close();
   }
 
-  /** Sends what is new in the exchange, and ends the response if the exchange is over. */
-  write(exchange: Exchange): void {
+  /** Sends what is new in the exchange. */
+  add(exchange: Exchange): void {
     this.begin();
     this.writer.write(exchange);
+  }
+
+  /** As `add`, and ends the response if the exchange is over. */
+  write(exchange: Exchange): void {
+    this.add(exchange);
     const { ending } = exchange;
     if (!ending) return;
     this.isWhole = true;

@@ -1,7 +1,7 @@
 // Joins a reply as history has it with the preview of its text, into the chunks of one message.
 import type { Delta } from '../../streams/deltas.js';
-import type { Exchange } from './exchange.js';
-import { type Chunk, chunkOf } from './messages.js';
+import { type Exchange, latestOf } from './exchange.js';
+import { type Chunk, chunksOf, type ReplyPart } from './messages.js';
 
 /** The protocol cannot take text back, so a preview that history does not bear out ends with this mark. */
 const WITHDRAWN = { providerMetadata: { loopVeto: { withdrawn: true } } };
@@ -16,7 +16,9 @@ export class ReplyWriter {
   /** The text part that has begun and not ended, with what has been sent of it. */
   private open: { id: string; text: string } | undefined;
   private texts = 0;
-  private partsSent = 0;
+  private readonly partsSent = new Map<Exchange, number>();
+  /** Set if the browser has this reply already, and adds to it. */
+  private continued: Exchange | undefined;
 
   constructor(private readonly send: (chunk: Chunk) => void) {}
 
@@ -27,18 +29,22 @@ export class ReplyWriter {
     else if (draft?.attempt === attempt && draft.text.length === offset) draft.text += text;
   }
 
+  /** For a browser that has the first parts of this reply, though not every call's latest state. */
+  goOnFrom(exchange: Exchange, parts: number): void {
+    this.continued = exchange;
+    this.partsSent.set(exchange, parts);
+    for (const part of latestOf(exchange.parts.slice(0, parts))) if ('toolCallId' in part) this.sendPart(part);
+  }
+
   /** Sends what is new in an exchange. */
   write(exchange: Exchange): void {
-    for (const part of exchange.parts.slice(this.partsSent)) {
-      if (part.type === 'text') {
-        this.show(part.text);
-        this.endText();
-      } else {
-        this.withdraw();
-        this.send('toolCallId' in part ? chunkOf(part) : part);
-      }
+    for (const part of exchange.parts.slice(this.partsSent.get(exchange))) {
+      // A late reply repeats what it says of an earlier one's call.
+      const { continued = exchange } = this;
+      const isAbout = (each: ReplyPart) => each === part || (part.type === 'data-outcome' && each === part.data);
+      if (continued === exchange || !continued.parts.some(isAbout)) this.sendPart(part);
     }
-    this.partsSent = exchange.parts.length;
+    this.partsSent.set(exchange, exchange.parts.length);
     this.preview(this.drafts.get(keyOf(exchange.number, exchange.previewing))?.text);
   }
 
@@ -58,6 +64,16 @@ export class ReplyWriter {
   /** Ends a text that is only a preview. */
   withdraw(): void {
     this.endText(WITHDRAWN);
+  }
+
+  private sendPart(part: ReplyPart): void {
+    if (part.type === 'text') {
+      this.show(part.text);
+      this.endText();
+    } else {
+      this.withdraw();
+      for (const chunk of 'toolCallId' in part ? chunksOf(part) : [part]) this.send(chunk);
+    }
   }
 
   private preview(draft: string | undefined): void {

@@ -4,10 +4,12 @@ import { unhandled } from '../../basics/errors.js';
 import { isObject, type Json, same } from '../../basics/json.js';
 import type { DetailEvent, RunEvent } from '../../client/events.js';
 import { eventsIn } from '../../client/events.js';
+import { requestOf } from '../../core/calls/approval.js';
 import type { CallRecord } from '../../core/calls/call.js';
-import { shownArgs, statusAtClose } from '../../core/calls/call.js';
+import { expectIn, shownArgs, statusAtClose } from '../../core/calls/call.js';
 import { openCalls } from '../../core/calls/later.js';
 import { callAt, type RunRecord } from '../../core/record/record.js';
+import { isFact } from '../../format/facts.js';
 import type { StoryItem, StoryItemOf } from '../../history/story.js';
 import { digestOf, type Exchange, messagesOf, newExchange } from './exchange.js';
 import { type ChatMessage, type ChatSnapshot, replyId } from './messages.js';
@@ -15,6 +17,8 @@ import { type Reveal, ShownCalls } from './shown-calls.js';
 
 /** The result of a task is a sub-agent's text, which is for the main agent alone. */
 const isTask = (tool: string, { settings }: RunRecord) => settings.subagents?.includes(tool);
+
+const isSetAside = ({ exchange }: RunRecord) => exchange.outcome?.ended === 'waiting';
 
 /** What the model wrote of a call that was handed over. Only the fields that no hook changed have a known mask. */
 function inputOf(call: CallRecord): Json {
@@ -27,7 +31,7 @@ export class ChatView {
   readonly exchanges: Exchange[] = [];
   isClosed = false;
   private readonly recalled: ChatMessage[] = [];
-  private readonly calls: ShownCalls;
+  readonly calls: ShownCalls;
   /** The id of the latest message. */
   private messageId = '';
   private isAccepted = false;
@@ -41,15 +45,17 @@ export class ChatView {
 
   /** Takes in the story of the run with this id, from the start of any of its executions. */
   read(id: string, item: StoryItem): void {
-    if (item.kind === 'began' && item.beginning.handover && !this.hasBegun) this.beginAt(item.record);
+    if (item.kind === 'began' && item.beginning.handover && !this.hasBegun) this.beginAt(id, item.record);
     this.hasBegun = true;
     if (item.kind === 'fact') this.calls.learnMasks(item);
     this.isMetering = item.kind === 'fact' && item.fact.type === 'metered';
     for (const event of eventsIn(id, item)) this.add(event, item.record);
-    if (item.kind === 'fact') this.addFact(item);
+    if (item.kind === 'fact') this.addFact(id, item);
     const exchange = this.exchanges.at(-1);
-    if (exchange && item.kind === 'step' && item.step.step === 'model')
-      exchange.isPreviewAllowed = !('unjudged' in item.step);
+    if (!exchange || item.kind !== 'step') return;
+    if (item.step.step === 'model') exchange.isPreviewAllowed = !('unjudged' in item.step);
+    // Only now have all the calls of the reply asked.
+    if (item.step.step === 'ask') exchange.ending = { ended: 'waiting' };
   }
 
   /** The exchange of the user's message with this id. */
@@ -58,17 +64,38 @@ export class ChatView {
     return this.exchanges.findLast((each) => each.replyId === wanted);
   }
 
-  /** What no event tells: a message before its hooks, and the answer to a request for approval. */
-  private addFact({ fact, before, record }: StoryItemOf<'fact'>): void {
+  /** What no event tells in full: a message before its hooks, and what becomes of a call that settles later. */
+  private addFact(id: string, item: StoryItemOf<'fact'>): void {
+    const { fact, before, record } = item;
     if (fact.type === 'said') this.exchanges.at(-1)?.digests.push(digestOf(fact.text, fact.attachments));
-    if (fact.type !== 'answered') return;
-    const isLate = !before.inHand.includes(fact.call);
-    const late = isLate ? newExchange(record.exchange.number, `outcome-${record.questions}`) : undefined;
+    if (!('call' in fact)) return;
+    const call = callAt(record, fact.call);
+    if (isFact(fact, ['asked', 'endorsed'])) this.ask(id, record, call);
+    if (fact.type === 'resolved' && call.phase === 'over') this.calls.end(call.publicId, call.status, null);
+    if (!isFact(fact, ['answered', 'completed', 'overdue'])) return;
+    if (!before.inHand.includes(fact.call)) {
+      const was = callAt(before, fact.call);
+      this.beginLate(record, call, was.phase === 'waiting' ? was.question.number : `${fact.type}-${fact.call}`);
+    }
+    const reply = this.exchanges.at(-1);
+    if (!reply || fact.type !== 'answered') return;
+    reply.ending = undefined;
+    this.calls.answer(call.publicId, fact.answer, record.settings.user, reply);
+  }
+
+  private ask(id: string, record: RunRecord, call: CallRecord): void {
+    const waiting = expectIn(call, 'waiting');
+    this.calls.ask(requestOf(id, record, waiting).id, waiting);
+  }
+
+  /** Begins the reply to an answer or an outcome that came after the chat had gone on without its call. */
+  private beginLate(record: RunRecord, call: CallRecord, name: string | number): void {
     const present = this.exchanges.at(-1);
     // A run that closes in the middle of a reply first puts a waiting answer on record.
-    if (late && present && record.run.outcome) present.ending ??= { ended: record.run.outcome.ended };
-    if (late) this.exchanges.push(late);
-    this.calls.answer(callAt(record, fact.call).publicId, fact.answer, late);
+    if (present && record.run.outcome) present.ending ??= { ended: record.run.outcome.ended };
+    const late = newExchange(record.exchange.number, `outcome-${name}`);
+    this.exchanges.push(late);
+    this.calls.takeUp(call.publicId, late);
   }
 
   private takeUp(number: number, messageId: string): void {
@@ -98,21 +125,23 @@ export class ChatView {
   }
 
   /** Begins part-way through a chat whose start is gone, with what was said as far as the record still has it. */
-  private beginAt(record: RunRecord): void {
+  private beginAt(id: string, record: RunRecord): void {
     const { conversation, exchange } = record;
     this.isPartial = true;
     const kept = conversation.filter(({ summarised }) => !summarised);
     for (const [index, { role, text }] of kept.entries()) {
       this.recalled.push({ id: `recalled-${index + 1}`, role, parts: [{ type: 'text', text }] });
     }
-    const waiting = openCalls(record, 'waiting')[0];
+    const open = openCalls(record, 'waiting', 'promised');
     this.messageId = `message-${exchange.number}`;
     const present = newExchange(exchange.number, replyId(this.messageId));
-    if (waiting || !exchange.outcome) this.exchanges.push(present);
-    if (!waiting) return;
-    this.calls.begin(present, waiting.publicId, waiting.tool, inputOf(waiting));
-    this.calls.ask(waiting.publicId);
-    present.ending = { ended: 'waiting' };
+    if (open.length > 0 || !exchange.outcome) this.exchanges.push(present);
+    for (const call of open) {
+      this.calls.begin(present, call.publicId, call.tool, inputOf(call));
+      if (call.phase === 'waiting') this.ask(id, record, call);
+      else this.calls.promise(call.publicId);
+      present.ending = { ended: 'waiting' };
+    }
   }
 
   private addTo(exchange: Exchange, event: RunEvent | DetailEvent, record: RunRecord): void {
@@ -144,8 +173,8 @@ export class ChatView {
         this.calls.begin(exchange, event.id, event.tool, input);
         break;
       }
-      case 'approval':
-        if (this.calls.ask(event.call)) exchange.ending = { ended: 'waiting' };
+      case 'call_promised':
+        this.calls.promise(event.id);
         break;
       case 'veto':
         if (event.tool !== null && event.tool !== record.settings.answerTool) this.calls.vetoes.push(event);
@@ -156,7 +185,9 @@ export class ChatView {
         // The model is also told of an approver's edit, with the real arguments, which is no part of the result.
         const told = record.calls.findLast(({ publicId }) => publicId === event.id)?.postscript;
         const result = told && event.result.endsWith(told) ? event.result.slice(0, -told.length) : event.result;
-        this.calls.end(event.id, event.status, isTask(event.tool, record) ? null : result);
+        if (!isTask(event.tool, record)) this.calls.end(event.id, event.status, result);
+        else
+          this.calls.end(event.id, event.status === 'failed' && isSetAside(record) ? 'set_aside' : event.status, null);
         break;
       }
       case 'exchange': {
@@ -176,8 +207,8 @@ export class ChatView {
         break;
       // The other events of a reply say all that a page shows of these.
       case 'message':
+      case 'approval':
       case 'answer_taken':
-      case 'call_promised':
       case 'turn':
       case 'answer':
       case 'stalled':
