@@ -81,7 +81,7 @@ describe.concurrent('commands', () => {
 
     expect(await cli('deny', request.id, '--by', 'Bo')).toMatchObject({
       status: 2,
-      stderr: expect.stringContaining('is not waiting'),
+      stderr: expect.stringContaining('no longer waits'),
     });
     expect((await cli('budgets', '--json')).json()).toContainEqual(
       expect.objectContaining({ key: 'c-42', used: 24_900, left: 5100 }),

@@ -88,12 +88,20 @@ function checkPage(world, { id }, story) {
   const view = new ChatView({});
   for (const item of story) view.read(id, item);
   const { messages } = view.snapshot();
-  const text = JSON.stringify(messages);
-  world.check(!text.includes(ACCOUNT) && !text.includes(CARD), 'the page shows nothing masked or hidden');
+  const callsWhere = (holds) =>
+    story.flatMap(({ fact, record }) => (fact && holds(fact) ? record.calls[fact.call] : []));
+  // A call that the user is asked to confirm is shown with what hooks put into it.
+  const asked = callsWhere(({ question }) => question?.from === 'user').map(({ publicId }) => publicId);
+  const unasked = JSON.stringify(messages, (_key, part) => (asked.includes(part?.toolCallId) ? null : part));
+  const isHidden = !unasked.includes(ACCOUNT) && !JSON.stringify(messages).includes(CARD);
+  world.check(isHidden, 'the page shows nothing masked or hidden');
   const shown = messages
     .flatMap(({ parts }) => parts)
     .filter(({ input, state }) => input?.ref && state === 'output-available');
-  const known = world.landed.filter(({ run, inDoubt, resolved }) => run === id && !inDoubt && !resolved);
+  const told = callsWhere(({ type, happened }) => type === 'resolved' && happened).map(({ args }) => args.ref);
+  const known = world.landed.filter(
+    ({ run, ref, inDoubt, resolved }) => run === id && !inDoubt && (!resolved || told.includes(ref)),
+  );
   const refsOf = (list) => String(list.map(({ ref }) => ref).sort());
   world.check(refsOf(shown.map(({ input }) => input)) === refsOf(known), 'the page shows as done what the tools did');
 }

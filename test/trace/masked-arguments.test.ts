@@ -73,7 +73,7 @@ describe.concurrent('masked arguments', () => {
     const id = chatRunId(lab.name, 'ada', 'c');
     const { request } = await lab.event(id, 'approval');
     expect(request.args.memo).toBe('for SECRETwaits');
-    await lab.client.approve(request.id, { by: 'Ada', args: order('SECRETedit', 2).args });
+    await lab.client.approve(request.id, { by: 'Bo', args: order('SECRETedit', 2).args });
     await lab.event(id, 'answer');
     const stored = await ask('/c/messages');
     expect(stored).toContain('"output":"did 2"');
