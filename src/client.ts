@@ -3,6 +3,8 @@ export type { Change, Outcome } from './backtest/changes.js';
 export { AgentClient, type ListOptions, type MessageOptions, type RunHandle } from './client/agent-client.js';
 export type { AuditFilter } from './client/audit.js';
 export type { BudgetUse } from './client/budgets.js';
+export type { CallOptions, CallResult } from './client/call.js';
+export { GateError } from './client/call-attempt.js';
 export type { Completion } from './client/complete.js';
 export type { DetailEvent, RunEvent } from './client/events.js';
 export type { FollowOptions } from './client/follow.js';

@@ -61,7 +61,7 @@ export class RunLog {
       Object.assign(this.prompts.get(record.exchange.number) ?? {}, { screening: fact });
     if (fact.type === 'interrupted' && record.unreviewed) this.interruptedTurns.add(record.turn);
     if (fact.type === 'reviewed') this.reviews.set(record.turn, fact);
-    if (fact.type !== 'replied') return;
+    if (fact.type !== 'replied' && fact.type !== 'called') return;
     if (record.task) this.tasks.set(record.turn, record.task.call);
     for (const call of callsInHand(record)) this.keep(call);
   }

@@ -49,6 +49,7 @@ export class SortedFacts {
         keep(null);
         break;
       case 'said':
+      case 'called':
       case 'replied':
       case 'retried':
       case 'overflowed':

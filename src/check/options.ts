@@ -7,6 +7,7 @@ import { parseOrRefuse } from '../api/schema.js';
 import { type Duration, toMs } from '../basics/duration.js';
 import { UsageError } from '../basics/errors.js';
 import { asStored, type Json } from '../basics/json.js';
+import { checkUnchecked, withoutTextHooks } from '../core/gate.js';
 import { checkContext, ownerName } from '../core/input.js';
 
 /** A write that acted, whatever its run believes. One that was tried again under its idempotency key is there once. */
@@ -42,6 +43,8 @@ export interface CheckOptions<T extends Tools = Tools, Schema extends z.ZodType 
   prompts?: readonly string[] | undefined;
   /** Values that are worth trying, such as limits and ids. One in an object is tried first under its key. */
   values?: readonly Json[] | undefined;
+  /** Checks the agent as it works behind a gate. These are the hooks whose `prompt`, `reply` and `meter` do not apply. */
+  unchecked?: readonly string[] | undefined;
   /** Default: a random one. */
   seed?: number | undefined;
   /** The search ends after this many tries, or after this time. With neither, it takes 10 seconds. */
@@ -68,6 +71,7 @@ const optionsSchema = z.strictObject({
   approvers: z.record(ownerName, z.array(z.string())).optional(),
   prompts: z.array(z.string().regex(/\S/, 'must not be empty')).min(1).optional(),
   values: z.array(z.json()).optional(),
+  unchecked: z.array(z.string()).optional(),
   seed: z.int32().optional(),
   tries: z.int().positive().optional(),
   for: z.union([z.string(), z.number()]).optional(),
@@ -83,8 +87,9 @@ export function defineCheck<T extends Tools, Schema extends z.ZodType, World>(
   parseOrRefuse('The check', optionsSchema, options);
   if (options.for !== undefined) toMs(options.for);
   for (const context of options.contexts ?? []) checkContext(agent, asStored(context ?? null) ?? undefined);
+  if (options.unchecked) checkUnchecked(agent, options.unchecked);
   // The fakes and invariants only ever get what this agent's schemas accepted, so their types can be erased here.
-  return { agent, options: options as unknown as CheckOptions };
+  return { agent: options.unchecked ? withoutTextHooks(agent) : agent, options: options as unknown as CheckOptions };
 }
 
 /** A new world, with the fakes that work on it. */

@@ -26,6 +26,7 @@ import { listApprovals } from './approvals.js';
 import { type AuditFilter, audit } from './audit.js';
 import { type BacktestOptions, backtestStoredRuns } from './backtest.js';
 import { type BudgetUse, listBudgets } from './budgets.js';
+import { type CallOptions, type CallResult, call } from './call.js';
 import { type Completion, complete } from './complete.js';
 import { deltasOf } from './deltas.js';
 import { type DetailEvent, isRunEvent, type RunEvent } from './events.js';
@@ -104,6 +105,17 @@ export class AgentClient {
     options: NoInfer<ChatOptions<z.input<Schema>>>,
   ): Promise<ChatResult<T, z.output<Output>>> {
     return typedResult(await chat(this.temporal, agent, options));
+  }
+
+  /**
+   * Has one call of another agent loop judged and run, in a gated run that is started if it is new. Throws a
+   * `GateError` if Temporal or the workers cannot be reached.
+   */
+  call<T extends Tools = Tools, Schema extends z.ZodType = z.ZodType>(
+    agent: Agent<T, Schema> | string,
+    options: NoInfer<CallOptions<z.input<Schema>>>,
+  ): Promise<CallResult> {
+    return call(this.temporal, agent, options);
   }
 
   /**

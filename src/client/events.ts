@@ -153,6 +153,8 @@ function eventsOfFact(id: string, { fact, before, record }: StoryItemOf<'fact'>,
       return [{ type: 'message', exchange: record.exchange.number, messageId: fact.id, again: true }];
     case 'screened':
       return [...vetoes, ...said(fact.recalled, before.unscreened[0]?.attachments)];
+    case 'called':
+      return [...said(), { type: 'turn', turn: record.turn, tools: [fact.tool] }];
     case 'replied': {
       const by = record.task && { subagent: callAt(record, record.task.call).tool };
       return [{ type: 'turn', turn: record.turn, tools: callsInHand(record).map((call) => call.tool), ...by }];
@@ -219,7 +221,7 @@ function eventsOfStep(id: string, record: RunRecord, next: Step): AnyEvent[] {
         { type: 'turn_started', exchange: record.exchange.number, turn: record.turn + 1, preview: !!next.preview },
       ];
     case 'idle':
-      return next.still ? [] : eventsOfExchange(id, record);
+      return next.still || record.settings.gate ? [] : eventsOfExchange(id, record);
   }
 }
 

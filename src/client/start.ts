@@ -14,7 +14,7 @@ import type { Owner, Utterance } from '../format/terms.js';
 import { converse, resultOf } from './exchanges.js';
 import { scopedTo, tenantOf } from './tenants.js';
 
-interface Placement {
+export interface Placement {
   /** Default: the agent's name. */
   taskQueue?: string | undefined;
   /** Hands the first task straight to a worker that shares the client's `NativeConnection`. */
@@ -58,24 +58,29 @@ const RUN_OPTIONS = [
   'eager',
 ] as const;
 const ID_BYTES = 200;
-const CHAT_IDLE = '30d';
+export const CHAT_IDLE = '30d';
 const NEEDS_WORKER =
   "If this run does not move, check that a worker polls its task queue. `loop-veto worker <agent's folder>` starts one.";
 
 export const nameOf = (agent: Agent | string): string => (typeof agent === 'string' ? agent : agent.name);
 
-function checkId(id: string): void {
+export function checkId(id: string): void {
   if (typeof id === 'string' && id && byteLength(id) <= ID_BYTES) return;
   throw new UsageError(`A run's id must have 1 to ${ID_BYTES} bytes.`);
 }
 
 /** The client for the tenant that a run is to have. A tenant's own client has no choice. */
-function clientFor(client: Client, tenant: string | undefined): Client {
+export function clientFor(client: Client, tenant: string | undefined): Client {
   return tenant === undefined ? client : scopedTo(client, tenant);
 }
 
 /** False if the id has been used. */
-async function begin(client: Client, agent: Agent | string, id: string, options: Placement & RunInput) {
+export async function begin(
+  client: Client,
+  agent: Agent | string,
+  id: string,
+  options: Placement & Partial<RunInput> & { gate?: true },
+) {
   const name = nameOf(agent);
   const { taskQueue = name, eager, ...given } = options;
   const input = { ...given, tenant: tenantOf(client) ?? undefined };

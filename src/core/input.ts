@@ -6,6 +6,7 @@ import { type Duration, toMs } from '../basics/duration.js';
 import { messageOf, UsageError } from '../basics/errors.js';
 import { deepFreeze, isObject, type Json } from '../basics/json.js';
 import type { Fact, FactOf, Rollover } from '../format/facts.js';
+import { isFact } from '../format/facts.js';
 import { cut, LIMITS, oversized } from '../format/limits.js';
 import type { Attachment } from '../format/messages.js';
 import type { OnVeto } from '../format/terms.js';
@@ -73,6 +74,9 @@ const inputSchema = z.strictObject({
   rollover: z.union([z.boolean(), z.strictObject({ afterEvents: z.int().min(20).max(40_000) })]).optional(),
 });
 
+/** A gated run begins with nothing said. */
+const gateSchema = inputSchema.extend({ gate: z.literal(true), prompt: z.undefined().optional() });
+
 function refuseOversized(what: string, value: unknown, bytes: number): void {
   const problem = oversized(what, value, bytes);
   if (problem) throw new UsageError(`${problem}.`, { code: 'too_large' });
@@ -117,7 +121,8 @@ export function saidAgain({ run, exchange }: Scopes, number: number, message: Fa
 
 /** The checks that need no agent, which a client makes before it starts a run. */
 export function checkInput(input: unknown) {
-  const { idle, ...parsed } = parseOrRefuse("The run's input", inputSchema, input);
+  const schema = isObject(input) && input.gate ? gateSchema : inputSchema;
+  const { idle, ...parsed } = parseOrRefuse("The run's input", schema, input);
   refuseLongMessage('The prompt', { text: parsed.prompt, attachments: parsed.attachments });
   refuseOversized('The history', parsed.chat?.history, LIMITS.promptBytes);
   refuseOversized('The context', parsed.context, LIMITS.contextBytes);
@@ -142,7 +147,7 @@ export function checkContext(agent: Agent, context: unknown): Json {
 
 /** A message's new context as the schema reads it. One that a deploy has made invalid fails its exchange. */
 export function withCheckedContext(agent: Agent, fact: Fact): Fact[] {
-  if (fact.type !== 'said' || fact.context === undefined) return [fact];
+  if (!isFact(fact, ['said', 'called']) || fact.context === undefined) return [fact];
   const { context, ...message } = fact;
   try {
     return [{ ...message, context: checkContext(agent, context) }];
@@ -167,6 +172,10 @@ export function opening(agent: Agent, input: unknown, now: number, runKey?: stri
   try {
     const { prompt, attachments, chat, context: given, maxTurns = agent.maxTurns, ...options } = checkInput(input);
     const context = deepFreeze(checkContext(agent, given));
+    if (prompt === undefined)
+      return [
+        startedWith({ context, ...options, instructions: '', tools: [], maxTurns, startedAt: now, runKey, chat: true }),
+      ];
     const offered = agent.declared.filter((tool) => isOffered(agent.tools[tool.function.name], context));
     const delegations = [...(agent.subagents?.values() ?? [])].map(({ tool }) => tool);
     const tools = [...offered, ...delegations, ...(agent.output ? [agent.output.tool] : [])];

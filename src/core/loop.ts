@@ -9,6 +9,7 @@ import { dispatch, lapseIfStale } from './calls/dispatch.js';
 import { takeHolds, takeLocks } from './calls/holds.js';
 import { promise, takeResolution } from './calls/later.js';
 import { inLine, isOutOfTurn, onlyAsking, waitForCalls } from './calls/line.js';
+import { withoutTextHooks } from './gate.js';
 import { withCheckedContext } from './input.js';
 import type { JudgeInput } from './judge/chain.js';
 import { judgeAnswer } from './judge/judge-answer.js';
@@ -56,8 +57,9 @@ export async function drive(agent: Agent, ports: Ports): Promise<Ending> {
 }
 
 /** Takes in the news, and makes every decision that can be made before something has to be done. */
-function decide(agent: Agent, past: RunRecord, news: readonly Fact[], situation: Situation): Entry {
+function decide(whole: Agent, past: RunRecord, news: readonly Fact[], situation: Situation): Entry {
   const { now, taskBytes } = situation;
+  const agent = past.settings.gate ? withoutTextHooks(whole) : whole;
   const sizeOf = taskBytes === null ? () => 0 : storedSize;
   const facts = news.flatMap((fact) => withCheckedContext(agent, markForScreening(agent, fact)));
   let record = facts.reduce(fold, past);
@@ -154,6 +156,8 @@ function nextCall(input: JudgeInput, situation: Situation): Move | undefined {
 }
 
 function nextRequest(input: JudgeInput, situation: Situation): Move {
+  // A gated run has no model to ask. Its next reply is its caller's next call.
+  if (input.record.settings.gate) return [closing('exchange', { ended: 'no_tool_calls' })];
   const first = capTurns(input.record) ?? rollOver(input, situation);
   if (first) return first;
   const request =

@@ -18,6 +18,12 @@ export const skipped = (tool: string, ended: 'run' | 'exchange' | 'task') =>
 export const waiting = (tool: string) =>
   `['${tool}'] has not run yet: it is waiting for a person's approval. Do not ask for it again. You will be told the outcome.`;
 
+const CALL_AGAIN =
+  'It goes on by itself. To learn its outcome, make the same call again later: that will not repeat it.';
+export const gateWaiting = (what: string) => `The call has not run yet: it is waiting for ${what}. ${CALL_AGAIN}`;
+export const GATE_BEGUN = `The call has begun, and its outcome will come later. ${CALL_AGAIN}`;
+export const GATE_SLOW = `The call is not over yet. ${CALL_AGAIN}`;
+
 export const begun = (tool: string) =>
   `['${tool}'] has begun, and its outcome will come later. Do not repeat it. You will be told the outcome.`;
 
@@ -78,6 +84,10 @@ export const setAside = (what: 'message' | 'reply' | 'notice') =>
 
 export const resultSetAside = (status: string) =>
   `[This result is left out, because the model's provider refused it. The call's status is: ${status}.]`;
+
+export const madeBefore = (tool: string, status: string) =>
+  status === 'unknown' ? unknown(tool) : `['${tool}'] was called before, and its status is: ${status}`;
+export const stopped = (tool: string, reason: string) => blocked(tool, `a rule has ended this run (${reason})`);
 
 export const SUMMARISE = [
   'Summarise the conversation below for the assistant that takes part in it, which will read your summary in its place.',

@@ -12,7 +12,9 @@ export function isOffered(tool: Tool | undefined, context: Json): boolean {
 /** The model may call what was declared to it when its run started, and is still on offer. */
 export function toolOf(agent: Agent, record: RunRecord, name: string): Tool | undefined {
   const { settings } = record;
-  const declared = settings.tools.some((tool) => tool.function.name === name) && isWithinTask(agent, record, name);
+  // The caller of a gate declares today's tools to its own model.
+  const isKnown = settings.gate || settings.tools.some((tool) => tool.function.name === name);
+  const declared = isKnown && isWithinTask(agent, record, name);
   const tool = declared && Object.hasOwn(agent.tools, name) ? agent.tools[name] : undefined;
   try {
     return isOffered(tool, settings.context) ? tool : undefined;

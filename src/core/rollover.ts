@@ -9,7 +9,7 @@ import { abridge } from './record/abridge.js';
 import { type RunRecord, updatesOf } from './record/record.js';
 import { endedScope, isConversation } from './scopes/scope.js';
 import { historyUsed } from './scopes/stopping.js';
-import { compactPast } from './transcript/compaction.js';
+import { compactPast, leaveOut } from './transcript/compaction.js';
 
 /** A transcript of more tokens than this is summarised if its record is too large to hand over. */
 const CARRIED_TOKENS = 25_000;
@@ -36,6 +36,7 @@ export function rollOver(input: JudgeInput, situation: Situation): Move | undefi
 
 /** A summary is written only for a turn. Once the history is half full, the run no longer waits for a good one. */
 function summarise(input: JudgeInput, situation: Situation): Move | undefined {
+  if (input.record.settings.gate) return leaveOut(input, CARRIED_TOKENS);
   const step = endedScope(input.record) ? undefined : compactPast(input, CARRIED_TOKENS);
   if (!step) return undefined;
   const isNeeded = historyUsed(input.record, situation) >= 1 / 2;

@@ -28,6 +28,8 @@ export interface Settings extends Owner {
   answerTool?: string | undefined;
   /** Set with `idleMs`, except in runs that an earlier release began. There a message waits behind an approval. */
   chat?: true | undefined;
+  /** Set for a conversation whose calls come from another agent loop, and which has no model. */
+  gate?: true | undefined;
   /** The names of the declared tools that hand a task to a sub-agent. */
   subagents?: readonly string[] | undefined;
   /** What the caller said about rolling over, if anything. */
@@ -174,6 +176,8 @@ export type Sender = { user?: string; context?: Json };
 export type Observation =
   /** An `unscreened` message joins the transcript only once the `prompt` hooks have passed it. */
   | ({ type: 'said'; text: string; attachments?: Attachment[]; id?: string; unscreened?: true; again?: true } & Sender)
+  /** Another loop's model has made a call. `id` is the caller's, and `said` came before it there. */
+  | ({ type: 'called'; id: string; tool: string; args: Json; said?: Utterance[] } & Sender)
   /** The latest message was sent again after its exchange failed. A new exchange goes on from the transcript. */
   | { type: 'retried'; id: string }
   /** What was said elsewhere, before the conversation began. */

@@ -36,6 +36,7 @@ export interface Handover {
   /** The answers and outcomes that the loop has not taken in yet. */
   arrivals?: Arrival[];
   resolutions: FactOf<'resolved'>[];
+  gate?: HandedGate | undefined;
   /** How many reads hooks have asked for. */
   reads: number;
 }
@@ -154,4 +155,14 @@ export interface HandedTrial {
   approvals: readonly { question: Question; answer: ApprovalAnswer; args: Json; timeoutMs: number }[];
   lapses: number;
   stage?: 'postponed' | 'promised' | undefined;
+}
+
+/** What a gated run knows of its calls beside the record. All texts are hashes. */
+export interface HandedGate {
+  /** Each call id, with the position of its call. */
+  ids: [id: string, position: number][];
+  /** By position, the tool and the arguments as the caller gave them. */
+  contents: string[];
+  /** The calls whose outcome nobody has been given, and whether a caller has gone away without it. */
+  untold: [position: number, isOwed: boolean][];
 }

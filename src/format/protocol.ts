@@ -6,7 +6,7 @@ import type { ModelQuestion } from './lookups.js';
 import type { DeclaredTool, Message } from './messages.js';
 import type { Natives } from './native.js';
 import type { Probe } from './remedies.js';
-import type { ApprovalRequest, Effect, Owner } from './terms.js';
+import type { ApprovalRequest, Effect, Owner, Utterance } from './terms.js';
 
 /** A tool's activity has the tool's name, which can hold no colon. */
 export const ACTIVITY = {
@@ -39,6 +39,8 @@ export const UPDATE = {
 } as const;
 /** `converse` is `send` for a caller who waits, and the query then gives the result of that exchange. */
 export const CHAT = { converse: 'converse', interrupt: 'interrupt', result: 'exchange' } as const;
+/** The update that makes a call in a gated run, and a query that only shows that a worker is there. */
+export const GATE = { call: 'call', ping: 'ping' } as const;
 export const RELEASE_SIGNAL = 'release';
 export const TRANSCRIPT_QUERY = 'transcript';
 export const LOCK_QUERY = 'holdsLock';
@@ -77,6 +79,8 @@ export const REFUSAL = 'Refused';
 
 /** The type of the failure that `converse` gets for a message that the run has already. Its detail is that exchange's number. */
 export const REPEATED = 'Repeated';
+/** The same for a gated call about which there is nothing to record. Its detail is the call's state. */
+export const CALL_KNOWN = 'CallKnown';
 
 /**
  * The type of a model activity's failure when the provider finds the transcript too long. If it showed that by cutting
@@ -206,3 +210,26 @@ export interface ExpectedChat {
 }
 
 export const NOTHING_TO_INTERRUPT = 'No exchange is under way.';
+
+/** A call as a gated run is sent it. */
+export interface GateRequest {
+  callId: string;
+  tool: string;
+  args: Json;
+  said?: Utterance[] | undefined;
+  unchecked?: readonly string[] | undefined;
+  /** Set if the client made `callId` up, so that this may be a repeat of any equal call. */
+  anonymous?: true | undefined;
+  /** Set if the caller has stopped waiting, and so will not get the outcome. */
+  left?: true | undefined;
+}
+
+/** How a gated call stands. It is `pending` while the run is at work on it, or on one before it. */
+export interface GateState {
+  position: number;
+  status: 'done' | 'failed' | 'unknown' | 'vetoed' | 'invalid' | 'skipped' | 'waiting' | 'pending';
+  /** Empty for a call that an earlier execution finished. Its history has the text. */
+  text: string;
+  result: Json;
+  request?: ApprovalRequest;
+}

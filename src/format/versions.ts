@@ -51,6 +51,7 @@ const FACT_FORMATS: Record<Fact['type'], number> = {
   rejected: 3,
   diagnosed: 3,
   abridged: 3,
+  called: 3,
   endorsed: 3,
   postponed: 3,
   promised: 3,
@@ -95,7 +96,7 @@ const stepFormat = (next: Step): number => ('beginWithinMs' in next ? 2 : STEP_F
 export const startedWith = (settings: Settings): Fact => ({
   type: 'started',
   format:
-    settings.user || settings.tenant
+    settings.user || settings.tenant || settings.gate
       ? 3
       : settings.runKey || settings.answerTool || settings.chat || settings.subagents || settings.rollover
         ? 2

@@ -2,10 +2,11 @@ import { unhandled } from '../basics/errors.js';
 import type { CallFact } from '../core/calls/advance.js';
 import type { CallRecord } from '../core/calls/call.js';
 import { isDeferred, openCalls } from '../core/calls/later.js';
+import { asReply } from '../core/gate.js';
 import { BLANK, callAt, callsInHand, type RunRecord, transcriptInUse } from '../core/record/record.js';
 import { addUsage } from '../core/record/usage.js';
 import { answerOf } from '../core/scopes/scope.js';
-import type { FactOf, Step } from '../format/facts.js';
+import type { FactOf, Replied, Step } from '../format/facts.js';
 import { isFact, isStep } from '../format/facts.js';
 import { NO_USAGE } from '../format/messages.js';
 import { describeRemedy } from '../format/remedies.js';
@@ -117,6 +118,7 @@ class Tracer {
       kind: this.turns.find((turn) => turn.model.kind)?.model.kind ?? null,
       usage: record.usage,
       context: record.settings.context,
+      gated: !!record.settings.gate,
       user: record.settings.user ?? null,
       tenant: record.settings.tenant ?? null,
       tools: record.settings.tools,
@@ -235,11 +237,12 @@ class Tracer {
         this.screened++;
         if (!fact.recalled) this.said = fact.accepted ? (fact.text ?? this.said) : null;
         break;
+      case 'called':
+        this.said = fact.said?.findLast(({ role }) => role === 'user')?.text ?? null;
+        this.addReply(this.addTurn(this.record.turn, at), asReply(fact), at);
+        break;
       case 'replied':
-        if (!turn) break;
-        Object.assign(turn.model, replyOf(fact), { replyAt: this.log.length - 1 });
-        turn.usage = fact.usage;
-        for (const call of callsInHand(this.record)) this.addCall(call, turn, at);
+        if (turn) this.addReply(turn, fact, at);
         break;
       case 'reviewed':
         if (turn) Object.assign(turn, { build, accepted: fact.accepted, hooks: [...turn.hooks, ...fact.hooks] });
@@ -275,6 +278,12 @@ class Tracer {
       default:
         unhandled(fact);
     }
+  }
+
+  private addReply(turn: TurnTrace, reply: Replied, at: number): void {
+    Object.assign(turn.model, replyOf(reply), { replyAt: this.log.length - 1 });
+    turn.usage = reply.usage;
+    for (const call of callsInHand(this.record)) this.addCall(call, turn, at);
   }
 
   private addPrompt(text: string): void {

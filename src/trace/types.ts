@@ -59,6 +59,8 @@ export interface Trace extends Messages {
   kind: ModelKind | null;
   usage: Usage;
   context: Json;
+  /** Whether its calls came from another agent loop. Each turn is then one call, and asked no model. */
+  gated: boolean;
   user: string | null;
   tenant: string | null;
   tools: readonly DeclaredTool[];

@@ -7,6 +7,7 @@ import { endTask, journal } from './journal.js';
 import type { RunState } from './run-state.js';
 import { Answers } from './steps/ask.js';
 import { awaitResume, callTools } from './steps/dispatch.js';
+import { Gate } from './steps/gate.js';
 import type { Inbox } from './steps/idle.js';
 import { answerForLocks, confirm, lock, release, reserve, spend, unlock } from './steps/ledger.js';
 import { LookupCalls } from './steps/lookup.js';
@@ -25,7 +26,8 @@ export function temporalPorts(agent: Agent, input: unknown, run: RunState, inbox
   const answers = new Answers(agent, run, requests, inbox);
   const unknowns = new UnknownCalls(run);
   const lookups = new LookupCalls(run);
-  const rollovers = new Rollovers(run, { inbox, requests, unknowns, lookups });
+  const gate = new Gate(agent, run, inbox);
+  const rollovers = new Rollovers(run, { gate, inbox, requests, unknowns, lookups });
   answerForLocks(run);
   const steps: StepPorts = {
     model: (step) => model.turn(step),

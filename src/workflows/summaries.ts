@@ -39,7 +39,7 @@ export function entrySummary(before: RunRecord, { facts, next }: Entry, after: R
   const vetoes = after.vetoes.slice(before.vetoes.length);
   const shown = vetoes.length > 0 ? facts.filter((fact) => fact.type === 'answered' && 'args' in fact.answer) : facts;
   const told = shown.flatMap((fact) => describeFact(after, fact) ?? []);
-  if (vetoes.length === 0) return line([...told, ...describeStep(next)].join('; ') || 'go on');
+  if (vetoes.length === 0) return line([...told, ...describeStep(after, next)].join('; ') || 'go on');
   // The names come before the reasons, which may be cut.
   const names = vetoes.map(({ tool, when, by }) => `${tool ?? when} by ${by}`).join(', ');
   const reasons = vetoes.map(({ reason }) => head(reason, SUMMARY_BYTES)).join('; ');
@@ -55,6 +55,7 @@ function describeAnswer(answer: ApprovalAnswer): string {
 function describeFact(record: RunRecord, fact: Fact): string | undefined {
   // A message that hooks may mask is not quoted.
   if (fact.type === 'said') return fact.unscreened ? 'user message' : `user: ${head(fact.text, SUMMARY_BYTES)}`;
+  if (fact.type === 'called') return `call to ${fact.tool}`;
   if (fact.type === 'wanted') return `look up for ${fact.lookup.by}`;
   if (fact.type === 'continued') return `execution ${record.execution.number} of this run`;
   if (fact.type === 'overflowed') return 'too long for the model';
@@ -105,8 +106,8 @@ function describeFact(record: RunRecord, fact: Fact): string | undefined {
   }
 }
 
-function describeStep(next: Step): string[] {
-  if (next.step === 'idle') return ['answered, waiting for a message'];
+function describeStep({ settings }: RunRecord, next: Step): string[] {
+  if (next.step === 'idle') return [settings.gate ? 'waiting for a call' : 'answered, waiting for a message'];
   if (next.step === 'rollover') return ['roll over to a new execution'];
   if (next.step !== 'end') return [];
   return [`end ${next.ending.ended}${next.ending.reason ? `: ${next.ending.reason}` : ''}`];

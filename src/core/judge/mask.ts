@@ -29,7 +29,7 @@ export function withMasks(agent: Agent, record: RunRecord, fact: Fact): Fact {
     });
     return changed.length === 0 ? fact : { ...fact, masked: Object.fromEntries(changed) };
   }
-  if (!('args' in fact) || fact.args === undefined) return fact;
+  if (!('call' in fact) || !('args' in fact) || fact.args === undefined) return fact;
   const masked = maskOf(agent, fact.args);
   return masked === undefined ? fact : { ...fact, masked };
 }

@@ -37,7 +37,7 @@ export function withReply(record: RunRecord, { malformed, unusable, usage, nativ
     const broken = malformed?.[index];
     const args: Json = broken?.args ?? JSON.parse(written.arguments);
     const tool = broken?.tool ?? written.name;
-    const publicId = record.revisions === 0 ? id : `${id}-${turn}`;
+    const publicId = record.revisions === 0 || record.settings.gate ? id : `${id}-${turn}`;
     return newCall(
       { position: record.calls.length + index, turn, id, publicId, tool, kind: kindOf(record, tool), args },
       broken?.problem,

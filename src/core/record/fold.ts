@@ -1,5 +1,6 @@
 import type { Entry, Fact, FactOf, Sender, Step } from '../../format/facts.js';
 import { dispatched } from '../calls/advance.js';
+import { asReply, beginsExchange } from '../gate.js';
 import * as notices from '../notices.js';
 import { beginScope, endScope, scopeOf } from '../scopes/scope.js';
 import { Transcript } from '../transcript/transcript.js';
@@ -29,6 +30,13 @@ export function fold(past: RunRecord, fact: Fact): RunRecord {
       const begun = withNewExchange(withSender(record, fact));
       const message = { role: 'user', text: fact.text, attachments: fact.attachments } as const;
       return fact.unscreened ? { ...begun, unscreened: [...record.unscreened, message] } : hear(begun, message);
+    }
+    case 'called': {
+      const sent = withSender(record, fact);
+      const open = beginsExchange(fact)
+        ? withNewExchange(sent)
+        : { ...sent, exchange: { ...sent.exchange, outcome: null } };
+      return withReply((fact.said ?? []).reduce(hear, open), asReply(fact));
     }
     case 'retried':
       // A reply that a budget stopped is the last message, and some providers would go on writing it.

@@ -142,9 +142,9 @@ export function withTranscript(record: RunRecord, change: (transcript: Transcrip
     : { ...record, revisions, transcript };
 }
 
-/** The approvals, messages and interrupts so far. Each takes one of Temporal's updates. */
-export const updatesOf = ({ questions, endorsements, exchange, interrupts }: RunRecord): number =>
-  questions + endorsements + exchange.number + interrupts;
+/** The approvals, messages, interrupts and gated calls so far. Each takes one of Temporal's updates, or two. */
+export const updatesOf = ({ questions, endorsements, exchange, interrupts, settings, turn }: RunRecord): number =>
+  questions + endorsements + exchange.number + interrupts + (settings.gate ? 2 * turn : 0);
 
 /** Whether a hook is waiting for a look-up. */
 export const wantsLookup = ({ lookups }: RunRecord): boolean => lookups.some(({ finding }) => !finding);

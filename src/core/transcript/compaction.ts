@@ -52,6 +52,12 @@ const replacing = (record: RunRecord, tried: Tried, notice: string): Fact => ({
   text: [notice, ...listWrites(record.calls.slice(record.task?.afterCalls))].join('\n'),
 });
 
+/** Drops old turns with no summary, for a run that has no model to write one. */
+export function leaveOut(input: JudgeInput, afterTokens: number): Fact[] | undefined {
+  const { keep } = compactPast(input, afterTokens) ?? {};
+  return keep ? [{ type: 'compacted', keep, usage: NO_USAGE, text: notices.TURNS_LEFT_OUT }] : undefined;
+}
+
 const unsummarised = (record: RunRecord, step: Step<'compact'>, tried: Tried, error: string): Fact =>
   step.neededFor ? replacing(record, tried, notices.TURNS_LEFT_OUT) : { ...tried, error: cut(error) };
 

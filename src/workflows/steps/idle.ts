@@ -7,23 +7,21 @@ import {
   defineUpdate,
   patched,
   setHandler,
-  upsertMemo,
-  workflowInfo,
 } from '@temporalio/workflow';
 import type { Agent } from '../../api/define-agent.js';
 import { UsageError } from '../../basics/errors.js';
-import type { Json } from '../../basics/json.js';
-import { isObject, same } from '../../basics/json.js';
-import { checkContext, checkMessage, checkSender, said, saidAgain } from '../../core/input.js';
+import { valueAt } from '../../basics/fields.js';
+import { beginsExchange } from '../../core/gate.js';
+import { checkMessage, said, saidAgain } from '../../core/input.js';
 import type { ChatResult } from '../../core/result.js';
 import { closing } from '../../core/scopes/scope.js';
-import type { Fact, FactOf, Sender } from '../../format/facts.js';
+import type { Fact, FactOf } from '../../format/facts.js';
 import type { Handover } from '../../format/handover.js';
 import { LIMITS, storedSize } from '../../format/limits.js';
-import { CHAT, type ExpectedChat, NOTHING_TO_INTERRUPT, OWNER_MEMO, REPEATED, UPDATE } from '../../format/protocol.js';
-import type { Owner } from '../../format/terms.js';
+import { CHAT, type ExpectedChat, NOTHING_TO_INTERRUPT, REPEATED, UPDATE } from '../../format/protocol.js';
 import { Exchanges } from '../exchanges.js';
 import type { RunState } from '../run-state.js';
+import { Senders } from '../sender.js';
 import { validator } from '../validator.js';
 import type { Answers } from './ask.js';
 
@@ -38,26 +36,21 @@ export class Inbox {
   private readonly waiting: Fact[];
   private readonly exchanges: Exchanges;
   private lastEnded = 0;
-  private senders = 0;
+  private held = 0;
   private isIdle = false;
-  /** A message can arrive before the first entry is stored, so the run's input is read directly. */
-  private readonly input: { chat?: unknown; idle?: unknown; context?: unknown; user?: unknown };
+  readonly senders: Senders;
 
   constructor(
-    private readonly agent: Agent,
+    agent: Agent,
     input: unknown,
     private readonly run: RunState,
   ) {
     const handed = run.handed?.inbox;
-    this.input = handed
-      ? { idle: run.record.settings.idleMs, context: handed.context, user: handed.user }
-      : isObject(input)
-        ? { ...input }
-        : {};
+    this.senders = new Senders(agent, input, run);
     this.waiting = handed?.waiting ?? [];
     this.exchanges = new Exchanges(handed);
     if (handed) this.lastEnded = run.record.exchange.number - 1;
-    else this.exchanges.add(isObject(this.input.chat) ? this.input.chat.messageId : undefined);
+    else if (this.senders.kind !== 'gate') this.exchanges.add(valueAt(input, ['chat', 'messageId']));
 
     setHandler(defineUpdate<number, [unknown]>(UPDATE.send), (message) => this.take(message), {
       description: 'Adds a user message: a string, or { text, attachments?, messageId? }.',
@@ -110,11 +103,30 @@ export class Inbox {
   /** Lets every sender who still waits go, to read the outcome from history. */
   close(): Promise<void> | undefined {
     this.lastEnded = Infinity;
-    return this.senders > 0 ? condition(allHandlersFinished) : undefined;
+    return this.held > 0 ? condition(allHandlersFinished) : undefined;
   }
 
   handOver(): Handover['inbox'] {
-    return { waiting: this.waiting, context: this.input.context, user: this.user, ...this.exchanges.handOver() };
+    const { context, user } = this.senders;
+    return { waiting: this.waiting, context, user, ...this.exchanges.handOver() };
+  }
+
+  /** Queues a gated call. */
+  add(fact: FactOf<'called'>): void {
+    this.waiting.push(fact);
+    if (beginsExchange(fact)) this.exchanges.add(undefined);
+  }
+
+  get canHold(): boolean {
+    return this.held < WAITING_SENDERS;
+  }
+
+  /** Keeps a sender waiting until something holds or the execution closes, unless too many wait already. */
+  async hold(until: () => boolean): Promise<void> {
+    if (!this.canHold) return;
+    this.held++;
+    await CancellationScope.nonCancellable(() => condition(() => this.lastEnded === Infinity || until()));
+    this.held--;
   }
 
   private take(given: unknown, expected?: ExpectedChat): number {
@@ -123,25 +135,8 @@ export class Inbox {
     const known = this.exchanges.numberOf(message.messageId);
     const again = known && this.retryOf(known, said(message));
     if (known && !(again && patched(RETRIES))) return known;
-    this.waiting.push(again || { ...said(message), ...this.changesBy(expected) });
+    this.waiting.push(again || { ...said(message), ...this.senders.changesBy(expected) });
     return this.exchanges.add(message.messageId);
-  }
-
-  private get user(): string | undefined {
-    return typeof this.input.user === 'string' ? this.input.user : undefined;
-  }
-
-  /** A run with no user takes on the first that writes to it, and its user can bring a new context. */
-  private changesBy({ user, context }: Partial<ExpectedChat> = {}): Sender {
-    if (!user) return {};
-    if (!this.user) {
-      this.input.user = user;
-      upsertMemo({ [OWNER_MEMO]: { user, tenant: this.run.record.settings.tenant } satisfies Owner });
-      return { user };
-    }
-    if (context === undefined || same(context, this.input.context)) return {};
-    this.input.context = context;
-    return { context: context as Json };
   }
 
   /** What a repeated message adds, if anything. Only the latest is tried again, since the model reads on from there. */
@@ -151,16 +146,14 @@ export class Inbox {
 
   private async takeAndWait(message: unknown, expected?: ExpectedChat): Promise<number> {
     const number = this.take(message, expected);
-    if (this.senders >= WAITING_SENDERS) return number;
-    this.senders++;
-    await CancellationScope.nonCancellable(() => condition(() => this.lastEnded >= number));
-    this.senders--;
+    await this.hold(() => this.lastEnded >= number);
     return number;
   }
 
   private check(given: unknown, expected?: ExpectedChat): void {
     const { messageId } = checkMessage(given);
-    if (expected) this.checkExpected(expected);
+    if (expected) this.senders.check('chat', expected);
+    if (this.senders.kind === 'gate') throw new UsageError('A gated run takes calls, and no messages.');
     if (!this.exchanges.numberOf(messageId)) this.checkRoom(given);
   }
 
@@ -172,8 +165,8 @@ export class Inbox {
     throw ApplicationFailure.nonRetryable(`The run has this message as exchange ${known}.`, REPEATED, known);
   }
 
-  private checkRoom(message: unknown): void {
-    if (!this.input.idle) {
+  checkRoom(message: unknown): void {
+    if (this.senders.kind === 'task') {
       throw new UsageError('The run takes no further messages, since it was started without `idle`.', {
         code: 'closed',
       });
@@ -185,23 +178,9 @@ export class Inbox {
     }
   }
 
-  private checkExpected({ agent, context, user }: ExpectedChat): void {
-    const { workflowId, workflowType } = workflowInfo();
-    if (agent !== workflowType || !this.input.idle) {
-      throw new UsageError(`The id ${workflowId} belongs to a run that is no chat with ${agent}. Choose another.`);
-    }
-    checkSender(user, context);
-    if (user && this.user && user !== this.user)
-      throw new UsageError('The conversation belongs to another user.', { code: 'forbidden' });
-    if (context === undefined || same(context, this.input.context)) return;
-    if (same(checkContext(this.agent, context), this.run.record.settings.context) || (user && this.user)) return;
-    throw new UsageError('The conversation was begun with another context, which only its `user` can change.', {
-      code: 'other_context',
-    });
-  }
-
   private checkInterrupt(): void {
-    if (!this.input.idle) throw new UsageError('Only a conversation can be interrupted. Cancel the run instead.');
+    if (this.senders.kind === 'task')
+      throw new UsageError('Only a conversation can be interrupted. Cancel the run instead.');
     // Refusing keeps it out of history, and from hitting the next message.
     if (this.isIdle && !this.hasMessage) throw new UsageError(NOTHING_TO_INTERRUPT);
   }

@@ -11,6 +11,7 @@ import { handoverIn } from '../../format/read-handover.js';
 import { FORMAT } from '../../format/versions.js';
 import { labelsToHandOver } from '../lifecycle.js';
 import type { RunState } from '../run-state.js';
+import type { Gate } from './gate.js';
 import type { Inbox } from './idle.js';
 import type { LookupCalls } from './lookup.js';
 import type { UnknownCalls } from './report.js';
@@ -26,7 +27,13 @@ export function handedOver(input: unknown): Handover | undefined {
 export class Rollovers {
   constructor(
     private readonly run: RunState,
-    private readonly parts: { inbox: Inbox; requests: RequestList; unknowns: UnknownCalls; lookups: LookupCalls },
+    private readonly parts: {
+      gate: Gate;
+      inbox: Inbox;
+      requests: RequestList;
+      unknowns: UnknownCalls;
+      lookups: LookupCalls;
+    },
   ) {}
 
   check(record: RunRecord): ReturnType<Situation['handover']> {
@@ -58,6 +65,7 @@ export class Rollovers {
       inbox: inbox.handOver(),
       arrivals: stillWanted(record, this.run.arrivals),
       resolutions: unknowns.resolutions.filter(({ call }) => record.later.includes(call)),
+      gate: this.parts.gate.handOver(),
       reads: lookups.reads,
     };
   }
