@@ -1,6 +1,7 @@
 // Compares what each reader says of the chaos run with the tools' own record. Each check yields its faults, as a kind
 // and a description. `acts` has a line for each attempt at a write, and `writes` has the first under each key.
 import { createJiti } from 'jiti';
+import { GATED_CALLS } from './chaos-model.mjs';
 
 const { LARGE, PER_RUN, SHARED } = await createJiti(import.meta.url).import('../test/fixtures/chaos/agent.ts');
 
@@ -47,7 +48,7 @@ function* disagreements(writes, calls) {
   }
 }
 
-export function* checkTrace({ id, isChat, wasInterrupted }, trace, writes) {
+export function* checkTrace({ id, isChat, isGated, wasInterrupted }, trace, writes) {
   const calls = trace.turns.flatMap((turn) => turn.calls).filter(isWrite);
   const ofRun = calls.map((call) => ({ ...call, run: id }));
   for (const fault of disagreements(writes, ofRun)) yield ['untraced', fault];
@@ -57,6 +58,12 @@ export function* checkTrace({ id, isChat, wasInterrupted }, trace, writes) {
       yield ['unapproved', named(write)];
   }
   if (trace.prompts.length > (isChat ? 2 : 1)) yield ['repeated', `a message of ${id}`];
+
+  if (isGated) {
+    if (calls.length > GATED_CALLS.length) yield ['repeated', `a call of ${id}`];
+    if (calls.filter(({ result }) => result !== null).length < GATED_CALLS.length) yield ['stuck', `a call of ${id}`];
+    return;
+  }
 
   // The fourth step is an answer. A chat's second message gets a fifth, unless an interrupt left the fourth to it.
   const lasts = wasInterrupted ? [4, 5] : [isChat ? 5 : 4];

@@ -16,6 +16,7 @@ const STEPS = {
     [call('order', 4), call('order', 4)],
   ],
 };
+export const GATED_CALLS = [call('order', 4), call('pay', 4), call('order', 3), call('order', 8), call('order', 2)];
 const FAULTS = [
   { status: 500, raw: 'Down' },
   { status: 429, body: {}, headers: { 'retry-after': '1' } },

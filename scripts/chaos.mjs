@@ -1,6 +1,6 @@
 // Drives runs over two worker processes while it kills workers, restarts the server and breaks the provider.
 // The runs roll over, compact, delegate, chat, look facts up, take locks, wait for people, pauses and webhooks, and
-// are interrupted. Then it compares what the tools really did with the traces, the audit and the chats' messages.
+// are interrupted. Some are gated, and get each call twice. Then it compares what the tools really did with the traces, the audit and the chats' messages.
 // A second part does the same to the refunds example.
 // Usage: node scripts/chaos.mjs [runs]
 import fs from 'node:fs';
@@ -15,7 +15,7 @@ import { startDevServer } from '../dist/esm/cli/embedded/dev-server.js';
 import { findTemporalCli } from '../dist/esm/cli/embedded/find-cli.js';
 import { freePort } from '../dist/esm/cli/embedded/ports.js';
 import { checkAudit, checkChat, checkLimits, checkLocks, checkTrace, KINDS, total } from './chaos-checks.mjs';
-import { startChaosModel } from './chaos-model.mjs';
+import { GATED_CALLS, startChaosModel } from './chaos-model.mjs';
 import { refundOneOrder } from './chaos-refunds.mjs';
 
 const jiti = createJiti(import.meta.url);
@@ -50,7 +50,12 @@ async function startWorker(folder = 'test/fixtures/chaos', flags = ['--model', '
 const workers = [];
 const runs = Array.from({ length: RUNS }, (_, index) => {
   const isChat = index % 3 === 2;
-  return { index, isChat, id: isChat ? chatRunId('chaos', 'user', String(index)) : `chaos-${index}` };
+  return {
+    index,
+    isChat,
+    isGated: index % 6 === 3,
+    id: isChat ? chatRunId('chaos', 'user', String(index)) : `chaos-${index}`,
+  };
 });
 const startedAt = new Date();
 const readActs = () => readLines(path.join(dir, 'record.jsonl'));
@@ -72,6 +77,7 @@ async function play(client, run) {
     rollover: index % 3 > 0 && { afterEvents: 80 },
   };
   const text = 'My card is 4242424242424242.';
+  if (run.isGated) return callThroughGate(client, options);
   if (!isChat) {
     await insist(() => client.start('chaos', { ...options, prompt: text }).catch(unlessUsed));
     return insist(() => client.result(id));
@@ -83,6 +89,21 @@ async function play(client, run) {
   const [{ ended }] = await Promise.all([first, index % 9 !== 2 && interrupt(client, run, first)]);
   run.wasInterrupted = ended === 'interrupted';
   await Promise.all(['second', 'second', 'first'].map(say));
+}
+
+/** Another loop makes the calls that the model would, and sends each twice at once. It asks again until one is over. */
+async function callThroughGate(client, options) {
+  for (const [number, call] of GATED_CALLS.entries()) {
+    const request = {
+      ...options,
+      ...call,
+      callId: `call-${number}`,
+      unchecked: ['cards', 'tokens'],
+      idle: PATIENCE_MS,
+    };
+    const send = () => insist(() => client.call('chaos', request));
+    while ((await Promise.all([send(), send()])).some(({ status }) => status === 'waiting')) await sleep(1000);
+  }
 }
 
 /** Interrupts a reply after one of its first writes has begun: during that write, or in the steps that follow. */

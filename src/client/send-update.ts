@@ -1,12 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
+import { ApplicationFailure, WorkflowUpdateFailedError } from '@temporalio/client';
 import { describe } from '../history/describe.js';
 import { causedByStatus } from '../history/grpc.js';
 import { STATUS } from '../history/status.js';
 
 const RETRY_MS = 1000;
 const LATEST_EVENTS = 20;
+
+const MOST_DROPS = 5;
+
+/** Among many updates at once, the server rejects one that a workflow task did not get to. The run has not seen it. */
+const wasDropped = (error: unknown): boolean =>
+  error instanceof WorkflowUpdateFailedError &&
+  error.cause instanceof ApplicationFailure &&
+  error.cause.type === 'UnprocessedUpdate';
 
 /** Whether the server refused an update for the state that its workflow is in. */
 export const isRefusal = (error: unknown): boolean => causedByStatus(error, 'FAILED_PRECONDITION');
@@ -28,10 +37,11 @@ export async function sendUpdate<Result>(
     client.workflow
       .getHandle(id)
       .executeUpdate<Result, [unknown, ...unknown[]]>(name, { args: [first, ...rest], updateId });
-  for (;;) {
+  for (let dropped = 0; ; ) {
     try {
       return await send();
     } catch (error) {
+      if (wasDropped(error) && ++dropped < MOST_DROPS) continue;
       if (!isRefusal(error)) throw error;
       // The replay may have ended since the refusal. If the cause is another, this attempt reports it.
       if (!(await isTimingOut(client, id))) return send();

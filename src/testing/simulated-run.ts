@@ -9,6 +9,8 @@ import { openRequests, stillWanted } from '../core/calls/arrivals.js';
 import type { CallIn } from '../core/calls/call.js';
 import { expectIn, isIn } from '../core/calls/call.js';
 import { isDeferred } from '../core/calls/later.js';
+import { called, stateOfCall } from '../core/gate.js';
+import { GateCalls } from '../core/gate-calls.js';
 import type { RunInput, UserMessage } from '../core/input.js';
 import { checkMessage, opening, said, saidAgain } from '../core/input.js';
 import { drive } from '../core/loop.js';
@@ -22,6 +24,7 @@ import type { Arrival, Ending, Fact, FactOf, LateOutcome, Step } from '../format
 import { isActivityResult } from '../format/facts.js';
 import type { Handover } from '../format/handover.js';
 import type { Resolution } from '../format/operations.js';
+import type { GateRequest, GateState } from '../format/protocol.js';
 import { FORMAT } from '../format/versions.js';
 import type { Timeline } from '../history/timeline.js';
 import { SimulatedSteps } from './simulated-steps.js';
@@ -29,6 +32,8 @@ import type { Surroundings } from './surroundings.js';
 
 /** A server stores about this many events for a step. */
 const EVENTS_A_STEP = 7;
+
+export type SimulatedInput = RunInput | (Omit<RunInput, 'prompt'> & { gate: true });
 
 export class SimulatedRun {
   record = BLANK;
@@ -41,6 +46,7 @@ export class SimulatedRun {
   inbox: Fact[] = [];
   arrivals: readonly Arrival[] = [];
   cancelled = false;
+  private gate = new GateCalls();
   private interrupts = 0;
   private resolutions: FactOf<'resolved'>[] = [];
 
@@ -61,7 +67,7 @@ export class SimulatedRun {
   }
 
   /** Plays up to the first step. */
-  start(input: RunInput): Promise<void> {
+  start(input: SimulatedInput): Promise<void> {
     return this.untilStopped(() =>
       this.execute((now) => {
         this.timeline[0].at = now;
@@ -98,6 +104,16 @@ export class SimulatedRun {
 
   say(message: string | UserMessage): void {
     this.inbox.push(said(checkMessage(message)));
+  }
+
+  /** Sends a call to a gated run, and gives how it stands. */
+  call(request: GateRequest): GateState {
+    const { position, isNew } = this.gate.admit(request);
+    if (isNew) this.inbox.push(called(request));
+    const state = stateOfCall(this.id, this.record, this.arrivals, position);
+    if (state.status === 'waiting') this.gate.owe(position);
+    else if (state.status !== 'pending') this.gate.told(position);
+    return state;
   }
 
   /** Sends the latest message again. False unless a real run would try it again. */
@@ -168,12 +184,14 @@ export class SimulatedRun {
       inbox,
       arrivals: stillWanted(this.record, this.arrivals),
       resolutions: this.resolutions,
+      gate: this.gate.handOver(),
       reads: 0,
     };
     const handover: Handover = JSON.parse(JSON.stringify(stored));
     const execution = this.record.execution.number + 1;
     this.timeline.push({ kind: 'rolled', at, next: this.id }, { ...began, at, execution, previous: this.id, handover });
     this.record = unpack(handover.record);
+    this.gate = new GateCalls(handover.gate);
     [this.inbox, this.arrivals, this.resolutions] = [
       [...handover.inbox.waiting],
       handover.arrivals ?? [],

@@ -2,11 +2,10 @@
 // whoever drives it says which run takes the next step, so the same choices always give the same story.
 
 import type { Agent } from '../api/define-agent.js';
-import type { RunInput } from '../core/input.js';
 import type { Situation } from '../core/ports.js';
 import type { Completion } from '../format/messages.js';
 import { SharedBudgets } from './shared-budgets.js';
-import { SimulatedRun } from './simulated-run.js';
+import { type SimulatedInput, SimulatedRun } from './simulated-run.js';
 import type { Surroundings } from './surroundings.js';
 
 export interface SimulatedWorld extends Pick<Surroundings, 'tool'> {
@@ -31,7 +30,7 @@ export class Simulator {
   }
 
   /** Runs are named A, B, C and so on. */
-  async start(input: RunInput): Promise<SimulatedRun> {
+  async start(input: SimulatedInput): Promise<SimulatedRun> {
     const id = String.fromCodePoint(65 + this.runs.length);
     const run = new SimulatedRun(this.agent, id, {
       now: () => this.now,

@@ -118,7 +118,6 @@ class Tracer {
       kind: this.turns.find((turn) => turn.model.kind)?.model.kind ?? null,
       usage: record.usage,
       context: record.settings.context,
-      gated: !!record.settings.gate,
       user: record.settings.user ?? null,
       tenant: record.settings.tenant ?? null,
       tools: record.settings.tools,
@@ -281,7 +280,12 @@ class Tracer {
   }
 
   private addReply(turn: TurnTrace, reply: Replied, at: number): void {
-    Object.assign(turn.model, replyOf(reply), { replyAt: this.log.length - 1 });
+    Object.assign(
+      turn.model,
+      replyOf(reply),
+      { replyAt: this.log.length - 1 },
+      this.record.settings.gate && { kind: 'gated' },
+    );
     turn.usage = reply.usage;
     for (const call of callsInHand(this.record)) this.addCall(call, turn, at);
   }

@@ -59,8 +59,6 @@ export interface Trace extends Messages {
   kind: ModelKind | null;
   usage: Usage;
   context: Json;
-  /** Whether its calls came from another agent loop. Each turn is then one call, and asked no model. */
-  gated: boolean;
   user: string | null;
   tenant: string | null;
   tools: readonly DeclaredTool[];
@@ -101,7 +99,7 @@ export interface DelegationTrace extends CallTrace, Messages {
 }
 
 /** `custom` is a `Model` that was written by hand, and whose request is therefore not recorded. */
-export type ModelKind = 'scripted' | 'live' | 'custom';
+export type ModelKind = 'scripted' | 'live' | 'custom' | 'gated';
 
 /** What a rule asked for, and what it got. `finding` is null while the look-up is under way. */
 export interface LookupTrace extends Span, Omit<Lookup, 'call'> {

@@ -54,14 +54,18 @@ export function turnGist({ turn: { model, missing }, calls }: TurnPart): string 
 }
 
 export const modelFacts = (model: ModelTrace): string =>
-  joined(
-    `model${model.kind ? ` ${model.kind}` : ''}`,
-    model.name,
-    time(model.durationMs) +
-      (model.providerMs === null ? '' : ` (provider ${time(model.providerMs)}, library ${time(model.libraryMs ?? 0)})`),
-    `${model.kind === 'scripted' ? 'ignored' : 'sent'} ${count(model.context, 'message')}`,
-    model.attempt > 1 && `attempt ${model.attempt}`,
-  );
+  model.kind === 'gated'
+    ? "from the caller's own model"
+    : joined(
+        `model${model.kind ? ` ${model.kind}` : ''}`,
+        model.name,
+        time(model.durationMs) +
+          (model.providerMs === null
+            ? ''
+            : ` (provider ${time(model.providerMs)}, library ${time(model.libraryMs ?? 0)})`),
+        `${model.kind === 'scripted' ? 'ignored' : 'sent'} ${count(model.context, 'message')}`,
+        model.attempt > 1 && `attempt ${model.attempt}`,
+      );
 
 export const verdictOf = ({ verdict, veto, note, replacement }: HookRecord): { verdict: string; text: string } => ({
   verdict: veto === null ? verdict : 'veto',

@@ -180,6 +180,17 @@ test('a write whose outcome is to come is an effect, and a rule that waits for "
   ]);
 });
 
+test('behind a gate, a rule that reads replies holds nothing', async () => {
+  const small = {
+    name: 'small',
+    reply: ({ calls }) => (calls.some(({ args }) => args.amount > 5) ? veto('no') : undefined),
+  };
+  const always = { '5 at most': (_world, effects) => effects.every(({ args }) => args.amount <= 5) };
+  const checkWith = (unchecked) => check(agentWith(AMOUNT, [small]), options({ always, unchecked }));
+  expect([(await checkWith(undefined)).hole, (await checkWith(['small'])).hole?.broken]).toEqual([null, '5 at most']);
+  await expect(checkWith([])).rejects.toThrow('"small"');
+});
+
 test('it makes up contexts where none are given', async () => {
   const agent = defineAgent({
     name: 'a',

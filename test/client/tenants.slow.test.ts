@@ -82,6 +82,7 @@ const REACHES = {
     (client, { promised, write }) =>
       client.complete(promised, { result: 1 }).catch(() => client.complete(write, { result: 1 })),
   ],
+  call: [NOT_FOUND, (client, { id }) => client.call(lab.name, { id, tool: 'look' })],
   deltas: [EMPTY, deltasHeard],
   runs: [EMPTY, (client) => all(client.runs())],
   approvals: [EMPTY, listed('approvals')],

@@ -4,12 +4,14 @@ import { pack } from '../../dist/esm/core/record/pack.js';
 import { storedSize } from '../../dist/esm/format/limits.js';
 import { callKey } from '../../dist/esm/history/keys.js';
 import { Simulator } from '../../dist/esm/testing/simulator.js';
-import { ACCOUNT, agentWith, USER } from './agent.js';
+import { ACCOUNT, agentWith, CARD, USER } from './agent.js';
 import { checkRecords } from './records.js';
 import { World } from './world.js';
 
 const STEPS_TO_END = 3000;
 const LAST_MESSAGE = 'Still there?';
+
+const isChat = (run) => !!run?.record.settings.idleMs && !run.record.settings.gate;
 
 /** Only a cancel, a hard stop or a token budget may keep a conversation from answering its last message. */
 function wasAnswered({ exchanges, ending }) {
@@ -28,17 +30,18 @@ export async function play({ rules, setting, runs: wanted, actions }) {
   });
   world.paused = simulator.paused;
   const lines = [`rules: ${rules.join(', ') || 'no optional ones'}, setting: ${JSON.stringify(setting)}`];
-  for (const { chat, afterEvents } of wanted) {
+  for (const { kind, afterEvents } of wanted) {
     const input = {
-      prompt: 'Hello.',
+      ...(kind === 'gate' ? { gate: true } : { prompt: 'Hello.' }),
       user: USER,
       context: { account: ACCOUNT },
-      idle: chat ? '30d' : undefined,
+      idle: kind === 'task' ? undefined : '30d',
       rollover: { afterEvents },
     };
-    lines.push(`run ${(await simulator.start(input)).id} begins${chat ? ' as a chat' : ''}`);
+    lines.push(`run ${(await simulator.start(input)).id} begins as a ${kind}`);
   }
   const writeOf = ({ id }, { position: call, args }) => world.writes.get(callKey({ firstRunId: id, call, args }));
+  const lastSent = new Map();
   let isDeployed = false;
 
   /** Each gives a line of the story, or nothing if it cannot happen now. */
@@ -61,12 +64,36 @@ export async function play({ rules, setting, runs: wanted, actions }) {
       return run && `run ${run.id}: ${steps.join(', ')}`;
     },
     say({ text }, run) {
-      if (!run?.record.settings.idleMs || run.inbox.length > 2) return;
+      if (!isChat(run) || run.inbox.length > 2) return;
       run.say(text);
       return `run ${run.id} is sent "${text}"`;
     },
+    /** Another loop makes a call, or sends its last one again. */
+    send({ run: index, call, repeat }) {
+      const gates = simulator.runs.filter(({ record, ending }) => record.settings.gate && !ending);
+      const run = gates[index % gates.length];
+      if (!run || run.inbox.length > 2) return;
+      const last = repeat !== 'no' && lastSent.get(run);
+      const { name: tool, arguments: args } = world.write(run.id, call);
+      const callId = `call-${lines.length}`;
+      const request = !last
+        ? { callId, tool, args }
+        : repeat === 'with its id'
+          ? last.request
+          : { ...last.request, callId, anonymous: true };
+      const { position, status, text } = run.call(request);
+      const isRepeat = last && (repeat === 'with its id' || !last.isTold);
+      world.check(!isRepeat || position === last.position, 'a gated call that is sent again is the same call');
+      world.check(!text.includes(ACCOUNT) && !text.includes(CARD), "a gate's caller reads nothing masked or hidden");
+      lastSent.set(run, {
+        request,
+        position,
+        isTold: (isRepeat && last.isTold) || !['pending', 'waiting'].includes(status),
+      });
+      return `run ${run.id} is sent ${request.tool} ${request.args.cents ?? ''}${last ? ` again, ${repeat}` : ''}: ${status}`;
+    },
     attach(_action, run) {
-      if (!run?.record.settings.idleMs || run.inbox.length > 2) return;
+      if (!isChat(run) || run.inbox.length > 2) return;
       run.say({ text: 'See this.', attachments: [{ url: 'https://files.example/a.png', mediaType: 'image/png' }] });
       return `run ${run.id} is sent a link`;
     },
@@ -74,7 +101,7 @@ export async function play({ rules, setting, runs: wanted, actions }) {
       world.hasExpiredLinks = true;
       return 'every link expires';
     },
-    sayAgain: (_action, run) => run?.sayAgain('More.') && `run ${run.id} is sent its last message again`,
+    sayAgain: (_action, run) => isChat(run) && run.sayAgain('More.') && `run ${run.id} is sent its last message again`,
     approve({ cents: edit, run: index, nth, by, hasRole }) {
       const asking = simulator.runs.filter(({ requests }) => requests.length > 0);
       const run = asking[index % asking.length];
@@ -154,7 +181,7 @@ export async function play({ rules, setting, runs: wanted, actions }) {
     world.next = { reply: 'text', fault: 'none' };
     simulator.paused.clear();
     world.landSlowWrites();
-    const greeted = simulator.runs.filter((run) => !run.ending && run.record.settings.idleMs);
+    const greeted = simulator.runs.filter((run) => !run.ending && isChat(run));
     for (const run of greeted) run.say(LAST_MESSAGE);
     world.check(await simulator.finish(STEPS_TO_END), 'every run can go on or has ended');
     for (const run of greeted) world.check(wasAnswered(run), 'nothing ordinary kills a conversation');

@@ -28,7 +28,7 @@ export async function checkRecords(world, runs, agent) {
     );
     checkInterrupts(world, story);
     checkAudit(world, run);
-    checkPage(world, run, story);
+    if (!run.record.settings.gate) checkPage(world, run, story);
   }
   if (!agent) return;
   const { changes } = await playAll(

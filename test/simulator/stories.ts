@@ -36,6 +36,7 @@ const action = weighted(
       text: fc.constantFrom('More.', 'More.', 'Fool.', `My card is ${CARD}.`, `So ${FILTERED}.`),
     }),
   ],
+  [10, happening('send', { run, call, repeat: fc.constantFrom('no', 'no', 'no', 'with its id', 'with no id') })],
   [1, happening('attach', { run })],
   [1, happening('expire')],
   [2, happening('sayAgain', { run })],
@@ -69,7 +70,10 @@ export const story = fc.record({
     [1, fc.constant({ large: true })],
   ),
   runs: fc.array(
-    fc.record({ chat: fc.constantFrom(true, true, true, false), afterEvents: fc.constantFrom(1000, 60, 20) }),
+    fc.record({
+      kind: fc.constantFrom('chat', 'chat', 'chat', 'task', 'gate', 'gate'),
+      afterEvents: fc.constantFrom(1000, 60, 20),
+    }),
     { minLength: 1, maxLength: 3 },
   ),
   actions: fc.array(fc.noShrink(weighted([120, action], [1, rare])), { maxLength: 80, size: 'max' }),

@@ -109,9 +109,11 @@ export class Answers {
     return requestOf(workflowInfo().workflowId, this.run.record, call).id;
   }
 
+  /** Goes by the request's number alone, since a history can be replayed under another workflow id. */
   private addressee(given: Given): CallIn<'waiting'> | undefined {
-    const { id } = parseRequestId(String(given?.id));
-    return openRequests(this.run.record, this.run.arrivals).find((call) => this.idOf(call) === id);
+    const { run, id } = parseRequestId(String(given?.id));
+    const { record, arrivals } = this.run;
+    return openRequests(record, arrivals).find((call) => requestOf(run, record, call).id === id);
   }
 
   private stillWaiting(given: Given): CallIn<'waiting'> {
@@ -120,7 +122,7 @@ export class Answers {
     const waits = ({ position, question }: CallIn<'waiting'>) =>
       Date.now() < question.deadline && !(isDeferred(record, position) ? cancelled : halted) && !record.run.outcome;
     const call = this.addressee(given);
-    if (call && waits(call)) return call;
+    if (call && waits(call) && this.idOf(call) === parseRequestId(given.id).id) return call;
     const [other] = openRequests(record, arrivals).filter(waits);
     const instead = other ? ` The one that waits is ${this.idOf(other)}.` : '';
     throw new UsageError(
