@@ -8,6 +8,7 @@ import type { RunInput } from '../core/input.js';
 import { CALL_KNOWN, type ExpectedChat, GATE, type GateRequest, type GateState } from '../format/protocol.js';
 import { inClosedRun, withText } from './call-history.js';
 import { begin, CHAT_IDLE, nameOf, type Placement } from './start.js';
+import { tenantOf } from './tenants.js';
 import { update } from './updates.js';
 
 /** Temporal or the workers could not be reached. To make the call again safely, give it this `callId`. */
@@ -29,6 +30,21 @@ export class GateError extends Error {
 /** A call that is silent for this long has its run asked for a sign of life, which gets that long. */
 const [QUIET_MS, PING_MS] = [4000, 12_000];
 const LEAVE_MS = 1000;
+
+/** By namespace, tenant and run. The server holds only one query for a busy run, so the calls of a process share one. */
+const pings = new Map<string, Promise<boolean>>();
+
+function hasWorker(client: Client, id: string): Promise<boolean> {
+  const key = JSON.stringify([client.options.namespace, tenantOf(client), id]);
+  async function ask(deadline: number): Promise<boolean> {
+    const query = () => client.workflow.getHandle(id).query<boolean>(GATE.ping);
+    const isAnswered = await client.withDeadline(deadline, query).catch(() => false);
+    return isAnswered || (Date.now() < deadline && sleep(250, deadline, { ref: false }).then(ask));
+  }
+  const ping = pings.get(key) ?? ask(Date.now() + PING_MS).finally(() => pings.delete(key));
+  pings.set(key, ping);
+  return ping;
+}
 
 type Settings = Placement & Partial<RunInput>;
 const PENDING: GateState = { position: -1, status: 'pending', text: '', result: null };
@@ -104,11 +120,9 @@ export class Attempt {
 
   /** Ends the wait when its time is up, or as soon as no worker answers for the run. */
   private async watch(deadline: number, signal: AbortSignal): Promise<GateState> {
-    const handle = this.client.workflow.getHandle(this.id);
     for (;;) {
       await sleep(Math.max(0, Math.min(QUIET_MS, deadline - Date.now())), undefined, { signal });
-      const ping = this.client.withDeadline(Date.now() + PING_MS, () => handle.query(GATE.ping));
-      const isAlive = await Promise.race([ping.catch(() => false), sleep(PING_MS, false, { signal })]);
+      const isAlive = await Promise.race([hasWorker(this.client, this.id), sleep(PING_MS, false, { signal })]);
       if (!isAlive) throw this.unreachable(`No worker answers for run ${this.id}, or Temporal cannot be reached`);
       if (Date.now() >= deadline) return PENDING;
     }

@@ -8,7 +8,7 @@ import { describe } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
 import { causedByStatus } from '../history/grpc.js';
 import { locate } from '../history/locate.js';
-import { STATUS } from '../history/status.js';
+import { isOpen, STATUS } from '../history/status.js';
 import { PAUSED } from '../history/timeline.js';
 import { toTrace } from '../trace/to-trace.js';
 import { isRefusal, sendUpdate } from './send-update.js';
@@ -34,12 +34,16 @@ async function makeRoom(client: Client, id: string): Promise<void> {
   }
 }
 
-async function send<Result>(client: Client, id: string, name: string, args: unknown[]) {
+async function send<Result>(client: Client, id: string, name: string, args: unknown[]): Promise<Result> {
   try {
     return await sendUpdate<Result>(client, id, name, args);
   } catch (error) {
     if (error instanceof WorkflowUpdateFailedError) throw refusalIn(error.cause);
-    if (error instanceof WorkflowNotFoundError) throw await whyClosed(client, id);
+    if (error instanceof WorkflowNotFoundError) {
+      // Somebody else may have started the run just after the server looked for it.
+      if (isOpen((await describe(client, id)).workflowExecutionInfo)) return send(client, id, name, args);
+      throw await whyClosed(client, id);
+    }
     if (causedByStatus(error, 'RESOURCE_EXHAUSTED'))
       throw new UsageError(`Run ${id} is busy. Try again.`, { code: 'busy', cause: error });
     if (isRefusal(error) && (await describe(client, id)).workflowExecutionInfo?.status === STATUS.Paused) {

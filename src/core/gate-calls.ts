@@ -33,7 +33,7 @@ export class GateCalls {
     if (named !== undefined) return { position: named, isNew: false };
     const content = contentOf(request);
     const [equal] =
-      [...this.untold].find(
+      [...this.untold].findLast(
         ([position, isOwed]) => this.contents[position] === content && (isOwed || request.anonymous),
       ) ?? [];
     const position = equal ?? this.contents.push(content) - 1;

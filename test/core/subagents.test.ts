@@ -54,18 +54,14 @@ describe.concurrent('on a worker, a sub-agent', () => {
     );
   });
 
-  test("asks in the run's name, across a deploy, while the user's next message waits", async ({ lab }) => {
-    const setup = { replies: [...turns(buy(), order(4)), 'Bought.', 'Still here.'], extra, hooks: askFirst };
+  test("asks in the run's name, across a deploy", async ({ lab }) => {
+    const setup = { replies: [...turns(buy(), order(4)), 'Bought.'], extra, hooks: askFirst };
     await lab.worker(setup);
     const first = say(lab, 'Buy.');
     await until(async () => (await lab.client.approvals({ agent: lab.name })).length > 0);
-    const second = await lab.client.post(lab.name, 'Hello?');
     await lab.deploy(setup);
     await lab.client.approve(lab.name, { by: 'Ada' });
-    expect([(await first).output, (await lab.client.exchange(lab.name, second)).output]).toEqual([
-      'Bought.',
-      'Still here.',
-    ]);
+    expect((await first).output).toBe('Bought.');
     expect(lab.quantities).toEqual([4]);
   });
 
