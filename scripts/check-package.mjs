@@ -30,15 +30,18 @@ simulate(agent, { replies: 'my-agent/script.json' }).then(({ effects }) =>
   console.log(effects[0].args.credits, typeof AgentClient, typeof agentsPlugin, typeof chatHandler),
 );`;
 
-/** Nothing here has installed ioredis, so its feature must name it. The MCP client comes with the package. */
+/** Nothing here has installed ioredis, so its feature must name it. The MCP SDK comes with the package. */
 const OPTIONAL_USE = `
 import { defineTools, mcp, redisStream } from 'loop-veto/worker';
 import { defineAgent } from 'loop-veto';
+import { mcpHandler } from 'loop-veto/http';
 import { z } from 'zod';
 
 const agent = defineAgent({ name: 'a', instructions: '', tools: { t: { description: '', input: z.object({}) } } });
 const opened = [defineTools(agent, mcp({ command: 'none' })).functions.get('t'), redisStream('redis://127.0.0.1:1')];
-for (const each of opened) await each.open().catch((error) => console.log(error.message));`;
+for (const each of opened) await each.open().catch((error) => console.log(error.message));
+const serve = mcpHandler({ agents: {}, agent, authorize: () => null, onError: (error) => console.log(error.message) });
+console.log((await serve(new Request('http://127.0.0.1/mcp'))).status);`;
 
 async function check(name, manifest, install, more = () => {}) {
   const dir = writeFiles(path.join(scratch, name), { 'package.json': manifest });
@@ -79,9 +82,12 @@ function compileAndRun(dir) {
 
   writeFiles(dir, { 'optional.mjs': OPTIONAL_USE });
   const said = sh(dir, process.execPath, 'optional.mjs');
-  assert.match(said, /Cannot reach the MCP server.*ENOENT.*npm install ioredis/s);
+  assert.match(said, /Cannot reach the MCP server.*ENOENT.*npm install ioredis.*401/s);
   fs.rmSync(path.join(dir, 'node_modules/@modelcontextprotocol'), { recursive: true });
-  assert.match(sh(dir, process.execPath, 'optional.mjs'), /npm install @modelcontextprotocol\/client/);
+  assert.match(
+    sh(dir, process.execPath, 'optional.mjs'),
+    /npm install @modelcontextprotocol\/client.*npm install @modelcontextprotocol\/server/s,
+  );
 }
 
 try {

@@ -11,3 +11,4 @@ export type {
 export { type ConsoleOptions, consoleHandler } from './http/console/handler.js';
 export type { ConsolePerson } from './http/console/person.js';
 export { requestLink } from './http/console/request-link.js';
+export { type McpHandlerOptions, type McpUser, mcpHandler, mcpRunId } from './http/mcp/handler.js';

@@ -39,7 +39,7 @@ const SETTINGS = ['temperature', 'maxTokens', 'extraBody', 'header', 'modelTimeo
  * The model for an agent's folder. Flags that choose a provider win over its `model.ts`, and `--model` alone names an
  * export of that file or a model of its provider. With no default model, a worker still serves runs that name theirs.
  */
-export async function chooseModel(flags: ModelFlags, dir: string): Promise<Model> {
+export async function findModel(flags: ModelFlags, dir: string): Promise<Model | undefined> {
   if (flags.script) return scriptedModel(flags.script);
   if (flags.baseUrl || flags.api) return liveModelOf(flags);
 
@@ -56,8 +56,14 @@ export async function chooseModel(flags: ModelFlags, dir: string): Promise<Model
     );
   }
   const { OPENAI_API_KEY, OPENAI_BASE_URL } = process.env;
-  if (flags.model || OPENAI_API_KEY || OPENAI_BASE_URL) return liveModelOf(flags);
-  throw new UsageError(NO_MODEL);
+  return flags.model || OPENAI_API_KEY || OPENAI_BASE_URL ? liveModelOf(flags) : undefined;
+}
+
+/** A worker that has no model by mistake must not start, so one that needs none has to say so. */
+export async function chooseModel(flags: ModelFlags, dir: string): Promise<Model> {
+  const model = await findModel(flags, dir);
+  if (model) return model;
+  throw new UsageError(`${NO_MODEL} A worker for gated runs alone takes --no-model.`);
 }
 
 /** Whether the folder's `model.ts` says which model answers a run that names none. */

@@ -13,7 +13,9 @@ import {
   positiveInteger,
   roleOption,
   wholeNumber,
+  withGate,
   withModel,
+  withModelOrNone,
   withRun,
   withServer,
   withTenant,
@@ -52,16 +54,27 @@ command('demo', 'run both veto scenarios, with their traces', withModel, withSer
   'where to write the page',
   'loop-veto-demo.html',
 );
-command('init <dir>', 'make an agent folder that runs as it is');
+command('init <dir>', 'make an agent folder that runs as it is').option(
+  '--from-mcp <command or url>',
+  "declare an MCP server's tools, each as a write",
+);
 command('run <dir> <prompt>', 'a server if needed, a worker and one run', withRun, withModel, withWorker, withTenant);
 command(
   'dev <dir...>',
   'a server with its Web UI, a worker and the console; stays up',
-  withModel,
+  withModelOrNone,
   withWorker,
   withTenant,
 ).addOption(roleOption());
-command('worker <dir...>', 'a worker alone', withModel, withWorker, withServer);
+command('worker <dir...>', 'a worker alone', withModelOrNone, withWorker, withServer);
+command(
+  'mcp <dir>',
+  "an MCP server of the agent's tools on stdio, with a worker",
+  withGate,
+  withModelOrNone,
+  withWorker,
+  withTenant,
+);
 command('start <agent> <prompt>', 'start a run for a worker to pick up', withRun, withTenant).option(
   '--wait',
   'wait for the result',

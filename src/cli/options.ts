@@ -38,8 +38,15 @@ export interface RunFlags extends MessageFlags {
   taskQueue?: string;
 }
 
+export interface GateFlags extends Pick<RunFlags, 'id' | 'user' | 'context' | 'onVeto' | 'idle'> {
+  unchecked?: string[];
+}
+
+/** `--no-model` makes `model` false. */
+export type OrNoModel<Flags> = Omit<Flags, 'model'> & { model?: string | false };
+
 export interface ModelFlags {
-  model?: string;
+  model?: string | undefined;
   api?: 'chat' | 'responses';
   baseUrl?: string;
   script?: string;
@@ -112,14 +119,31 @@ export const withServer = group('Temporal:', () => [
 export const withTenant = (command: Command) =>
   withServer(command).option('--tenant <name>', "act as this tenant, for whom others' runs do not exist");
 
+const onVetoOption = () =>
+  new Option('--on-veto <mode>', 'end the run at a veto, or let the model go on').choices(['stop', 'continue']);
+const contextOption = () =>
+  new Option('--context <json>', 'what hooks and tools know and the model does not').argParser(json);
+const userOption = () => new Option('--user <name>', 'for whom the run acts');
+
+export const withGate = group('Run:', () => [
+  new Option('--id <id>', 'the run to start or go on with (default: a new one)'),
+  userOption(),
+  contextOption(),
+  new Option('--unchecked <hook>', 'a hook whose prompt, reply and meter cannot apply; may be repeated').argParser(
+    repeated,
+  ),
+  onVetoOption(),
+  new Option('--idle <duration>', 'close the run after this long with no call (default: 30d)').argParser(duration),
+]);
+
 export const withRun = group('Run:', () => [
   attachOption(),
   new Option('--id <id>', "the run's id, which can be used only once"),
   new Option('--model <name>', "the model, in place of the worker's default"),
-  new Option('--on-veto <mode>', 'end the run at a veto, or let the model go on').choices(['stop', 'continue']),
+  onVetoOption(),
   new Option('--max-turns <count>', 'model calls for each message').argParser(positiveInteger),
-  new Option('--context <json>', 'what hooks and tools know and the model does not').argParser(json),
-  new Option('--user <name>', 'for whom the run acts'),
+  contextOption(),
+  userOption(),
   new Option('--idle <duration>', 'make the run a conversation, open this long after each exchange').argParser(
     duration,
   ),
@@ -147,6 +171,10 @@ export const withModel = group('Model (the key comes from OPENAI_API_KEY):', () 
     positiveInteger,
   ),
 ]);
+
+/** For a command whose worker may serve gated runs alone. */
+export const withModelOrNone = (command: Command) =>
+  withModel(command).option('--no-model', 'serve only gated runs, with no model and no key');
 
 export const withWorker = group('Worker:', () => [
   new Option('--script <file>', 'take replies from a JSON file, not from a model'),

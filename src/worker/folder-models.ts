@@ -4,6 +4,7 @@ import { messageOf, UsageError } from '../basics/errors.js';
 import { loadModule } from '../files/load-module.js';
 import { isModel, type Model } from '../models/model.js';
 import { withNamedModels } from '../models/named-models.js';
+import { noModel } from '../models/no-model.js';
 
 export const modelFile = (dir: string): string => path.join(dir, 'model.ts');
 
@@ -26,5 +27,6 @@ export async function modelOfFolder(dir: string, given: Model | undefined): Prom
   });
   const main = given ?? models?.main;
   if (main) return withNamedModels(main, models?.named ?? new Map());
+  if (!existsSync(modelFile(dir))) return noModel;
   throw new UsageError(`No model. Give the worker a \`model\`, or \`export default\` one from ${modelFile(dir)}.`);
 }

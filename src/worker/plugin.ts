@@ -9,13 +9,15 @@ import { planOf } from '../api/define-agent.js';
 import { UsageError } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
 import packagePaths from '../files/package-paths.cjs';
+import { noModel } from '../models/no-model.js';
 import type { TextStream } from '../streams/text-stream.js';
 import { withPreparedBundle } from './prepare-bundle.js';
 
 export interface AgentsPluginOptions {
   /** What each agent's `tools.ts` exports. */
   tools: readonly Toolset[];
-  model: ModelChoice;
+  /** With none, the worker serves only gated runs. */
+  model?: ModelChoice | undefined;
   /** Where the text of replies is published as it is written. Without one, no provider is asked for a stream. */
   stream?: TextStream | undefined;
   /** The most model calls at once, for a provider's rate limit. Others wait, and hold up no tool. Default: no cap. */
@@ -73,7 +75,7 @@ export function agentsPlugin(options: AgentsPluginOptions): WorkerPlugin {
 
 /** `files` names the agents' files, if the bundle is one that `bundleAgents` built. */
 export function cappedPlugin(
-  { tools, model, stream }: AgentsPluginOptions,
+  { tools, model = noModel, stream }: AgentsPluginOptions,
   cap: ModelCap,
   files?: string,
 ): WorkerPlugin {

@@ -9,7 +9,7 @@ export interface AgentWorkerOptions
   extends Omit<WorkerOptions, 'taskQueue' | 'workflowsPath' | 'workflowBundle' | 'bundlerOptions'> {
   /** Agent folders, each with its own `tools.ts` or with other tools. */
   agents: readonly (string | AgentFolder)[];
-  /** Default: the default export of each folder's `model.ts`. */
+  /** Default: the default export of each folder's `model.ts`. With neither, the worker serves only gated runs. */
   model?: ModelChoice | undefined;
   /** Default: the agent's name. Several agents in one worker need it. */
   taskQueue?: string | undefined;
