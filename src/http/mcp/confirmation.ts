@@ -14,8 +14,9 @@ export function askUser(
   { id, tool, args, reason }: ApprovalRequest,
   callId: string,
 ): InputRequiredResult {
+  const call = `${tool} ${oneLine(JSON.stringify(args), Infinity)}`;
   const form = sdk.inputRequired.elicit({
-    message: `Allow ${tool} ${oneLine(JSON.stringify(args), Infinity)}? You are asked because: ${oneLine(reason, Infinity)}`,
+    message: `Allow ${call}? You are asked because: ${oneLine(reason, Infinity)}`,
     requestedSchema: {
       type: 'object',
       properties: { allow: { type: 'boolean', title: 'Allow this call' } },

@@ -72,10 +72,8 @@ async function callTool(
     agents.call(agent, { ...run, timeout: run.timeout ?? TIMEOUT, tool, args, callId, signal });
 
   let result = await call(context.mcpReq.requestState<string>());
-  for (
-    let answered: string | undefined;
-    canAsk && result.request?.from === 'user' && result.request.id !== answered;
-  ) {
+  let answered: string | undefined;
+  while (canAsk && result.request?.from === 'user' && result.request.id !== answered) {
     const { request, callId } = result;
     const answer = answerTo(sdk, request, context);
     if (answer === 'unasked') return askUser(sdk, request, callId);
