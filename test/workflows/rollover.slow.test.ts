@@ -124,7 +124,7 @@ describe.concurrent('a run that rolls over', () => {
       const listed = await until(async () => (await lab.client.approvals({ agent: lab.name }))[0]);
       expect(listed).toEqual(await asked);
       await lab.client.deny(listed.id, { by: 'Ada' });
-      await expect(lab.client.approve(lab.name, { by: 'Ada' })).rejects.toThrow('is not waiting');
+      await expect(lab.client.approve(lab.name, { by: 'Ada' })).rejects.toMatchObject({ code: 'closed' });
       const { memo } = await lab.temporal.workflow.getHandle(lab.name).describe();
       expect(memo.loopVeto).toEqual({});
     },

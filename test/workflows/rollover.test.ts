@@ -46,7 +46,7 @@ describe.concurrent('at the moment of a rollover', () => {
     await Promise.all([say(lab, 'Order.'), asked.then(() => say(lab, 'Look.')), sent]);
     await lab.event(lab.name, 'turn', 6);
     expect(lab.quantities.toSorted()).toEqual([1, 2, 3, 8]);
-    await expect(lab.client.approve(lab.name, { by: 'Bo' })).rejects.toThrow('is not waiting');
+    await expect(lab.client.approve(lab.name, { by: 'Bo' })).rejects.toMatchObject({ code: 'closed' });
   });
 
   test('an approval is taken by the first task of the new execution', async ({ lab }) => {

@@ -43,7 +43,9 @@ export default async function mcp(dir: string, { model, ...flags }: OrNoModel<Wo
   const sdk = await loadServerSdk();
   const folder = await loadAgentFolder(dir);
   const { agent } = folder.tools;
-  const { id = `mcp-${randomUUID()}`, user = TERMINAL_USER, context, onVeto, idle, unchecked, taskQueue } = flags;
+  const { id = `mcp-${randomUUID()}`, user = TERMINAL_USER, context, onVeto, idle, unchecked } = flags;
+  // On the agent's own queue, this worker would take other runs' turns, and fail them for want of a model.
+  const { taskQueue = `${agent.name}-gate` } = flags;
   checkUnchecked(agent, unchecked);
   checkInput({ prompt: '.', user, onVeto, idle });
   checkContext(agent, context);
