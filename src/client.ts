@@ -8,6 +8,7 @@ export { GateError } from './client/call-attempt.js';
 export type { Completion } from './client/complete.js';
 export type { DetailEvent, RunEvent } from './client/events.js';
 export type { FollowOptions } from './client/follow.js';
+export { type GatedTool, type GatedToolsOptions, gatedTools } from './client/gated-tools.js';
 export type { RunFilter, RunSummary } from './client/listing.js';
 export type { PauseOptions, ResumeOptions } from './client/pauses.js';
 export type { RequestAnswer, RequestState } from './client/request-state.js';
