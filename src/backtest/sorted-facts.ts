@@ -50,6 +50,7 @@ export class SortedFacts {
         break;
       case 'said':
       case 'called':
+      case 'overheard':
       case 'replied':
       case 'retried':
       case 'overflowed':

@@ -191,6 +191,7 @@ function eventsOfFact(id: string, { fact, before, record }: StoryItemOf<'fact'>,
           deadline: new Date(fact.deadline).toISOString(),
         },
       ];
+    case 'overheard':
     case 'concluded':
       return said();
     case 'refused':

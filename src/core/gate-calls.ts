@@ -28,9 +28,9 @@ export class GateCalls {
    * Gives a request its call, which is a new one unless the request repeats another. Two equal calls with ids of their
    * own are two calls, unless the caller of the first went away without its outcome: a model then tries again.
    */
-  admit(request: GateRequest): { position: number; isNew: boolean } {
+  admit(request: GateRequest): { position: number; isNew: boolean; isRepeat?: true } {
     const named = this.named(request);
-    if (named !== undefined) return { position: named, isNew: false };
+    if (named !== undefined) return { position: named, isNew: false, isRepeat: true };
     const content = contentOf(request);
     const [equal] =
       [...this.untold].findLast(

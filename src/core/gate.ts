@@ -61,7 +61,8 @@ export function called({ callId: id, tool, args, said = [] }: GateRequest): Fact
 }
 
 /** A user's message begins a new exchange, as it does in any conversation. */
-export const beginsExchange = ({ said = [] }: FactOf<'called'>): boolean => said.some(({ role }) => role === 'user');
+export const beginsExchange = ({ said = [] }: FactOf<'called' | 'overheard'>): boolean =>
+  said.some(({ role }) => role === 'user');
 
 export function asReply({ id, tool, args }: FactOf<'called'>): Replied {
   const call = { id, type: 'function', function: { name: tool, arguments: JSON.stringify(args) } } as const;

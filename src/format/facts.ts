@@ -178,6 +178,8 @@ export type Observation =
   | ({ type: 'said'; text: string; attachments?: Attachment[]; id?: string; unscreened?: true; again?: true } & Sender)
   /** Another loop's model has made a call. `id` is the caller's, and `said` came before it there. */
   | ({ type: 'called'; id: string; tool: string; args: Json; said?: Utterance[] } & Sender)
+  /** What was said there before a call that only repeated an earlier one. */
+  | { type: 'overheard'; said: Utterance[] }
   /** The latest message was sent again after its exchange failed. A new exchange goes on from the transcript. */
   | { type: 'retried'; id: string }
   /** What was said elsewhere, before the conversation began. */

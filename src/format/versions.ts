@@ -52,6 +52,7 @@ const FACT_FORMATS: Record<Fact['type'], number> = {
   diagnosed: 3,
   abridged: 3,
   called: 3,
+  overheard: 3,
   endorsed: 3,
   postponed: 3,
   promised: 3,

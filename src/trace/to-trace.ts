@@ -31,7 +31,7 @@ export function traceOf(timeline: Timeline): Trace {
 }
 
 const UNTRACED_FACTS = [
-  ...(['started', 'continued', 'retried', 'interrupted', 'closing'] as const),
+  ...(['started', 'continued', 'overheard', 'retried', 'interrupted', 'closing'] as const),
   ...(['rejected', 'abandoned', 'spent', 'abridged'] as const),
 ];
 /** What these did shows in the facts that follow them. */

@@ -117,6 +117,16 @@ describe.concurrent('a gated call', () => {
     expect(lab.ran.filter(({ tool }) => tool === 'order')).toHaveLength(1);
   });
 
+  test('that only asks after a waiting one still brings what the user has said', async ({ lab }) => {
+    await lab.worker({ model, hooks: askFirst });
+    const { request } = await send(lab, order(20), { said: [{ role: 'user', text: 'Order.' }] });
+    await send(lab, order(20), { said: [{ role: 'user', text: 'Never mind.' }] });
+    await expect(lab.client.approve(request.id, { by: 'Ann', seen: request.message })).rejects.toMatchObject({
+      code: 'stale',
+    });
+    await until(async () => (await lab.client.approvals({ agent: lab.name }))[0]?.lastMessage === 'Never mind.');
+  });
+
   test('waits for a pause, and for an outcome that comes later', async ({ lab }) => {
     await lab.worker({ model, tools: { order: () => later() } });
     await lab.client.pause(lab.name, { by: 'Ops', force: true });

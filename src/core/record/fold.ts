@@ -38,6 +38,8 @@ export function fold(past: RunRecord, fact: Fact): RunRecord {
         : { ...sent, exchange: { ...sent.exchange, outcome: null } };
       return withReply((fact.said ?? []).reduce(hear, open), asReply(fact));
     }
+    case 'overheard':
+      return fact.said.reduce(hear, beginsExchange(fact) ? withNewExchange(record) : record);
     case 'retried':
       // A reply that a budget stopped is the last message, and some providers would go on writing it.
       return withTranscript(withNewExchange(record), (each) =>

@@ -65,8 +65,11 @@ export class Gate {
 
   private async take(request: GateRequest, expected: ExpectedChat): Promise<GateState> {
     this.run.door.passed(request, expected);
-    const { position, isNew } = this.calls.admit(request);
-    if (isNew) this.inbox.add({ ...called(request), ...this.inbox.senders.changesBy(expected) });
+    const { position, isNew, isRepeat } = this.calls.admit(request);
+    const call = called(request);
+    if (isNew) this.inbox.add({ ...call, ...this.inbox.senders.changesBy(expected) });
+    // A model that asks after its call may have heard the user take it back since.
+    else if (call.said && !isRepeat) this.inbox.add({ type: 'overheard', said: call.said });
     if (request.left) this.left.add(position);
     else {
       this.left.delete(position);

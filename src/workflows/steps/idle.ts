@@ -111,8 +111,8 @@ export class Inbox {
     return { waiting: this.waiting, context, user, ...this.exchanges.handOver() };
   }
 
-  /** Queues a gated call. */
-  add(fact: FactOf<'called'>): void {
+  /** Queues what the caller of a gate has sent. */
+  add(fact: FactOf<'called' | 'overheard'>): void {
     this.waiting.push(fact);
     if (beginsExchange(fact)) this.exchanges.add(undefined);
   }
