@@ -6,6 +6,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { messageOf, UsageError } from '../basics/errors.js';
 import { plain } from '../trace/terminal.js';
 import {
+  archiveOption,
   attachOption,
   duration,
   json,
@@ -86,6 +87,7 @@ command('interrupt <id>', "end a conversation's present exchange, and keep the c
 command('cancel <id>', 'end a run, once any write in flight has landed', withTenant);
 command('trace <id-or-history.json...>', 'show what happened in runs', withTenant)
   .addOption(jsonOption().conflicts(['html', 'request']))
+  .addOption(archiveOption())
   .option('--run-id <id>', 'one firing of a cron schedule, as `runs` lists it')
   .option('--html <file>', 'write one self-contained page')
   .option('--originals', 'put in the page the context, and what hooks masked or withheld')
@@ -140,7 +142,15 @@ command('audit', 'export each call, pause and resolution of a period', withTenan
   .option('--until <date>', 'its end, which is not part of it')
   .option('--agent <name>', 'only rows of this agent')
   .option('--csv', 'print CSV')
+  .addOption(archiveOption())
   .addOption(jsonOption());
+command('archive <folder>', 'copy what has closed into a folder, where it outlasts retention', withServer);
+command('erase', "list a user's or a tenant's runs and records, and with --yes delete them", withServer)
+  .option('--tenant <name>', 'all of this tenant, or with --user the tenant of that user')
+  .option('--user <name>', 'all of this user')
+  .requiredOption('--by <name>', 'who erases, for the record')
+  .option('--archive <folder>', 'erase from this archive too')
+  .option('--yes', 'delete them for good');
 command('console', 'serve pages for approvals, unknown writes and pauses; stays up', withTenant)
   .addOption(roleOption())
   .option('--port <number>', 'the port on 127.0.0.1 (default: a free one)', positiveInteger);
@@ -156,6 +166,7 @@ command(
   withTenant,
 )
   .option('--since <duration>', 'only runs that started within this time', duration)
+  .addOption(archiveOption())
   .option('--fail-on-change', 'exit with status 3 if any call would change')
   .addOption(jsonOption());
 

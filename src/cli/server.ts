@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { STATE } from './embedded/state.js';
 import { Client, Connection, type ConnectionLike } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
@@ -67,13 +69,19 @@ export async function withServer<Result>(
   }
 }
 
+export class NoServer extends Error {}
+
+/** Whether there may be a server to read from. A new embedded one would have nothing. */
+export const hasServer = async (flags: ServerFlags): Promise<boolean> =>
+  !!(flags.address ?? settingsOf(flags).connectionOptions.address) || existsSync(STATE.database) || isListening(TEMPORAL_PORT);
+
 /** Connects, and makes sure of the namespace, so that a mistake shows here and not as a wait. */
 export async function connect<C extends ConnectionLike>(server: Server, open: () => Promise<C>) {
   const { namespace, dataConverter } = server;
   const { address } = server.connection;
   const connection = await open().catch((error: unknown) => {
     const [cause] = messageOf(error).split('\n');
-    throw new Error(
+    throw new NoServer(
       `No Temporal server answers at ${address} (${cause?.slice(0, 200)}). Check the address, or start one with \`loop-veto dev\`.`,
     );
   });

@@ -6,7 +6,7 @@ import { LRUCache } from 'lru-cache';
 import { UsageError } from '../basics/errors.js';
 import { LEDGER_PREFIX, RELEASE_SIGNAL } from '../format/protocol.js';
 import type { WorkflowInfo } from '../history/describe.js';
-import { hasStatus } from '../history/grpc.js';
+import { hasStatus, notFound } from '../history/grpc.js';
 import { RECORD_TYPE } from '../history/records.js';
 import { belongsTo, isOurs } from './owners.js';
 import { readAll } from './read-all.js';
@@ -47,14 +47,6 @@ function forbidden(client: Client, what: string): UsageError {
 export function refuseTenant(client: Client, what: string): void {
   if (typeof tenantOf(client) === 'string') throw forbidden(client, what);
 }
-
-/** As the server reports a workflow that it does not have. */
-const notFound = () =>
-  Object.assign(new Error('5 NOT_FOUND: workflow not found'), {
-    code: 5,
-    details: 'workflow not found',
-    metadata: { get: () => [] },
-  });
 
 const isLedger = (target: Target) =>
   Object.values(LEDGER_PREFIX).some((start) => target?.workflowId?.startsWith(start));

@@ -43,6 +43,16 @@ export interface Pause {
   unreadable?: string;
 }
 
+/** That somebody's runs were erased. It does not say whose. */
+export interface Erasure {
+  by: string;
+  /** ISO 8601. */
+  at: string;
+  of: 'user' | 'tenant';
+  runs: number;
+  records: number;
+}
+
 /** All that is needed to report an unknown call, and to free its holds once its run is gone. */
 export interface LostCall extends CallIdentity, Owner {
   context?: Json;

@@ -18,3 +18,11 @@ export const hasStatus = (error: unknown, ...statuses: Status[]): boolean =>
 /** The same for a method of the SDK's client, which wraps that failure in an error of its own. */
 export const causedByStatus = (error: unknown, ...statuses: Status[]): boolean =>
   error instanceof Error && hasStatus(error.cause, ...statuses);
+
+/** As the server reports a workflow that it does not have. */
+export const notFound = () =>
+  Object.assign(new Error('5 NOT_FOUND: workflow not found'), {
+    code: 5,
+    details: 'workflow not found',
+    metadata: { get: () => [] },
+  });

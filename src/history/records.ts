@@ -1,4 +1,4 @@
-// A pause or an unknown write is stored as a workflow that never runs, so it needs no worker and no export.
+// A pause, an unknown write or an erasure is stored as a workflow that never runs, so it needs no worker and no export.
 // Starting the workflow opens the record, with its value in the memo or, if that is large, in the input. Terminating
 // it closes the record, and the server lets only one caller do that. An open workflow is kept whatever the
 // namespace's retention is.
@@ -7,7 +7,7 @@ import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { TEN_YEARS } from '../basics/duration.js';
 import { LIMITS, storedSize } from '../format/limits.js';
-import type { Pause, StoredUnknown } from '../format/operations.js';
+import type { Erasure, Pause, StoredUnknown } from '../format/operations.js';
 import { OWNER_MEMO } from '../format/protocol.js';
 import type { Owner } from '../format/terms.js';
 import { describe, describeIfAny, explain, type WorkflowInfo } from './describe.js';
@@ -18,7 +18,8 @@ import { isOpen } from './status.js';
 import { encodeToPayloadsWithContext, msToTs } from './temporal-internals.js';
 import { whyUnreadable } from './unreadable.js';
 
-export const RECORD_TYPE = { pause: 'loopVetoPause', unknown: 'loopVetoUnknown' } as const;
+export const RECORD_TYPE = { pause: 'loopVetoPause', unknown: 'loopVetoUnknown', erasure: 'loopVetoErasure' } as const;
+export const isRecord = (info: WorkflowInfo): boolean => Object.values<string>(RECORD_TYPE).includes(info?.type?.name ?? '');
 const RECORD_MEMO = 'loopVetoRecord';
 const UNSERVED_QUEUE = 'loop-veto-records';
 const CLOSED_BY_US = 'closed by loop-veto';

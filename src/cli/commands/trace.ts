@@ -12,9 +12,9 @@ import { historyLoader } from '../histories.js';
 import type { JsonFlag, ServerFlags } from '../options.js';
 import { hasColor, print, printJson, tell } from '../output.js';
 import { pageWriter } from '../page-file.js';
-import { withClient } from '../server.js';
+import { type RecordFlags, withRecord } from '../record.js';
 
-type Flags = ServerFlags &
+type Flags = RecordFlags &
   JsonFlag & { html?: string; full?: boolean; originals?: boolean; request?: number; runId?: string };
 
 const isFile = (source: string): boolean =>
@@ -35,7 +35,7 @@ async function tracesOf(sources: string[], flags: Flags): Promise<Trace[]> {
   }
   const given = [...runs.values()];
   if (given.every((run) => typeof run !== 'string')) return given.map(toTrace);
-  return withClient(flags, (client) =>
+  return withRecord(flags, (client) =>
     Promise.all(given.map((run) => (typeof run === 'string' ? client.trace(run, flags.runId) : toTrace(run)))),
   );
 }

@@ -1,0 +1,22 @@
+// Temporal's own JSON form of its messages.
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import packagePaths from '../files/package-paths.cjs';
+import type { WorkflowInfo } from '../history/describe.js';
+import type { History } from '../history/history.js';
+
+// The SDK's `historyToJSON` throws wherever npm has installed protobufjs twice, so this takes the copy that made the types.
+const fromCommon = createRequire(path.join(packagePaths.folderOf('@temporalio/common'), 'package.json'));
+const fromProto = createRequire(fromCommon.resolve('@temporalio/proto'));
+
+function codecOf<Message>(name: string) {
+  const type = fromProto('@temporalio/proto').lookupType(`temporal.api.${name}`);
+  const { toJson, fromJson } = fromProto('protobufjs/ext/protojson');
+  return {
+    write: (message: Message): string => JSON.stringify(toJson(type, type.fromObject(message))),
+    read: (text: string): Message => fromJson(type, JSON.parse(text), { ignoreUnknownFields: true }),
+  };
+}
+
+export const HISTORY_JSON = codecOf<History>('history.v1.History');
+export const INFO_JSON = codecOf<NonNullable<WorkflowInfo>>('workflow.v1.WorkflowExecutionInfo');
