@@ -26,7 +26,7 @@ export type { Delta } from './streams/deltas.js';
 export { memoryStream } from './streams/memory-stream.js';
 export { redisStream } from './streams/redis-stream.js';
 export type { TextStream } from './streams/text-stream.js';
-export type { AuditRow } from './trace/audit-rows.js';
+export type { AuditAnswer, AuditRow } from './trace/audit-rows.js';
 export { type HtmlOptions, traceToHtml } from './trace/html-view.js';
 export { requestBody } from './trace/request-body.js';
 export { type TextOptions, traceToText } from './trace/text-view.js';
