@@ -8,7 +8,19 @@ import ts from 'typescript';
 /** A folder may import from itself and from those before it. The public entries, directly in src/, come last. */
 const LAYERS = [
   ...['basics', 'format', 'budgets', 'api', 'core', 'guards', 'files', 'streams', 'models', 'history', 'trace'],
-  ...['backtest', 'activities', 'mcp', 'workflows', 'client', 'archive', 'http', 'browser', 'worker', 'testing', 'check'],
+  ...[
+    'backtest',
+    'activities',
+    'mcp',
+    'workflows',
+    'client',
+    'archive',
+    'http',
+    'browser',
+    'worker',
+    'testing',
+    'check',
+  ],
   ...['cli', 'entries'],
 ];
 

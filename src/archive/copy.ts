@@ -30,7 +30,11 @@ export interface ArchiveListener {
 /** A pause that stands and a write that is unresolved belong to the record too, so those are copied while open. */
 const isWanted = (info: Info): boolean => isRecord(info) || (!!info.memo?.fields?.[MEMO] && !isOpen(info));
 
-export async function copyInto(folder: ArchiveFolder, client: Client, listener: ArchiveListener): Promise<ArchiveProgress> {
+export async function copyInto(
+  folder: ArchiveFolder,
+  client: Client,
+  listener: ArchiveListener,
+): Promise<ArchiveProgress> {
   const { namespace } = client.options;
   const startedAt = Date.now();
   const keptFrom = startedAt - (await retentionOf(client));

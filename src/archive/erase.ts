@@ -42,7 +42,8 @@ const isUnknownRecord = (info: Info) => info.type?.name === RECORD_TYPE.unknown;
 export async function planErasure(client: Client, { user, tenant }: Owner): Promise<ErasePlan> {
   const plan: ErasePlan = { runs: [], records: [], open: [], unresolved: [], elsewhere: [], unreadable: [] };
   const report = (unreadable: Unreadable) => void plan.unreadable.push(unreadable);
-  const isTheirs = (owner: Owner | undefined) => owner?.tenant === tenant && (user === undefined || owner?.user === user);
+  const isTheirs = (owner: Owner | undefined) =>
+    owner?.tenant === tenant && (user === undefined || owner?.user === user);
   const ownerless: Info[] = [];
   for await (const info of executions(client, [])) {
     if (!isUnknownRecord(info) && !info.memo?.fields?.[MEMO]) continue;
@@ -57,7 +58,10 @@ export async function planErasure(client: Client, { user, tenant }: Owner): Prom
 
   // A chat can take on its user after a write was put on record.
   const ids = new Set(plan.runs.map(idOf));
-  const runOf = (record: Info) => idOf(record).slice(unknownRecordId('').length).replace(/@[^@]*$/, '');
+  const runOf = (record: Info) =>
+    idOf(record)
+      .slice(unknownRecordId('').length)
+      .replace(/@[^@]*$/, '');
   plan.records.push(...ownerless.filter((record) => ids.has(runOf(record))));
 
   // A list lags, so each run is asked whether it is open, and a write counts until it is found resolved.
@@ -66,7 +70,9 @@ export async function planErasure(client: Client, { user, tenant }: Owner): Prom
     return isOpen(info) && isTheirs(await readOwner(client, info)) ? id : undefined;
   });
   const writes = await listUnknowns(client, undefined, () => {});
-  plan.unresolved = writes.filter((write) => isTheirs(write) || (!write.user && ids.has(write.run))).map(({ id }) => id);
+  plan.unresolved = writes
+    .filter((write) => isTheirs(write) || (!write.user && ids.has(write.run)))
+    .map(({ id }) => id);
   return { ...plan, elsewhere: [...new Set(plan.elsewhere)].sort() };
 }
 
@@ -75,11 +81,13 @@ async function addEarlierExecutions(client: Client, runs: Info[]): Promise<void>
   const known = new Set(runs.map(runIdOf));
   // The list grows as it is walked.
   for (const info of runs) {
-    const { previous } = info.memo?.fields?.[ROLLOVER_MEMO] ? await fetchBeginning(client, idOf(info), runIdOf(info)) : {};
-    const earlier = previous && !known.has(previous) && (await describeIfAny(client, idOf(info), previous));
-    if (!earlier || !earlier.workflowExecutionInfo) continue;
+    const { previous } = info.memo?.fields?.[ROLLOVER_MEMO]
+      ? await fetchBeginning(client, idOf(info), runIdOf(info))
+      : {};
+    if (!previous || known.has(previous)) continue;
     known.add(previous);
-    runs.push(earlier.workflowExecutionInfo);
+    const earlier = (await describeIfAny(client, idOf(info), previous))?.workflowExecutionInfo;
+    if (earlier) runs.push(earlier);
   }
 }
 
@@ -87,7 +95,12 @@ async function addEarlierExecutions(client: Client, runs: Info[]): Promise<void>
 const DELETED_WITHIN_MS = 180_000;
 
 /** Carries out a plan. If it is cut off, a new plan has what is left. `server` must read no archive. */
-export async function erase(server: Client, folder: ArchiveFolder | undefined, plan: ErasePlan, who: Pick<Erasure, 'by' | 'of'>) {
+export async function erase(
+  server: Client,
+  folder: ArchiveFolder | undefined,
+  plan: ErasePlan,
+  who: Pick<Erasure, 'by' | 'of'>,
+) {
   const { runs, records, open, unresolved } = plan;
   if (open.length + unresolved.length > 0) throw new UsageError(whyBlocked(plan));
   const id = `loop-veto-erasure/${randomUUID()}`;
@@ -103,8 +116,11 @@ export async function erase(server: Client, folder: ArchiveFolder | undefined, p
   }
   // Until then, `archive` could copy them again.
   for (let [left, deadline] = [all, Date.now() + DELETED_WITHIN_MS]; left.length > 0; await sleep(250)) {
-    if (Date.now() > deadline) throw new Error(`Temporal has yet to delete ${idOf(left[0] ?? {})}. Run this again later.`);
-    left = await readAll(left, async (info) => ((await describeIfAny(server, idOf(info), runIdOf(info))) ? info : undefined));
+    if (Date.now() > deadline)
+      throw new Error(`Temporal has yet to delete ${idOf(left[0] ?? {})}. Run this again later.`);
+    left = await readAll(left, async (info) =>
+      (await describeIfAny(server, idOf(info), runIdOf(info))) ? info : undefined,
+    );
   }
   for (const info of all) await folder?.remove(info);
   await closeRecord(server, { id }, {});
@@ -114,5 +130,7 @@ export const whyBlocked = ({ open, unresolved }: ErasePlan): string =>
   [
     'Nothing was erased.',
     ...(open.length > 0 ? [`These runs are open, so cancel them first: ${open.join(', ')}.`] : []),
-    ...(unresolved.length > 0 ? [`These writes have an unknown outcome, so resolve them first: ${unresolved.join(', ')}.`] : []),
+    ...(unresolved.length > 0
+      ? [`These writes have an unknown outcome, so resolve them first: ${unresolved.join(', ')}.`]
+      : []),
   ].join(' ');

@@ -22,7 +22,12 @@ const newestFirst = (a: Info, b: Info) =>
   Number(a.status === STATUS.ContinuedAsNew) - Number(b.status === STATUS.ContinuedAsNew);
 
 /** The same client, for which the server also holds what the archive does. If `alone`, the server is never asked. */
-export function withArchive(client: Client, folder: ArchiveFolder, state: ArchiveState, { alone = false } = {}): Client {
+export function withArchive(
+  client: Client,
+  folder: ArchiveFolder,
+  state: ArchiveState,
+  { alone = false } = {},
+): Client {
   const server = alone ? undefined : client.workflowService;
 
   /** The server knows better what is open. */
@@ -36,7 +41,9 @@ export function withArchive(client: Client, folder: ArchiveFolder, state: Archiv
   }
 
   async function serverFirst<Answer>(ask: (server: WorkflowService) => Promise<Answer>, orElse: () => Promise<Answer>) {
-    return server ? ask(server).catch((error) => (hasStatus(error, 'NOT_FOUND') ? orElse() : Promise.reject(error))) : orElse();
+    return server
+      ? ask(server).catch((error) => (hasStatus(error, 'NOT_FOUND') ? orElse() : Promise.reject(error)))
+      : orElse();
   }
 
   /** The server's pages come first, less what the archive has too. */
@@ -47,8 +54,12 @@ export function withArchive(client: Client, folder: ArchiveFolder, state: Archiv
       const others = executions.filter((info) => isOpen(info) || !folder.has(info));
       return { executions: others, nextPageToken: nextPageToken?.length ? nextPageToken : Buffer.from(OWN_TOKEN) };
     }
-    const names = (await folder.folders()).filter((name) => name > token.slice(OWN_TOKEN.length)).slice(0, FOLDERS_A_PAGE);
-    const executions = (await readAll(names, (name) => folder.executionsIn(name))).flatMap((all) => all.sort(newestFirst));
+    const names = (await folder.folders())
+      .filter((name) => name > token.slice(OWN_TOKEN.length))
+      .slice(0, FOLDERS_A_PAGE);
+    const executions = (await readAll(names, (name) => folder.executionsIn(name))).flatMap((all) =>
+      all.sort(newestFirst),
+    );
     return {
       executions: executions.filter(counts).filter(matcherOf(request.query ?? '')),
       nextPageToken: names.length < FOLDERS_A_PAGE ? undefined : Buffer.from(OWN_TOKEN + names.at(-1)),

@@ -9,12 +9,16 @@ import type { History } from '../history/history.js';
 const fromCommon = createRequire(path.join(packagePaths.folderOf('@temporalio/common'), 'package.json'));
 const fromProto = createRequire(fromCommon.resolve('@temporalio/proto'));
 
+const { patchProtobufRoot } = fromCommon('@temporalio/proto/lib/patch-protobuf-root');
+
 function codecOf<Message>(name: string) {
-  const type = fromProto('@temporalio/proto').lookupType(`temporal.api.${name}`);
+  const type = patchProtobufRoot(fromCommon('@temporalio/proto')).lookupType(`temporal.api.${name}`);
   const { toJson, fromJson } = fromProto('protobufjs/ext/protojson');
   return {
     write: (message: Message): string => JSON.stringify(toJson(type, type.fromObject(message))),
-    read: (text: string): Message => fromJson(type, JSON.parse(text), { ignoreUnknownFields: true }),
+    // By way of the wire format, so that 64-bit numbers are the `Long`s that a server's answer has.
+    read: (text: string): Message =>
+      type.decode(type.encode(fromJson(type, JSON.parse(text), { ignoreUnknownFields: true })).finish()),
   };
 }
 

@@ -96,7 +96,8 @@ export const attachOption = () =>
   );
 export const roleOption = () =>
   new Option('--role <name>', 'a role that this person has; may be repeated').argParser(repeated);
-export const archiveOption = () => new Option('--archive <folder>', 'read this archive too, or alone if no server answers');
+export const archiveOption = () =>
+  new Option('--archive <folder>', 'read this archive too, or alone if no server answers');
 export const jsonOption = () => new Option('--json', 'print JSON');
 const taskQueueOption = () => new Option('--task-queue <name>', "the task queue (default: the agent's name)");
 

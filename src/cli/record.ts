@@ -18,7 +18,10 @@ export async function archiveOf(folder: ArchiveFolder, namespace: string): Promi
   throw new UsageError(`${folder.root} is the archive of the namespace ${state.namespace}, and not of ${namespace}.`);
 }
 
-export async function withRecord<Result>(given: RecordFlags, use: (client: AgentClient) => Promise<Result>): Promise<Result> {
+export async function withRecord<Result>(
+  given: RecordFlags,
+  use: (client: AgentClient) => Promise<Result>,
+): Promise<Result> {
   if (given.archive === undefined) return withClient(given, use);
   const [{ ArchiveFolder }, { withArchive }, { AgentClient }] = await Promise.all([
     import('../archive/folder.js'),
@@ -41,5 +44,8 @@ export async function withRecord<Result>(given: RecordFlags, use: (client: Agent
   tell(`No Temporal server answers, so this is from the archive alone${asOf ?? ''}.`);
   // A lazy connection that is never used is never opened.
   const connection = Connection.lazy({ channelArgs: LARGE_MESSAGES });
-  return read(new Client({ connection, namespace: state.namespace, dataConverter: await loadConverter(flags.codec) }), true);
+  return read(
+    new Client({ connection, namespace: state.namespace, dataConverter: await loadConverter(flags.codec) }),
+    true,
+  );
 }

@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { STATE } from './embedded/state.js';
 import { Client, Connection, type ConnectionLike } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
@@ -11,6 +10,7 @@ import { LARGE_MESSAGES } from '../history/pages.js';
 import { loadConverter } from './codecs.js';
 import { joinEmbedded, type Lease, startEmbedded } from './embedded/lease.js';
 import { isListening, LOOPBACK, TEMPORAL_PORT } from './embedded/ports.js';
+import { STATE } from './embedded/state.js';
 import type { ServerFlags } from './options.js';
 import { tell } from './output.js';
 
@@ -73,7 +73,9 @@ export class NoServer extends Error {}
 
 /** Whether there may be a server to read from. A new embedded one would have nothing. */
 export const hasServer = async (flags: ServerFlags): Promise<boolean> =>
-  !!(flags.address ?? settingsOf(flags).connectionOptions.address) || existsSync(STATE.database) || isListening(TEMPORAL_PORT);
+  !!(flags.address ?? settingsOf(flags).connectionOptions.address) ||
+  existsSync(STATE.database) ||
+  isListening(TEMPORAL_PORT);
 
 /** Connects, and makes sure of the namespace, so that a mistake shows here and not as a wait. */
 export async function connect<C extends ConnectionLike>(server: Server, open: () => Promise<C>) {

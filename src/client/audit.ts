@@ -2,7 +2,7 @@ import type { Client } from '@temporalio/client';
 import { type Duration, toMs } from '../basics/duration.js';
 import { UsageError } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
-import type { Pause, StoredUnknown } from '../format/operations.js';
+import type { Erasure, Pause, StoredUnknown } from '../format/operations.js';
 import { MEMO } from '../format/protocol.js';
 import { beginningOf, successorOf } from '../history/beginning.js';
 import { describeIfAny, unlessGone } from '../history/describe.js';
@@ -12,6 +12,7 @@ import { RECORD_TYPE, readRecord } from '../history/records.js';
 import { optionalTsToMs } from '../history/temporal-internals.js';
 import { whyUnreadable } from '../history/unreadable.js';
 import { type AuditRow, callRows, type Gap, gapRow, pauseRows, resolutionRows } from '../trace/audit-rows.js';
+import { erasureRow } from '../trace/erasure-row.js';
 import { toTrace } from '../trace/to-trace.js';
 import { executions, quoted, statusQuery } from './listing.js';
 import { readAll } from './read-all.js';
@@ -68,7 +69,9 @@ async function sourcesOf(client: Client, from: number, to: number, agent: string
 
 function subjectOf({ id, type }: Source): Pick<Gap, 'run' | 'agent'> {
   if (type === RECORD_TYPE.pause) return { run: null, agent: subjectOfPause(id).agent };
-  return type === RECORD_TYPE.unknown ? { run: null, agent: null } : { run: id, agent: type };
+  return type === RECORD_TYPE.unknown || type === RECORD_TYPE.erasure
+    ? { run: null, agent: null }
+    : { run: id, agent: type };
 }
 
 /**
@@ -107,6 +110,10 @@ function rowReader(client: Client, from: number, to: number): (source: Source) =
     if (type === RECORD_TYPE.unknown) {
       const record = await readRecord<StoredUnknown, { by: string; happened: boolean }>(client, id, runId);
       return record && resolutionRows(record);
+    }
+    if (type === RECORD_TYPE.erasure) {
+      const record = await readRecord<Erasure, object>(client, id, runId);
+      return record && [erasureRow(record)];
     }
     // The executions of one id take turns, since an earlier one may cover the next.
     const rows = Promise.allSettled([reading.get(id)]).then(() => rowsOfRun(source));

@@ -41,7 +41,8 @@ async function ownerOfUnknown(client: Client, info: WorkflowInfo): Promise<Owner
 }
 
 /** Leaves `info` as it was. Throws if the owner cannot be decoded. */
-export const readOwner = (client: Client, info: WorkflowInfo): Promise<Owner | undefined> => ownerOf(client, withOwnMemo(info));
+export const readOwner = (client: Client, info: WorkflowInfo): Promise<Owner | undefined> =>
+  ownerOf(client, withOwnMemo(info));
 
 /** A workflow whose owner cannot be read belongs to no tenant, and not to `null` either. */
 export const belongsTo = (client: Client, tenant: string | null, info: WorkflowInfo): Promise<boolean> =>

@@ -8,8 +8,11 @@ const ARCHIVE = Symbol('archive');
 type Archived = { [ARCHIVE]?: { complete: { from: number; until: number } | undefined; alone: boolean } };
 
 /** Notes that a client also reads an archive, which has all that closed in the period `complete`. */
-export const noteArchive = (client: Client, complete: { from: number; until: number } | undefined, alone: boolean): Client =>
-  Object.assign(client, { [ARCHIVE]: { complete, alone } } satisfies Archived);
+export const noteArchive = (
+  client: Client,
+  complete: { from: number; until: number } | undefined,
+  alone: boolean,
+): Client => Object.assign(client, { [ARCHIVE]: { complete, alone } } satisfies Archived);
 
 /** For how many milliseconds Temporal keeps what has closed. */
 export async function retentionOf(client: Client): Promise<number> {
@@ -29,7 +32,9 @@ export async function beyondRetention(client: Client, from: number, now: number)
     if (!alone && from >= now - kept) return undefined;
     if (!complete || complete.until < now - kept)
       return `The namespace ${namespace} has a retention of ${ms(kept, { long: true })}, so ${lostBefore(now - kept)}.`;
-    return from >= complete.from ? undefined : `The archive does not reach back that far, so ${lostBefore(complete.from)}.`;
+    return from >= complete.from
+      ? undefined
+      : `The archive does not reach back that far, so ${lostBefore(complete.from)}.`;
   } catch (error) {
     return `The retention of the namespace ${namespace} could not be read (${messageOf(error)}), so runs of the period may have been deleted.`;
   }

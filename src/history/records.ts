@@ -19,7 +19,8 @@ import { encodeToPayloadsWithContext, msToTs } from './temporal-internals.js';
 import { whyUnreadable } from './unreadable.js';
 
 export const RECORD_TYPE = { pause: 'loopVetoPause', unknown: 'loopVetoUnknown', erasure: 'loopVetoErasure' } as const;
-export const isRecord = (info: WorkflowInfo): boolean => Object.values<string>(RECORD_TYPE).includes(info?.type?.name ?? '');
+export const isRecord = (info: WorkflowInfo): boolean =>
+  Object.values<string>(RECORD_TYPE).includes(info?.type?.name ?? '');
 const RECORD_MEMO = 'loopVetoRecord';
 const UNSERVED_QUEUE = 'loop-veto-records';
 const CLOSED_BY_US = 'closed by loop-veto';
@@ -38,7 +39,7 @@ export async function openRecord(
   client: Client,
   kind: keyof typeof RECORD_TYPE,
   id: string,
-  value: Pause | StoredUnknown,
+  value: Pause | StoredUnknown | Erasure,
 ) {
   const { user, tenant } = 'write' in value ? value.write : ({} as Owner);
   const isSmall = storedSize(value) <= LIMITS.memoBytes;

@@ -82,7 +82,6 @@ const REACHES = {
     (client, { promised, write }) =>
       client.complete(promised, { result: 1 }).catch(() => client.complete(write, { result: 1 })),
   ],
-  call: [NOT_FOUND, (client, { id }) => client.call(lab.name, { id, tool: 'look' })],
   deltas: [EMPTY, deltasHeard],
   runs: [EMPTY, (client) => all(client.runs())],
   approvals: [EMPTY, listed('approvals')],
@@ -91,8 +90,8 @@ const REACHES = {
   backtest: [{ value: { runs: 0 } }, (client) => client.backtest(agentOf({ name: lab.name }))],
   forTenant: [{ code: 'forbidden' }, async (client) => client.forTenant('globex')],
 };
-/** These have tests of their own below. */
-const OTHERS = ['constructor', 'tenant', 'start', 'chat', 'pause', 'resume', 'pauses', 'budgets'];
+/** These have tests of their own below, and `call` has one beside the gate's. */
+const OTHERS = ['constructor', 'tenant', 'start', 'chat', 'call', 'pause', 'resume', 'pauses', 'budgets'];
 
 const historyLength = async (id) => (await lab.temporal.workflow.getHandle(id).describe()).historyLength;
 

@@ -3,18 +3,18 @@ import { UsageError } from '../../basics/errors.js';
 import type { AuditFilter } from '../../client/audit.js';
 import { oneLine, plain } from '../../trace/terminal.js';
 import { CSV_HEADER, csvLine } from '../audit-csv.js';
-import type { JsonFlag, ServerFlags } from '../options.js';
+import type { JsonFlag } from '../options.js';
 import { colors, EXIT, tell } from '../output.js';
-import { withClient } from '../server.js';
+import { type RecordFlags, withRecord } from '../record.js';
 
 async function write(text: string): Promise<void> {
   if (!process.stdout.write(text)) await once(process.stdout, 'drain');
 }
 
-export default function audit(flags: ServerFlags & JsonFlag & AuditFilter & { csv?: boolean }) {
+export default function audit(flags: RecordFlags & JsonFlag & AuditFilter & { csv?: boolean }) {
   const { csv, json, since, until, agent } = flags;
   if (!csv === !json) throw new UsageError('Give either --csv or --json.');
-  return withClient(flags, async (client) => {
+  return withRecord(flags, async (client) => {
     // The start is held back until the filter has been accepted, so that an error leaves nothing on stdout.
     let start = csv ? CSV_HEADER : '[';
     let status: number = EXIT.finished;

@@ -7,11 +7,11 @@ import { oneLine } from '../../trace/terminal.js';
 import { count } from '../../trace/wording.js';
 import { loadAgent } from '../../worker/agent-folder.js';
 import { historyLoader } from '../histories.js';
-import type { JsonFlag, ServerFlags } from '../options.js';
+import type { JsonFlag } from '../options.js';
 import { EXIT, print, printJson } from '../output.js';
-import { withClient } from '../server.js';
+import { type RecordFlags, withRecord } from '../record.js';
 
-type Flags = ServerFlags & JsonFlag & { since?: number; failOnChange?: boolean };
+type Flags = RecordFlags & JsonFlag & { since?: number; failOnChange?: boolean };
 
 const BAR = 30;
 
@@ -68,7 +68,7 @@ export default async function run(dir: string, files: string[], flags: Flags): P
   const report =
     files.length > 0
       ? await (files.some(isChatLog) ? overChatLogs : overHistories)(agent, files, flags)
-      : await withClient(flags, (client) => client.backtest(agent, { since: flags.since, onProgress }));
+      : await withRecord(flags, (client) => client.backtest(agent, { since: flags.since, onProgress }));
   if (flags.json) printJson(report);
   else printReport(report);
   return flags.failOnChange && report.changes.length > 0 ? EXIT.otherEnding : EXIT.finished;

@@ -20,7 +20,11 @@ function printPlan({ runs, records }: ErasePlan, folder: ArchiveFolder | undefin
   for (const info of [...runs, ...records]) {
     const [, , executions = 0, archived = 0] = rows.get(idOf(info)) ?? [];
     const counts = [Number(executions) + 1, Number(archived) + Number(folder?.has(info) ?? 0)];
-    rows.set(idOf(info), [oneLine(idOf(info), Infinity), records.includes(info) ? 'record' : 'run', ...counts.map(String)]);
+    rows.set(idOf(info), [
+      oneLine(idOf(info), Infinity),
+      records.includes(info) ? 'record' : 'run',
+      ...counts.map(String),
+    ]);
   }
   printTable(['ID', 'KIND', 'EXECUTIONS', 'ARCHIVED'], [...rows.values()], 'There is nothing to erase.');
 }
@@ -34,7 +38,9 @@ export default function run({ user, tenant, yes, ...flags }: Flags) {
     const client = folder ? withArchive(server, folder, await archiveOf(folder, server.options.namespace)) : server;
     const plan = await planErasure(client, { user, tenant });
     const isEmpty = plan.runs.length + plan.records.length === 0;
-    const others = plan.elsewhere.length > 0 && `A user of this name has runs in ${plan.elsewhere.join(', ')}, which need that --tenant.`;
+    const others =
+      plan.elsewhere.length > 0 &&
+      `A user of this name has runs in ${plan.elsewhere.join(', ')}, which need that --tenant.`;
     if (others && isEmpty && tenant === undefined) throw new UsageError(others);
     printPlan(plan, folder);
     if (others) tell(colors.yellow(oneLine(others, Infinity)));

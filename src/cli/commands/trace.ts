@@ -9,7 +9,7 @@ import { traceToText } from '../../trace/text-view.js';
 import { toTrace } from '../../trace/to-trace.js';
 import type { Trace } from '../../trace/types.js';
 import { historyLoader } from '../histories.js';
-import type { JsonFlag, ServerFlags } from '../options.js';
+import type { JsonFlag } from '../options.js';
 import { hasColor, print, printJson, tell } from '../output.js';
 import { pageWriter } from '../page-file.js';
 import { type RecordFlags, withRecord } from '../record.js';
