@@ -1,13 +1,15 @@
 import type { Json } from '../basics/json.js';
+import type { ApprovalAnswer } from '../format/facts.js';
 import type { Pause, StoredUnknown } from '../format/operations.js';
 import type { StoredRecord } from '../history/records.js';
-import type { CallTrace, Trace } from './types.js';
+import { isOfText, vetoesIn } from './stops.js';
+import type { CallTrace, StopTrace, Trace, TurnTrace } from './types.js';
 
 /** What one person said to a request for approval. */
 export interface AuditAnswer {
   by: string;
-  /** ISO 8601. */
-  at: string;
+  /** ISO 8601. Null if the answer was given in an execution of the run that the audit did not read. */
+  at: string | null;
   answer: 'approved' | 'denied';
   /** Set if the person edited the call: the arguments that they approved. */
   args?: Json;
@@ -62,34 +64,56 @@ export const auditRow = ({
 
 const listed = (texts: string[]): string | null => [...new Set(texts)].join('; ') || null;
 
-function answersTo({ endorsements, answer, answeredAt }: CallTrace['approvals'][number]): AuditAnswer[] {
-  const partial = endorsements.map(({ by, at }): AuditAnswer => ({ by, at, answer: 'approved' }));
-  if (!answer || !answeredAt || answer.outcome === 'expired') return partial;
+const causedBy = (causes: StopTrace['vetoes']) => ({
+  rule: listed(causes.map(({ rule }) => rule)),
+  reason: listed(causes.map(({ reason }) => reason)),
+});
+
+function answerAt(answer: ApprovalAnswer | null, at: string | null): AuditAnswer[] {
+  if (!answer || answer.outcome === 'expired') return [];
   const edit = answer.outcome === 'approved' && answer.args !== undefined && { args: answer.args };
   const why = answer.outcome === 'denied' && answer.reason !== undefined && { reason: answer.reason };
-  return [...partial, { by: answer.by, at: answeredAt, answer: answer.outcome, ...edit, ...why }];
+  return [{ by: answer.by, at, answer: answer.outcome, ...edit, ...why }];
 }
 
+const answersAbout = ({ earlierAnswers = [], approvals }: CallTrace): AuditAnswer[] => [
+  ...earlierAnswers.flatMap((answer) => answerAt(answer, null)),
+  ...approvals.flatMap(({ endorsements, answer, answeredAt }) => [
+    ...endorsements.flatMap(({ by, at }) => answerAt({ outcome: 'approved', by }, at)),
+    ...answerAt(answer, answeredAt),
+  ]),
+];
+
+function callRow(trace: Trace, turn: TurnTrace, call: CallTrace): AuditRow {
+  const { id: run, agent, user, tenant } = trace;
+  const { tool, args, status, idempotencyKey, approvals } = call;
+  // The calls of a vetoed reply are refused with it, and no hook judges them.
+  const vetoes = vetoesIn(status === 'vetoed' && call.hooks.length === 0 ? turn.hooks : call.hooks);
+  const decided = call.decisions.findLast(({ decision }) => decision !== 'settled');
+  const time = decided?.at ?? new Date(Date.parse(trace.startedAt) + call.startMs).toISOString();
+  const answers = answersAbout(call);
+  return auditRow({
+    ...{ time, kind: 'call', run, agent, tool, args, status, ...causedBy(vetoes.length > 0 ? vetoes : approvals) },
+    approver: listed(answers.map(({ by }) => by)),
+    ...{ idempotencyKey, user, tenant, proposed: call.asked, answers },
+  });
+}
+
+/** A typed answer is a reply, whose text stays out of the audit. */
+const isTypedAnswer = ({ decisions, hooks }: CallTrace): boolean =>
+  decisions.some(({ decision }) => decision === 'concluded') || vetoesIn(hooks.filter(isOfText)).length > 0;
+
+/** A run's stops and then its calls. The row of a vetoed message or reply does not hold its text. */
 export function callRows(trace: Trace): AuditRow[] {
   const { id: run, agent, user, tenant } = trace;
-  const calls = trace.turns.flatMap((turn) => turn.calls);
-  return calls
-    .filter(({ decisions }) => !decisions.some(({ decision }) => decision === 'concluded'))
-    .map((call) => {
-      const { tool, args, status, idempotencyKey, approvals } = call;
-      const vetoes = call.hooks.flatMap(({ by, veto }) => (veto === null ? [] : [{ rule: by, reason: veto }]));
-      const causes = vetoes.length > 0 ? vetoes : approvals;
-      const decided = call.decisions.findLast(({ decision }) => decision !== 'settled');
-      const time = decided?.at ?? new Date(Date.parse(trace.startedAt) + call.startMs).toISOString();
-      const answers = approvals.flatMap(answersTo);
-      return auditRow({
-        ...{ time, kind: 'call', run, agent, tool, args, status },
-        rule: listed(causes.map(({ rule }) => rule)),
-        reason: listed(causes.map(({ reason }) => reason)),
-        approver: listed(answers.map(({ by }) => by)),
-        ...{ idempotencyKey, user, tenant, proposed: call.asked, answers },
-      });
-    });
+  return [
+    ...trace.stops.map(({ at: time, kind, vetoes }) =>
+      auditRow({ time, kind, run, agent, status: 'vetoed', ...causedBy(vetoes), user, tenant }),
+    ),
+    ...trace.turns.flatMap((turn) =>
+      turn.calls.flatMap((call) => (isTypedAnswer(call) ? [] : callRow(trace, turn, call))),
+    ),
+  ];
 }
 
 /** A record that was terminated from outside has no second row, since its pause still stands. */

@@ -3,7 +3,7 @@ import { same } from '../basics/json.js';
 import type { CallFact } from '../core/calls/advance.js';
 import type { CallRecord } from '../core/calls/call.js';
 import { expectIn, isSettled, statusAtClose, statusOf } from '../core/calls/call.js';
-import { isFact } from '../format/facts.js';
+import { type ApprovalAnswer, isFact, type Question } from '../format/facts.js';
 import { callKey } from '../history/keys.js';
 import type { CallTrace, Span, TurnTrace } from './types.js';
 
@@ -13,6 +13,15 @@ const NO_FURTHER_DETAIL = [
   ...(['refused', 'cleared', 'settled', 'concluded', 'delegated', 'handedBack'] as const),
   ...(['locking', 'locked', 'unlocked', 'confirmed', 'resumed', 'postponed'] as const),
 ];
+
+function answersHandedOver(call: CallRecord): ApprovalAnswer[] {
+  const partial = ({ approvedBy = [] }: Question) => approvedBy.map((by) => ({ outcome: 'approved', by }) as const);
+  const ended = 'trial' in call ? call.trial.approvals : [];
+  return [
+    ...ended.flatMap(({ question, answer }) => [...partial(question), answer]),
+    ...(call.phase === 'waiting' ? partial(call.question) : []),
+  ];
+}
 
 /** Gathers what happens to one call. `turn` is the one whose reply asked for it. */
 export class CallTracer {
@@ -39,6 +48,8 @@ export class CallTracer {
       ...{ idempotencyKey: null, reconciled: false, resolution: null },
       ...{ dispatched: null, error: null, attempt: 0, lastFailure: null },
     };
+    const earlierAnswers = answersHandedOver(call);
+    if (earlierAnswers.length > 0) this.trace.earlierAnswers = earlierAnswers;
     this.keepMask(call);
   }
 
@@ -58,7 +69,12 @@ export class CallTracer {
       const hooks = 'hooks' in fact ? fact.hooks : [];
       call.hooks.push(...hooks);
       call.sequence.push(...hooks.map(() => ({ step: 'hook', at }) as const));
-      call.decisions.push({ decision: fact.type === 'refused' ? fact.status : fact.type, at, build });
+      call.decisions.push({
+        decision: fact.type === 'refused' ? fact.status : fact.type,
+        at,
+        build,
+        hookCount: hooks.length,
+      });
     }
     if (isFact(fact, NO_FURTHER_DETAIL)) return;
     switch (fact.type) {

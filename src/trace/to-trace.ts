@@ -18,7 +18,17 @@ import type { Attempts, Timeline } from '../history/timeline.js';
 import { CallTracer, iso } from './call-tracer.js';
 import { MessageLog } from './message-log.js';
 import { replyOf, unanswered, wireOf } from './model-trace.js';
-import type { DelegationTrace, LookupTrace, PromptTrace, Span, SummaryTrace, Trace, TurnTrace } from './types.js';
+import { stopsIn } from './stops.js';
+import type {
+  DelegationTrace,
+  LookupTrace,
+  PromptTrace,
+  Span,
+  StopTrace,
+  SummaryTrace,
+  Trace,
+  TurnTrace,
+} from './types.js';
 import { count } from './wording.js';
 
 /** The trace of a run, from its history alone, or from those of its executions. Payloads must have been through any codec. */
@@ -47,6 +57,7 @@ class Tracer {
   private readonly turns: TurnTrace[] = [];
   private readonly prompts: PromptTrace[] = [];
   private readonly summaries: SummaryTrace[] = [];
+  private readonly stops: StopTrace[] = [];
   private readonly messages = new MessageLog();
   /** Both are by the position of the call. */
   private readonly calls = new Map<number, CallTracer>();
@@ -74,6 +85,7 @@ class Tracer {
         break;
       case 'fact':
         this.addFact(item);
+        this.stops.push(...stopsIn(item.fact, iso(item.at)));
         break;
       case 'step':
         this.addStep(item.step, item.at);
@@ -123,6 +135,7 @@ class Tracer {
       tools: record.settings.tools,
       ...this.messages.toMessages(),
       vetoes: record.vetoes,
+      stops: this.stops,
       turns: this.turns,
       prompts: this.prompts,
       summaries: this.summaries,

@@ -63,6 +63,8 @@ export interface Trace extends Messages {
   tenant: string | null;
   tools: readonly DeclaredTool[];
   vetoes: readonly VetoRecord[];
+  /** The vetoes that were of no call, each with its time. */
+  stops: StopTrace[];
   /** Each request for a turn, a sub-agent's too. One that got no reply has the same number as the next. */
   turns: TurnTrace[];
   /** Each user message that `prompt` hooks judged. */
@@ -70,6 +72,13 @@ export interface Trace extends Messages {
   summaries: SummaryTrace[];
   /** The calls that gave a sub-agent a task. They are in no turn's `calls`, where they would spoil a sum. */
   delegations: DelegationTrace[];
+}
+
+/** A user's message or a model's reply that was vetoed, or a token budget that was spent. `at` is ISO 8601. */
+export interface StopTrace {
+  at: string;
+  kind: 'message' | 'reply' | 'tokens';
+  vetoes: { rule: string; reason: string }[];
 }
 
 /** One try at compacting a transcript. */
@@ -178,14 +187,16 @@ export interface CallTrace extends Span, Attempts {
   lapses: string[];
   /** The order of the call's look-ups, hooks, approvals, holds and lapses. The nth `hook` here is the nth of `hooks`. */
   sequence: { step: 'look-up' | 'hook' | 'approval' | 'hold' | 'lapsed'; at: string }[];
-  /** Each time that hooks ran, with the build of the worker that ran them. */
-  decisions: { decision: string; at: string; build: string | null }[];
+  /** Each time that hooks ran, with the build of the worker that ran them and how many of `hooks` they added. */
+  decisions: { decision: string; at: string; build: string | null; hookCount: number }[];
   /** Each request. `endorsements` are the approvals that came before the answer that ended it. */
   approvals: (Question & {
     endorsements: (Person & { at: string })[];
     answer: ApprovalAnswer | null;
     answeredAt: string | null;
   })[];
+  /** What people answered in a missing execution, which alone has the times. */
+  earlierAnswers?: ApprovalAnswer[];
   /** For a write whose outcome was to come later: by when, and when it did. */
   later: { deadline: string; completedAt: string | null } | null;
   holds: (Claim & { receipt: Receipt; released: boolean })[];
