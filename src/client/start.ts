@@ -59,8 +59,9 @@ const RUN_OPTIONS = [
 ] as const;
 const ID_BYTES = 200;
 export const CHAT_IDLE = '30d';
-const NEEDS_WORKER =
-  "If this run does not move, check that a worker polls its task queue. `loop-veto worker <agent's folder>` starts one.";
+/** Static details cannot be changed, so they must be as true of a finished run as of one that has no worker yet. */
+const DETAILS =
+  "`loop-veto trace <id>` shows this run's turns, calls and vetoes. `loop-veto worker <agent's folder>` serves its agent.";
 
 export const nameOf = (agent: Agent | string): string => (typeof agent === 'string' ? agent : agent.name);
 
@@ -95,7 +96,7 @@ export async function begin(
       args: [input],
       memo: { [MEMO]: {}, ...((user ?? tenant) !== undefined && { [OWNER_MEMO]: owner }) },
       // The Web UI can show this with no worker, unlike anything that the run itself says.
-      staticDetails: NEEDS_WORKER,
+      staticDetails: DETAILS,
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
       requestEagerStart: eager,
     });

@@ -1,5 +1,7 @@
 import { scheduleLocalActivity, sleep, workflowInfo } from '@temporalio/workflow';
+import { TEN_YEARS } from '../basics/duration.js';
 import { foldEntry } from '../core/record/fold.js';
+import type { RunRecord } from '../core/record/record.js';
 import type { Entry, Fact } from '../format/facts.js';
 import { ACTIVITY, type StoredEntry } from '../format/protocol.js';
 import { readEntry, writeEntry } from '../format/versions.js';
@@ -8,6 +10,23 @@ import type { RunState } from './run-state.js';
 import { entrySummary } from './summaries.js';
 import { outsideMicrotask } from './temporal-internals/outside-microtask.js';
 import { withOwnRandom } from './temporal-internals/own-random.js';
+
+/** `onTimeline` asks the workflow for a timer, which a worker of an earlier format would not start on replay. */
+type JournalEntry = StoredEntry & { onTimeline?: true };
+
+function toStore(before: RunRecord, entry: Entry, after: RunRecord): JournalEntry {
+  const stored = writeEntry(withLabels(entry, after));
+  if (after.vetoes.length === before.vetoes.length) return stored;
+  return { ...stored, format: Math.max(3, stored.format ?? 1), onTimeline: true };
+}
+
+/**
+ * The Web UI's Timeline labels a local activity by its type alone, and replay compares that type before the decision
+ * is known. A timer is labelled by its summary. Nothing waits for this one, and it is too long to cost a task by firing.
+ */
+function showOnTimeline({ record }: RunState, entry: Entry): void {
+  void sleep(TEN_YEARS, { summary: entrySummary(record, entry, foldEntry(record, entry)) });
+}
 
 /**
  * Passes a decision through a local activity that returns it, which puts it in history. On replay no
@@ -20,18 +39,15 @@ export function journal(run: RunState, decide: () => Entry): Promise<Entry> {
   const { unsafe, historyLength } = workflowInfo();
   const store = (entry: Entry | null): Promise<Entry> => {
     const after = entry && foldEntry(run.record, entry);
-    return scheduleLocalActivity<StoredEntry | null>(
-      ACTIVITY.journal,
-      [after && writeEntry(withLabels(entry, after))],
-      {
-        startToCloseTimeout: '1m',
-        summary: after ? entrySummary(run.record, entry, after) : 'decision put off',
-      },
-    ).then((stored) => {
+    return scheduleLocalActivity<JournalEntry | null>(ACTIVITY.journal, [after && toStore(run.record, entry, after)], {
+      startToCloseTimeout: '1m',
+      summary: after ? entrySummary(run.record, entry, after) : 'decision put off',
+    }).then((stored) => {
       if (!stored) return journal(run, decide);
       const read = readEntry(run.stores(stored));
       run.search = { searchable: read.searchable, attributes: read.attributes };
       if (read.labels) publishLabels(run, read.labels);
+      if (read.onTimeline) showOnTimeline(run, read);
       return read;
     });
   };

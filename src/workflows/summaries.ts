@@ -3,13 +3,15 @@
 import { statusOf } from '../core/calls/call.js';
 import { callAt, type RunRecord } from '../core/record/record.js';
 import type { ApprovalAnswer, Entry, Fact, Step } from '../format/facts.js';
-import { head } from '../format/limits.js';
+import { byteLength, head } from '../format/limits.js';
 import { describeRemedy } from '../format/remedies.js';
 
 /** The server takes 400 bytes, which must leave room for escapes and a codec. */
 const SUMMARY_BYTES = 170;
-/** The most of an approver's edit that a summary shows, so that what followed the edit fits too. */
+/** The most of an approver's edit that a summary shows, so that what came of the edit fits too. */
 const EDIT_BYTES = 80;
+/** The least of a veto's reason that a summary shows, however long the names beside it are. */
+const REASON_BYTES = 60;
 /** The places at which Markdown would begin a link, an image or HTML. */
 const MARKUP = /(?<=\])(?=[(:[])|(?<=<)(?=\S)|(?<=:)(?=\/\/)|(?<=www)(?=\.)|(?<=\S@)/gi;
 const WORD_JOINER = '\u2060';
@@ -34,16 +36,19 @@ const line = (text: string): string =>
 
 export const summary = (label: string, text: string): string => line(`${label} ${head(text, SUMMARY_BYTES)}`);
 
-/** Names the most telling things in an entry: an approver's edit and the vetoes, or else all that it holds. */
+/** Names the most telling things in an entry: the vetoes and an approver's edit, or else all that it holds. */
 export function entrySummary(before: RunRecord, { facts, next }: Entry, after: RunRecord): string {
   const vetoes = after.vetoes.slice(before.vetoes.length);
   const shown = vetoes.length > 0 ? facts.filter((fact) => fact.type === 'answered' && 'args' in fact.answer) : facts;
   const told = shown.flatMap((fact) => describeFact(after, fact) ?? []);
   if (vetoes.length === 0) return line([...told, ...describeStep(after, next)].join('; ') || 'go on');
-  // The names come before the reasons, which may be cut.
-  const names = vetoes.map(({ tool, when, by }) => `${tool ?? when} by ${by}`).join(', ');
-  const reasons = vetoes.map(({ reason }) => head(reason, SUMMARY_BYTES)).join('; ');
-  return line([...told, `${vetoes.length > 1 ? `${vetoes.length} vetoes:` : 'veto'} ${names}: ${reasons}`].join('; '));
+  // The Web UI clips a summary, so the reasons come first. They are cut to leave room for the rest.
+  const withReasons = (bytes: number) => {
+    const each = vetoes.map(({ tool, when, by, reason }) => `${shorten(reason, bytes)} (${tool ?? when} by ${by})`);
+    return `${vetoes.length > 1 ? `${vetoes.length} vetoes` : 'veto'}: ${[...each, ...told].join('; ')}`;
+  };
+  const room = Math.floor((SUMMARY_BYTES - byteLength(withReasons(0))) / vetoes.length);
+  return line(withReasons(Math.max(REASON_BYTES, room)));
 }
 
 function describeAnswer(answer: ApprovalAnswer): string {

@@ -326,7 +326,9 @@ test('runs are found by waiting and by a veto that did not end them, and summari
     userMetadata?.summary ? JSON.parse(Buffer.from(userMetadata.summary.data)) : [],
   );
   expect(summaries).toContain('approved by Ann, edited to {"quantity":2}; allow order');
-  expect(summaries).toContainEqual(expect.stringMatching(/^2 vetoes: pay by limit, look by looks: /));
+  expect(summaries).toContainEqual(
+    expect.stringMatching(/^2 vetoes: 9 is over .*\(pay by limit\); 9 is over .*\(look by looks\)$/),
+  );
 });
 
 test('the commands pause, resolve and export, and a spreadsheet reads each cell as text', async ({ lab }) => {
@@ -349,7 +351,9 @@ test('the commands pause, resolve and export, and a spreadsheet reads each cell 
   const audit = (format) => cli('audit', '--agent', lab.name, '--since', '1h', format);
   expect((await audit('--json')).json()).toEqual(await collect(lab.client.audit(period)));
   const [header, call, resolution, pause, resume] = (await audit('--csv')).stdout.split('\r\n');
-  expect(header).toBe('time,kind,run,agent,tool,args,status,rule,reason,approver,idempotencyKey');
+  expect(header).toBe(
+    'time,kind,run,agent,tool,args,status,rule,reason,approver,idempotencyKey,user,tenant,proposed,answers',
+  );
   expect(call).toContain('"order","{""quantity"":1}","unknown",,,,"');
   expect(resolution).toContain(`"not_happened",,,"'=HYPERLINK(""x"")"`);
   expect(pause).toContain(`"paused",,,"'007",`);

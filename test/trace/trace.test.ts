@@ -167,9 +167,29 @@ describe.concurrent('the Web UI', () => {
       'run order {"quantity":8}',
       'order done',
       'turn 2: ask the model',
-      'veto order by limit: 8 is over the budget: 8 of 12 used, 4 left',
+      'veto: 8 is over the budget: 8 of 12 used, 4 left (order by limit)',
     ]);
     expect(steps[3].activityTaskScheduledEventAttributes.activityType.name).toBe('order');
+  });
+
+  test('has a timer for each veto, with its reason first and its names kept, which survives replay and a cancel', async ({
+    lab,
+  }) => {
+    const hooks = (lv) => [{ name: 'wordy', pre: ({ args }) => lv.veto(`${args.quantity} is wrong`.padEnd(400, '!')) }];
+    await lab.worker({ hooks, replies: turns(order(1), order(2)), options: { maxCachedWorkflows: 0 } });
+    const run = await lab.start({ idle: '1h' });
+    await run.answer();
+    await lab.client.cancel(run.id);
+    await run.result().catch(() => {});
+    const { events } = await lab.history(run.id);
+    const labels = events
+      .filter((event) => event.timerStartedEventAttributes)
+      .map(({ userMetadata }) => JSON.parse(Buffer.from(userMetadata.summary.data)));
+    expect(labels.filter((label) => label.startsWith('veto'))).toEqual(
+      [1, 2].map((quantity) => expect.stringMatching(`^veto: ${quantity} is wrong!+\\.{3} \\(order by wordy\\)$`)),
+    );
+    expect(events.filter((event) => event.workflowTaskFailedEventAttributes)).toEqual([]);
+    expect(await lab.client.trace(run.id)).toMatchObject({ ended: 'cancelled' });
   });
 
   test('can filter runs by ending', async ({ lab }) => {
