@@ -50,12 +50,18 @@ details > :not(summary) { margin-left: 16px }
   color: var(--bad); background: color-mix(in srgb, var(--bad) 10%, transparent) }
 .hook.veto b { color: inherit }
 .row:is(.approval, .hold, .replace) { margin-left: 5px; padding-left: 8px; border-left: 3px solid var(--cool) }
+.row.refused { border-color: var(--bad); color: var(--bad) }
+.row.refused b { color: inherit; font-weight: 700 }
+.divider { display: flex; align-items: center; gap: 10px; margin-block: 8px 2px; font-size: 12.5px; font-weight: 600 }
+.divider::after { content: ""; flex: 1; border-top: 1px solid var(--line) }
+.reveal { padding: 0 8px; border: 1px solid; border-radius: 6px; color: var(--cool); font-size: 12.5px; font-weight: 600 }
+summary:hover > .reveal, [open] > summary > .reveal { background: color-mix(in srgb, var(--cool) 13%, transparent) }
 .row:target { outline: 2px solid var(--bad); scroll-margin-top: 30vh }
 .jumps { margin: 0 0 8px; padding-left: 24px; overflow-wrap: anywhere; max-height: 14em; overflow-y: auto }
 .jumps li { padding: 2px 0; margin-left: 12px }
 .badge:is(.approval, .hold, .masked, .sub-agent) { --tint: var(--cool) }
 :is(.badge, .bar i):is(.done, .no_tool_calls) { --tint: var(--good) }
-:is(.badge, .bar i):is(.veto, .vetoed, .withheld) { --tint: var(--bad) }
+:is(.badge, .bar i):is(.veto, .vetoed, .withheld, .refused) { --tint: var(--bad) }
 .bar i.thinking { --tint: var(--cool) }
 .bar i.whole { --tint: var(--soft) }
 .time { color: var(--soft); font-size: 12px; font-variant-numeric: tabular-nums }
@@ -68,7 +74,6 @@ details > :not(summary) { margin-left: 16px }
   summary > .time { margin-left: auto }
   .gist { order: 1; flex-basis: 100%; padding-left: 16px }
   :is(.run, .model) > summary > .gist { white-space: normal; overflow-wrap: anywhere }
-  .model > summary > .gist { order: 0; flex-basis: 0; padding: 0 }
   .model > summary > .time { display: none }
   .row { grid-template-columns: minmax(0, 1fr) auto; gap: 0 10px }
   .row pre { order: 1; grid-column: 1 / -1 }
@@ -90,6 +95,7 @@ function messageRow({ role, content, tool_calls = [] }) {
   return row;
 }
 document.addEventListener('toggle', ({ target }) => {
+  if (target.open && target.matches('.model')) target.querySelector('[data-context]').open = true;
   const { context, params, task } = target.dataset;
   if (!context || target.children.length > 1) return;
   runs ??= JSON.parse(document.getElementById('data').textContent);

@@ -16,8 +16,10 @@ export const badge = (state: string): Html => html`<span class="badge ${state}">
 
 const clock = (at?: string) => at && html`<time class="time" title="${dateOf(at)}">${at.slice(11, 19)}</time>`;
 
+export const HOLD_REFUSED = 'hold refused';
+
 export const row = (label: string, text: string, at?: string): Html =>
-  html`<div class="row${['approval', 'hold'].includes(label) && ` ${label}`}"><b>${label}</b><pre>${text}</pre>${clock(at)}</div>`;
+  html`<div class="row${['approval', 'hold', HOLD_REFUSED].includes(label) && ` ${label}`}"><b>${label}</b><pre>${text}</pre>${clock(at)}</div>`;
 
 export const fold = (label: string, body: Html | Html[]): Html =>
   html`<details class="more"><summary>${label}</summary>${body}</details>`;
@@ -52,7 +54,8 @@ export function marksOf({
 }: Pick<CallTrace, 'hooks'> & Partial<CallTrace>): string[] {
   const marks = {
     approval: approvals.length > 0,
-    hold: holds.length > 0,
+    hold: holds.some(({ receipt }) => receipt.outcome === 'granted'),
+    [HOLD_REFUSED]: holds.some(({ receipt }) => receipt.outcome !== 'granted'),
     masked: hooks.some(masks),
     withheld: hooks.some(({ when, veto }) => when === 'post' && veto !== null),
   };

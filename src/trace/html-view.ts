@@ -6,7 +6,19 @@ import { dateOf, type Html, html, page, raw } from './html.js';
 import { SCRIPT, STYLE } from './html-assets.js';
 import { masks } from './html-calls.js';
 import { withoutOriginals } from './html-originals.js';
-import { badge, bar, findVetoes, fold, hookRow, judgement, marksOf, pretty, type RunPage, row } from './html-rows.js';
+import {
+  badge,
+  bar,
+  findVetoes,
+  fold,
+  HOLD_REFUSED,
+  hookRow,
+  judgement,
+  marksOf,
+  pretty,
+  type RunPage,
+  row,
+} from './html-rows.js';
 import { type CallPart, everythingIn, outlineOf, type Part, type TurnPart } from './outline.js';
 import { BUILT_BY_PROVIDER, sentUnmapped } from './request-body.js';
 import type { PromptTrace, SummaryTrace, Trace, TurnTrace } from './types.js';
@@ -157,7 +169,8 @@ function modelHtml(trace: Trace, asked: TurnTrace): Html {
       row('headers', headers(wire.request.headers)),
       sentUnmapped(trace, asked) ? onDemand('body', JSON.stringify(wire.request.params)) : row('body', elsewhere),
     ])}${fold(`wire response: ${wire.response.status}`, [row('headers', headers(wire.response.headers)), row('body', wire.response.body)])}`;
-  return html`<details class="model"><summary><span class="gist">${say.modelFacts(model)}</span>${bar(trace, 'thinking', model)}</summary>
+  const label = model.kind === 'gated' ? 'what was said before' : 'what the model was sent';
+  return html`<details class="model"><summary><span class="reveal">${label}</span><span class="gist">${say.modelFacts(model)}</span>${bar(trace, 'thinking', model)}</summary>
 ${model.lastFailure !== null && row('last failure', model.lastFailure)}
 ${model.passedOver.map((passed) => row('passed over', `${passed.model}: ${passed.reason}`))}
 ${onDemand(`context (${say.count(context, 'message')})`, '')}${wire?.request.notice && row('also sent', wire.request.notice)}${wireHtml}${reply && fold('reply', pretty(reply))}</details>`;
@@ -165,7 +178,9 @@ ${onDemand(`context (${say.count(context, 'message')})`, '')}${wire?.request.not
 
 function stepHtml(run: RunPage, step: CallStep): Html {
   if ('hook' in step) return hookRow(run, step.hook, step.at);
-  return 'lookup' in step ? row('look-up', say.lookupFacts(step.lookup), step.at) : row(step.label, step.text, step.at);
+  if ('heading' in step) return html`<p class="divider">${step.heading}</p>`;
+  if ('lookup' in step) return row('look-up', say.lookupFacts(step.lookup), step.at);
+  return row(step.refused ? HOLD_REFUSED : step.label, step.text, step.at);
 }
 
 function callHtml(run: RunPage, part: CallPart): Html {

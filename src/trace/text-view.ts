@@ -69,7 +69,9 @@ export function traceToText(trace: Trace, options: TextOptions = {}): string {
 
   function stepNode(step: CallStep): Node {
     if ('hook' in step) return hookNode(step.hook);
-    return 'lookup' in step ? lookupNode(step.lookup) : labelled(step.label, step.text);
+    if ('heading' in step) return { line: bold(`${step.heading}:`) };
+    if ('lookup' in step) return lookupNode(step.lookup);
+    return step.refused ? { line: red(`${step.label} ${show(step.text)}`) } : labelled(step.label, step.text);
   }
 
   function callNode(part: CallPart): Node {

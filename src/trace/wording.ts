@@ -121,13 +121,17 @@ function approvalText(approval: CallTrace['approvals'][number]): string {
   return `${rule}${authority ? `, for ${authority}` : ''}: ${[...before, end].join('; ')}`;
 }
 
+/** `refused` marks a hold that was not granted. */
+export type CallEvent = { label: string; text: string; refused?: true };
+
 /** What happened to a call between its `pre` and `post` hooks, as labelled lines. */
-export function callEvents(call: CallTrace): [label: string, text: string][] {
-  const lines: [string, string | null | false][] = [
+export function callEvents(call: CallTrace): CallEvent[] {
+  const lines: [label: string, text: string | null | false, refused?: boolean][] = [
     ...call.approvals.map((approval): [string, string] => ['approval', approvalText(approval)]),
-    ...call.holds.map(({ rule, key, amount, max, receipt, released }): [string, string] => {
+    ...call.holds.map(({ rule, key, amount, max, receipt, released }): [string, string, boolean] => {
       const detail = 'used' in receipt ? `${receipt.used} of ${max} used before` : receipt.error;
-      return ['hold', `${rule} for ${key}: ${amount} ${receipt.outcome} (${detail})${released ? ', released' : ''}`];
+      const text = `${rule} for ${key}: ${amount} ${receipt.outcome} (${detail})${released ? ', released' : ''}`;
+      return ['hold', text, receipt.outcome !== 'granted'];
     }),
     ...call.lapses.map((reason): [string, string] => ['lapsed', `${reason}, so it went back to the hooks`]),
     ['retried', call.attempt > 1 && `${count(call.attempt, 'attempt')}; last failure: ${call.lastFailure}`],
@@ -142,7 +146,9 @@ export function callEvents(call: CallTrace): [label: string, text: string][] {
     ['key', call.effect !== 'read' && call.idempotencyKey],
     ['resolved', call.resolution && resolutionText(call.resolution)],
   ];
-  return lines.flatMap(([label, text]) => (typeof text === 'string' ? [[label, text]] : []));
+  return lines.flatMap(([label, text, refused]) =>
+    typeof text === 'string' ? [{ label, text, ...(refused && { refused }) }] : [],
+  );
 }
 
 /** Temporal's default build id is a package name and a long hash. */

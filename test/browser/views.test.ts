@@ -55,10 +55,21 @@ async function referenceRuns() {
 }
 const traces = await referenceRuns();
 
+const VETO = `veto: ${REASON} (place_order by refuse_if_over_budget)`;
+
+test("the Web UI's Timeline shows a veto with its reason, and a finished run's details ask for nothing", async () => {
+  const { page } = await open(inUi(traces[1], 'timeline'));
+  await page.locator('svg').getByText(VETO).waitFor();
+  await page.getByRole('tab', { name: 'User Metadata' }).click();
+  const texts = () => Promise.all(page.frames().map((frame) => frame.locator('body').textContent()));
+  await expect.poll(async () => String(await texts()), { timeout: 30_000 }).toContain('loop-veto trace');
+  expect(String(await texts())).not.toContain('check that a worker');
+});
+
 test("the Web UI shows the veto's reason, and its download gives the same trace", async () => {
   const { page } = await open(inUi(traces[0], 'history'), { viewport: { width: 1720, height: 900 } });
   await page.getByText('Compact', { exact: true }).click();
-  const summary = page.getByText(`veto place_order by refuse_if_over_budget: ${REASON}`).first();
+  const summary = page.getByText(VETO).last();
   await summary.evaluate((element) => element.scrollIntoView({ block: 'center' }));
   expect(await summary.isVisible()).toBe(true);
   await shoot(page, 'web-ui');
@@ -111,8 +122,7 @@ test('the page folds, switches between kinds of run and rebuilds context, with n
   await page.getByLabel('live').check();
   expect(await page.locator('.run:visible h2').allTextContents()).toEqual(['hard-stop-live', 'soft-continue-live']);
   const model = page.locator('.run:visible .model').last();
-  await model.locator('> summary').click();
-  await model.getByText('context (5 messages)').click();
+  await model.getByText('what the model was sent').click();
   await model.getByText(`['place_order'] blocked before it ran: ${REASON}`).waitFor();
   await model.getByText('wire request').click();
   await model.locator('summary', { hasText: /^body$/ }).click();
@@ -125,14 +135,40 @@ test('the page folds, switches between kinds of run and rebuilds context, with n
   expect([await page.locator('.hook.veto:visible').count(), outside]).toEqual([1, []]);
 });
 
+test('the page divides the judgements of a call, and shows a refused hold in the colour of a veto', async ({ lab }) => {
+  const hooks = (lv, { key }) => [
+    lv.approval({ name: 'ask', tool: 'order', when: (args) => args.quantity > 7 }),
+    lv.oneAtATime({ name: 'in_turn', tool: 'order', key: () => key }),
+    lv.budget({ name: 'daily', tool: 'order', amount: (args) => args.quantity, max: 9, per: () => key, window: '1d' }),
+  ];
+  await lab.worker({ hooks, params: { key: lab.name }, replies: turns(order(8), order(5)) });
+  const { id, result } = await lab.start();
+  await lab.client.approve((await lab.event(id, 'approval')).request.id, { by: 'Ada' });
+  await result();
+  const { page } = await open(pageOf([await lab.client.trace(id)]), { viewport: { width: 1120, height: 900 } });
+  await shoot(page, 'trace-judgements', { fullPage: true });
+  const [approved, refused] = await page.locator('.call').all();
+  const afterLock = 'judged again, after the wait for its lock';
+  expect(await approved.locator('.divider').allTextContents()).toEqual([
+    'judged first',
+    'judged again, after the wait for approval',
+    afterLock,
+  ]);
+  expect(await refused.locator('.divider').allTextContents()).toEqual(['judged first', afterLock]);
+  expect(await refused.locator('.badge').allTextContents()).toEqual(['vetoed', 'hold refused']);
+  const colours = (selector) =>
+    page.locator(selector).evaluateAll((all) => all.map((row) => getComputedStyle(row).color));
+  const [[granted, notGranted], [veto]] = [await colours('.row.hold'), await colours('.row.veto')];
+  expect([granted === veto, notGranted === veto]).toEqual([false, true]);
+});
+
 test('a page of 500 turns stays small, and hostile text stays text', async ({ lab }) => {
   const hostile = '</script><img src=x onerror="document.title=1">';
   const replies = turns(...Array(499).fill({ tool: 'order', args: { [hostile]: 1 } }));
   const { trace } = await lab.run({ replies }, { prompt: hostile, maxTurns: 500 });
   const { page } = await open(pageOf([trace]));
   const turn = page.locator('.turn').last();
-  for (const fold of [turn, turn.locator('.model'), turn.locator('.more').first()])
-    await fold.locator('> summary').click();
+  for (const fold of [turn, turn.locator('.model')]) await fold.locator('> summary').click();
   await until(async () => (await turn.locator('[data-context] .row').count()) === 1000);
   expect([await page.title(), await page.locator('img').count()]).toEqual([
     expect.stringContaining(`Run ${trace.id} of ${lab.name}`),

@@ -141,7 +141,9 @@ test('both views give hooks, the approval and the hold in the order in which the
   await result();
   const trace = await lab.client.trace(id);
   for (const view of [traceToHtml([trace]), traceToText(trace)]) {
-    expect(view).toMatch(/saw 8.*approved by Ada.*saw 3.*3 granted.*did 3.*afterwards/s);
+    expect(view).toMatch(
+      /judged first.*saw 8.*approved by Ada.*judged again, after the wait for approval.*saw 3.*3 granted.*did 3.*afterwards/s,
+    );
   }
   expect(traceToHtml([trace])).toMatch(/turn 1<\/h3>.*badge approval.*badge hold/);
 });
