@@ -8,8 +8,8 @@ import ts from 'typescript';
 /** A folder may import from itself and from those before it. The public entries, directly in src/, come last. */
 const LAYERS = [
   ...['basics', 'format', 'budgets', 'api', 'core', 'guards', 'files', 'streams', 'models', 'history', 'trace'],
-  ...['backtest', 'activities', 'mcp', 'workflows', 'client', 'http', 'browser', 'worker', 'testing', 'check'],
-  ...['cli', 'entries'],
+  ...['backtest', 'telemetry', 'activities', 'mcp', 'workflows', 'client', 'http', 'browser', 'worker', 'testing'],
+  ...['check', 'cli', 'entries'],
 ];
 
 const root = process.argv[2] ?? path.join(import.meta.dirname, '../src');

@@ -20,6 +20,7 @@ export { type ScriptedModelOptions, type ScriptedReply, scriptedModel } from './
 export { memoryStream } from './streams/memory-stream.js';
 export { redisStream } from './streams/redis-stream.js';
 export type { TextStream } from './streams/text-stream.js';
+export type { TelemetryOptions } from './telemetry/span.js';
 export type { AgentFolder } from './worker/agent-folder.js';
 export { type AgentWorkerOptions, createWorker } from './worker/create-worker.js';
 export { type AgentsPluginOptions, agentsPlugin, failureConverterPath } from './worker/plugin.js';

@@ -10,6 +10,8 @@ import {
 import type { ApprovalRequest, ClosedRequest } from '../format/terms.js';
 import type { Model } from '../models/model.js';
 import type { TextStream } from '../streams/text-stream.js';
+import type { Sdk } from '../telemetry/sdk.js';
+import { withinCall } from '../telemetry/worker-spans.js';
 import { journalActivity } from './journal-activity.js';
 import { ledgerActivities } from './ledger-activities.js';
 import { queueActivity } from './may-begin.js';
@@ -40,17 +42,18 @@ function warnOfManyTools({ agent: { name, declared } }: Toolset): void {
  */
 export function createActivities(
   toolsets: readonly Toolset[],
-  choice: ModelChoice,
+  modelOf: (agent: string) => Model,
   cap: ModelCap,
   own: object = {},
   stream?: TextStream,
+  sdk?: Sdk,
 ): object {
   const agents = new Map<string, { toolset: Toolset; model: Model }>();
   for (const toolset of toolsets) {
     const { name } = toolset.agent;
     if (agents.has(name)) throw new UsageError(`Two agents are named ${name}. Give each a name of its own.`);
     warnOfManyTools(toolset);
-    agents.set(name, { toolset, model: typeof choice === 'function' ? choice(name) : choice });
+    agents.set(name, { toolset, model: modelOf(name) });
   }
   const caller = () => agents.get(activityInfo().workflowType ?? '');
   const transcripts = new TranscriptCache();
@@ -70,6 +73,7 @@ export function createActivities(
     const theirs: unknown = Object.hasOwn(own, name) ? Reflect.get(own, name) : undefined;
     return (input: ToolInput, ...rest: unknown[]) => {
       const tool = caller()?.toolset.functions.get(name);
+      if (tool && sdk) return withinCall(sdk, input, () => runTool(tool, input, checkPause));
       if (tool) return runTool(tool, input, checkPause);
       if (!caller() && typeof theirs === 'function') return theirs(input, ...rest);
       throw ApplicationFailure.retryable(

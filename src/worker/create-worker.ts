@@ -19,7 +19,7 @@ export async function createWorker(given: AgentWorkerOptions): Promise<Worker> {
 
 /** Several workers may share the cap. */
 export async function createCappedWorker(
-  { agents, model, stream, ...options }: Omit<AgentWorkerOptions, 'maxConcurrentModelCalls'>,
+  { agents, model, stream, telemetry, ...options }: Omit<AgentWorkerOptions, 'maxConcurrentModelCalls'>,
   cap: ModelCap,
 ): Promise<Worker> {
   const folders: AgentFolder[] = [];
@@ -43,7 +43,7 @@ export async function createCappedWorker(
     plugins: [
       ...(options.plugins ?? []),
       bundlePlugin(folders),
-      cappedPlugin({ tools, stream, model: (name) => models.get(name) as Model }, cap, files),
+      cappedPlugin({ tools, stream, telemetry, model: (name) => models.get(name) as Model }, cap, files),
     ],
   });
 }

@@ -7,10 +7,14 @@ import { ModelCap } from '../activities/model-cap.js';
 import type { Toolset } from '../activities/toolset.js';
 import { planOf } from '../api/define-agent.js';
 import { UsageError } from '../basics/errors.js';
+import { isObject } from '../basics/json.js';
 import { checkOptions } from '../basics/options.js';
 import packagePaths from '../files/package-paths.cjs';
 import { noModel } from '../models/no-model.js';
 import type { TextStream } from '../streams/text-stream.js';
+import { findSdk } from '../telemetry/sdk.js';
+import type { TelemetryOptions } from '../telemetry/span.js';
+import { spanSinks } from '../telemetry/worker-spans.js';
 import { withPreparedBundle } from './prepare-bundle.js';
 
 export interface AgentsPluginOptions {
@@ -22,6 +26,8 @@ export interface AgentsPluginOptions {
   stream?: TextStream | undefined;
   /** The most model calls at once, for a provider's rate limit. Others wait, and hold up no tool. Default: no cap. */
   maxConcurrentModelCalls?: number | undefined;
+  /** With an OpenTelemetry SDK registered, runs are traced unless this is false. */
+  telemetry?: TelemetryOptions | false | undefined;
 }
 
 /** The failure converter that lets a payload codec cover failures' messages. A worker that has a codec gets it by default. */
@@ -63,30 +69,51 @@ function boundBacktracking(): void {
   setFlagsFromString('--regexp-backtracks-before-fallback=10000000');
 }
 
+/** A text such as 'false' from a variable would otherwise send every prompt out. */
+function checkTelemetry(telemetry: TelemetryOptions | false): void {
+  if (telemetry === false) return;
+  if (!isObject(telemetry) || !['boolean', 'undefined'].includes(typeof telemetry.content)) {
+    throw new UsageError('`telemetry` must be false, or an object whose `content` is true or false.');
+  }
+  checkOptions('telemetry', telemetry, ['content']);
+}
+
 /**
  * Adds agents' activities to a worker, beside its own. Its bundle must export each agent's workflow.
  *
  * @example Worker.create({ taskQueue, workflowBundle, activities, plugins: [agentsPlugin({ tools: [tools], model })] })
  */
 export function agentsPlugin(options: AgentsPluginOptions): WorkerPlugin {
-  checkOptions('agentsPlugin', options, ['tools', 'model', 'stream', 'maxConcurrentModelCalls']);
+  checkOptions('agentsPlugin', options, ['tools', 'model', 'stream', 'telemetry', 'maxConcurrentModelCalls']);
   return cappedPlugin(options, new ModelCap(options.maxConcurrentModelCalls));
 }
 
 /** `files` names the agents' files, if the bundle is one that `bundleAgents` built. */
 export function cappedPlugin(
-  { tools, model = noModel, stream }: AgentsPluginOptions,
+  { tools, model = noModel, stream, telemetry = {} }: AgentsPluginOptions,
   cap: ModelCap,
   files?: string,
 ): WorkerPlugin {
+  checkTelemetry(telemetry);
   const functions = tools.flatMap((toolset) => [...toolset.functions.values()]);
   const close = () => Promise.allSettled(functions.map((each) => each.close?.()));
   return {
     name: 'loop-veto',
     async configureWorker(given) {
       const agents = tools.map(({ agent }) => agent.name);
-      const options = withPreparedBundle({ ...given, dataConverter: sealFailures(given.dataConverter) }, agents, files);
-      const activities = createActivities(tools, model, cap, options.activities, stream);
+      const sdk = telemetry ? await findSdk() : undefined;
+      const sealed = { ...given, dataConverter: sealFailures(given.dataConverter) };
+      const options = withPreparedBundle(sealed, agents, files, sdk && telemetry);
+      const models = new Map(agents.map((name) => [name, typeof model === 'function' ? model(name) : model]));
+      const activities = createActivities(
+        tools,
+        (name) => models.get(name) ?? noModel,
+        cap,
+        options.activities,
+        stream,
+        sdk,
+      );
+      const tracing = sdk && { sinks: { ...options.sinks, ...spanSinks(sdk, (name) => models.get(name)?.name) } };
       await stream?.open?.();
       try {
         for (const each of functions) await each.open?.();
@@ -95,7 +122,7 @@ export function cappedPlugin(
         throw error;
       }
       const shutdownGraceTime = options.shutdownGraceTime ?? graceFor(tools);
-      return { ...options, ...slotsFor(options), activities, shutdownGraceTime };
+      return { ...options, ...slotsFor(options), ...tracing, activities, shutdownGraceTime };
     },
     async runWorker(worker, next) {
       const { dataConverter } = worker.options;

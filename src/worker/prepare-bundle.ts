@@ -7,6 +7,7 @@ import packagePaths from '../files/package-paths.cjs';
 import { readJsonFile } from '../files/read-json.js';
 import { LEDGER_WORKFLOW } from '../format/protocol.js';
 import { importWorkflows, loadDataConverter, sealsFailures } from '../history/temporal-internals.js';
+import { type TelemetryOptions, TRACING } from '../telemetry/span.js';
 import { FAILED_TO_LOAD } from '../workflows/sandbox/load.js';
 import { prepareSandbox, type WorkerFacts } from '../workflows/temporal-internals/prepare.js';
 
@@ -16,8 +17,14 @@ const TRIAL_MS = 5000;
 /**
  * Appends `prepareSandbox` to a worker's bundle, whether that is given or Temporal is about to build it.
  * `files` names the agents' files if `bundleAgents` built it. Such a bundle loads them as its worker starts.
+ * With `tracing`, its runs report spans.
  */
-export function withPreparedBundle(options: WorkerOptions, agents: string[], files?: string): WorkerOptions {
+export function withPreparedBundle(
+  options: WorkerOptions,
+  agents: string[],
+  files?: string,
+  tracing?: TelemetryOptions | false,
+): WorkerOptions {
   const { failureConverter } = loadDataConverter(options.dataConverter);
   const facts: WorkerFacts = {
     agents,
@@ -28,10 +35,11 @@ export function withPreparedBundle(options: WorkerOptions, agents: string[], fil
     variables: Object.keys(process.env),
     failedToLoad: `${files ?? 'The bundle that holds an agent'} ${FAILED_TO_LOAD}`,
   };
+  const traces = tracing ? `globalThis.${TRACING} = ${JSON.stringify(tracing)};\n` : '';
   function prepare(code: string): string {
     // After all the code, so that the source map stays right.
     const end = code.includes(SOURCE_MAP) ? code.lastIndexOf(SOURCE_MAP) : code.length;
-    const prepared = `${code.slice(0, end)}\n;(${prepareSandbox})(${JSON.stringify(facts)});\n`;
+    const prepared = `${code.slice(0, end)}\n;(${prepareSandbox})(${JSON.stringify(facts)});\n${traces}`;
     if (!files) tryLoading(prepared);
     return prepared + code.slice(end);
   }

@@ -3,6 +3,7 @@ import type { ModelChoice } from '../activities/index.js';
 import { UsageError } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
 import type { TextStream } from '../streams/text-stream.js';
+import type { TelemetryOptions } from '../telemetry/span.js';
 import type { AgentFolder } from './agent-folder.js';
 
 export interface AgentWorkerOptions
@@ -17,6 +18,8 @@ export interface AgentWorkerOptions
   stream?: TextStream | undefined;
   /** The most model calls at once, for a provider's rate limit. Others wait, and hold up no tool. Default: no cap. */
   maxConcurrentModelCalls?: number | undefined;
+  /** With an OpenTelemetry SDK registered, runs are traced unless this is false. */
+  telemetry?: TelemetryOptions | false | undefined;
 }
 
 const NAMES = [
@@ -24,6 +27,7 @@ const NAMES = [
   'model',
   'stream',
   'maxConcurrentModelCalls',
+  'telemetry',
   'connection',
   'identity',
   'buildId',

@@ -5,6 +5,7 @@ import type { Tools } from '../api/hook.js';
 import type { RunInput } from '../core/input.js';
 import { drive } from '../core/loop.js';
 import { type RunResult, typedResult } from '../core/result.js';
+import { traced } from '../telemetry/traced-ports.js';
 import { finish, markAsRun } from './lifecycle.js';
 import { temporalPorts } from './ports.js';
 import { RunState } from './run-state.js';
@@ -30,12 +31,13 @@ export function agentWorkflow<T extends Tools, Schema extends z.ZodType, Output 
     const run = new RunState(handedOver(input));
     const inbox = new Inbox(agent, input, run);
     const requests = new RequestList(run);
-    const ports = temporalPorts(agent, input, run, inbox, requests);
+    const ports = traced(agent, temporalPorts(agent, input, run, inbox, requests), run);
     markAsRun(input);
     // Cancelling is a decision like any other. It must not cut off a write, its hooks or the journal.
     const ending = await CancellationScope.nonCancellable(() =>
       drive(agent, ports).finally(() => requests.flush()?.then(() => inbox.close()) ?? inbox.close()),
     );
+    ports.ended?.(ending);
     return typedResult(finish(run, ending));
   };
   // `executeChild` takes the workflow's type from the function's name.
