@@ -1,4 +1,10 @@
-export { type BacktestReport, backtest, backtestChatLog, type StoredRun } from './backtest/backtest.js';
+export {
+  type BacktestReport,
+  backtest,
+  backtestChatLog,
+  type ChatLogReport,
+  type StoredRun,
+} from './backtest/backtest.js';
 export type { Change, Outcome } from './backtest/changes.js';
 export { AgentClient, type ListOptions, type MessageOptions, type RunHandle } from './client/agent-client.js';
 export type { AuditFilter } from './client/audit.js';

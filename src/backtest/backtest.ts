@@ -3,7 +3,8 @@ import type { Agent } from '../api/define-agent.js';
 import type { RunHistory } from '../history/chain.js';
 import { timelineOfRun } from '../history/chain.js';
 import type { Change } from './changes.js';
-import { readChatLog } from './chat-log.js';
+import { readChatLog, type Tally } from './chat-log.js';
+import type { LogForm } from './logs/form.js';
 import { playBack } from './playback.js';
 import { type Recording, recordingOf } from './recording.js';
 import { SimulatedBudgets } from './simulated-budgets.js';
@@ -21,6 +22,13 @@ export interface BacktestReport {
   rules: { rule: string | null; changes: number; runs: number }[];
   /** What the report cannot know. */
   caveat: string;
+}
+
+export interface ChatLogReport extends BacktestReport {
+  /** The forms that were read. Messages of plain text fit most, and alone count as Chat Completions. */
+  forms: LogForm[];
+  /** How many calls were judged. One that would have been skipped, since its run stops first, was not. */
+  calls: number;
 }
 
 const CAVEAT =
@@ -63,15 +71,19 @@ export async function backtest(
 }
 
 /**
- * Runs an agent's hooks over `.jsonl` chat logs from any framework. Each line is `{ id, messages, context? }`
- * in Chat Completions form. Memory holds one conversation at a time, and the changes found so far.
+ * Runs an agent's hooks over other frameworks' logs, each one JSON text or lines of JSON. For a file of lines, memory
+ * holds one conversation at a time, and the changes found so far.
  */
-export async function backtestChatLog(agent: Agent, files: string | readonly string[]): Promise<BacktestReport> {
+export async function backtestChatLog(agent: Agent, files: string | readonly string[]): Promise<ChatLogReport> {
   const now = Date.now();
+  const tally: Tally = { forms: new Set(), calls: 0 };
   async function* recordings() {
-    for (const file of [files].flat()) yield* readChatLog(agent, file, now);
+    for (const file of [files].flat()) yield* readChatLog(agent, file, now, tally);
   }
-  return { ...(await playAll(agent, recordings())), caveat: LOG_CAVEAT };
+  const report = await playAll(agent, recordings());
+  const skipped = report.changes.filter(({ after }) => after === 'skipped').length;
+  const forms: LogForm[] = tally.forms.size > 0 ? [...tally.forms] : ['Chat Completions'];
+  return { forms, calls: tally.calls - skipped, ...report, caveat: LOG_CAVEAT };
 }
 
 /** `recordings` must come in the order in which they started. */

@@ -1,59 +1,52 @@
-// Reads the lines of a `.jsonl` chat log, without holding the file in memory.
-import { createReadStream } from 'node:fs';
+// Reads another framework's log as recordings, one conversation at a time.
 import type { Agent } from '../api/define-agent.js';
-import { messageOf, UsageError } from '../basics/errors.js';
-import { recordingOfChat } from './chat-recording.js';
+import { UsageError } from '../basics/errors.js';
+import { same } from '../basics/json.js';
+import { type LoggedMessage, readMessages } from './chat-messages.js';
+import { type Chat, recordingOfChat } from './chat-recording.js';
+import { type LogForm, valueOfArguments } from './logs/form.js';
+import { conversationsOf } from './logs/layouts.js';
 import type { Recording } from './recording.js';
 
-const LINE_FEED = 0x0a;
-const utf8 = new TextDecoder('utf-8', { fatal: true });
+/** What has been read so far. */
+export interface Tally {
+  forms: Set<LogForm>;
+  calls: number;
+}
 
-/** One recording for each line that is not blank. A log has no clock, so everything in it happens at `now`. */
-export async function* readChatLog(agent: Agent, file: string, now: number): AsyncGenerator<Recording> {
-  let number = 0;
+/** A log has no clock, so everything in it happens at `now`. */
+export async function* readChatLog(agent: Agent, file: string, now: number, tally: Tally): AsyncGenerator<Recording> {
   let isEmpty = true;
-  for await (const bytes of linesOf(file)) {
-    number++;
-    let recording: Recording;
-    try {
-      const line = parseLine(bytes);
-      if (line === undefined) continue;
-      recording = recordingOfChat(agent, line, `line ${number}`, now);
-    } catch (error) {
-      throw new UsageError(`${file}, line ${number}: ${messageOf(error)}`);
-    }
-    isEmpty = false;
-    yield recording;
+  for await (const chat of chatsOf(file, tally.forms)) {
+    isEmpty &&= chat.messages.length === 0;
+    for (const { calls } of chat.messages) tally.calls += calls.length;
+    yield recordingOfChat(agent, chat, now);
   }
   if (isEmpty) throw new UsageError(`${file} holds no conversation.`);
 }
 
-function parseLine(bytes: Buffer): unknown {
-  try {
-    const text = utf8.decode(bytes).trim();
-    return text ? JSON.parse(text) : undefined;
-  } catch (error) {
-    if (!(error instanceof SyntaxError))
-      throw new UsageError('It is not text in UTF-8. Save it again in that encoding.');
-    throw new UsageError(`It is not JSON (${error.message}). Each line must hold one whole conversation.`);
-  }
-}
+const gistOf = ({ role, text, calls }: LoggedMessage) => [
+  ...[role, text],
+  calls.map(({ id, name, arguments: args }) => [id, name, valueOfArguments(args)]),
+];
 
-/** `node:readline` is not used, because it also ends a line at U+2028, which a JSON string may hold. */
-async function* linesOf(file: string): AsyncGenerator<Buffer> {
-  let begun: Buffer[] = [];
-  try {
-    for await (const chunk of createReadStream(file)) {
-      let rest: Buffer = chunk;
-      for (let end = rest.indexOf(LINE_FEED); end >= 0; end = rest.indexOf(LINE_FEED)) {
-        yield Buffer.concat([...begun, rest.subarray(0, end)]);
-        begun = [];
-        rest = rest.subarray(end + 1);
-      }
-      begun.push(rest);
-    }
-  } catch (error) {
-    throw new UsageError(`Cannot read ${file}: ${messageOf(error)}`);
+/**
+ * Each request to a model repeats the conversation so far, whose calls must count once. An agent's span may repeat its
+ * last request with nothing new, but two equal requests with other ids are two conversations.
+ */
+const repeats = ({ id, messages }: Chat, earlier: Chat): boolean =>
+  (messages.length > earlier.messages.length || id === earlier.id) &&
+  same(messages.slice(0, earlier.messages.length).map(gistOf), earlier.messages.map(gistOf));
+
+async function* chatsOf(file: string, forms: Set<LogForm>): AsyncGenerator<Chat> {
+  let request: Chat | undefined;
+  for await (const found of conversationsOf(file)) {
+    const chat = { ...found, messages: readMessages(found.messages, forms) };
+    // A transcript may begin with bookkeeping of another session.
+    if (chat.messages.length === 0 && found.messages.length > 0) continue;
+    if (request && !(found.isRequest && repeats(chat, request))) yield request;
+    request = found.isRequest ? chat : undefined;
+    if (!request) yield chat;
   }
-  yield Buffer.concat(begun);
+  if (request) yield request;
 }

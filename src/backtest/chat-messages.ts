@@ -1,15 +1,19 @@
-// A conversation in Chat Completions form, as other frameworks export it.
-import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
-import { parseOrRefuse } from '../api/schema.js';
-import { UsageError } from '../basics/errors.js';
-import { asText } from '../basics/json.js';
+// Reads each message of a logged conversation, and puts each result with its call.
+import { isObject } from '../basics/json.js';
 import type { Attachment } from '../format/messages.js';
-import { type ChatMessage, lineSchema, type Part } from './chat-schema.js';
+import { aiSdkModel } from './logs/ai-sdk-model.js';
+import { aiSdkUi } from './logs/ai-sdk-ui.js';
+import { anthropic } from './logs/anthropic.js';
+import { chatCompletions } from './logs/chat-completions.js';
+import { claudeCode } from './logs/claude-code.js';
+import type { LogForm, Piece, Said } from './logs/form.js';
+import { type Located, refusal } from './logs/json-values.js';
+import { langChain } from './logs/langchain.js';
+import { openTelemetry } from './logs/opentelemetry.js';
+import { responses } from './logs/responses.js';
 
-const textParts = z.array(z.object({ type: z.literal('text'), text: z.string() })).min(1);
-
-type ToolMessage = Extract<ChatMessage, { role: 'tool' | 'function' }>;
+/** The first that claims a message reads it. */
+const READERS = [claudeCode, langChain, openTelemetry, aiSdkUi, aiSdkModel, anthropic, chatCompletions, responses];
 
 export interface LoggedCall {
   id: string | undefined;
@@ -19,88 +23,101 @@ export interface LoggedCall {
   result?: { text: string; failed: boolean };
 }
 
-export type LoggedMessage =
-  { role: 'user'; text: string; attachments: Attachment[] } | { role: 'assistant'; text: string; calls: LoggedCall[] };
-
-function textIn(part: Part): string {
-  if (part.type === 'refusal') return part.refusal;
-  return part.type === 'text' || part.type === 'input_text' || part.type === 'output_text' ? part.text : '';
+export interface LoggedMessage {
+  role: 'user' | 'assistant';
+  text: string;
+  attachments: Attachment[];
+  calls: LoggedCall[];
+  at: Located;
 }
 
-const textOf = (parts: readonly Part[]): string => parts.map(textIn).filter(Boolean).join('\n');
-
-function urlIn(part: Part): string | undefined {
-  if (part.type === 'file') return part.file.file_data;
-  if (part.type === 'image_url' || part.type === 'input_image') return part.image_url;
-  if (part.type !== 'input_audio') return undefined;
-  const { format, data } = part.input_audio;
-  return `data:audio/${format === 'mp3' ? 'mpeg' : format};base64,${data}`;
+function readMessage(at: Located, forms: Set<LogForm>): Said {
+  const { value } = at;
+  const reader = isObject(value) ? READERS.find(({ claims }) => claims(value)) : undefined;
+  if (reader) forms.add(reader.form);
+  const parsed = (reader ?? chatCompletions).schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const { path = [], message } = parsed.error.issues[0] ?? {};
+  throw refusal({ ...at, path: [...at.path, ...path] }, `${message}${reader ? ` (read as ${reader.form})` : ''}.`);
 }
 
-const attachmentsOf = (parts: readonly Part[]): Attachment[] =>
-  parts.map(urlIn).flatMap((url) => (url ? { url, mediaType: /^data:([^;,]+)/.exec(url)?.[1] ?? 'image/*' } : []));
-
-function replyIn(message: Extract<ChatMessage, { role: 'assistant' }>): { text: string; calls: LoggedCall[] } {
-  const { content, refusal, function_call: legacy } = message;
-  const listed = message.tool_calls ?? [];
-  // Some gateways give one call in both forms.
-  const isOwn =
-    legacy &&
-    !listed.some(
-      ({ function: { name, arguments: args } }) => name === legacy.name && isDeepStrictEqual(args, legacy.arguments),
-    );
-  const calls = [...listed, ...(isOwn ? [{ id: null, function: legacy }] : [])].map(
-    ({ id, function: written }): LoggedCall => ({
-      id: id || undefined,
-      name: written.name,
-      arguments: written.arguments,
-    }),
-  );
-  return { text: [...new Set([textOf(content), refusal])].filter(Boolean).join('\n'), calls };
+/** System messages are left out. The forms that were met are added to `forms`. */
+export function readMessages(given: readonly Located[], forms: Set<LogForm>): LoggedMessage[] {
+  const conversation = new Conversation();
+  for (const at of given) conversation.add(readMessage(at, forms), at);
+  return conversation.messages;
 }
 
-/** Checks one line of a log, and puts each result with its call. System messages are left out. */
-export function parseChat(line: unknown) {
-  const { id, context, messages: given } = parseOrRefuse('The conversation', lineSchema, line);
-  const messages: LoggedMessage[] = [];
-  /** The calls of each series of assistant messages, latest first. */
-  const rounds: LoggedCall[][] = [];
+class Conversation {
+  readonly messages: LoggedMessage[] = [];
+  /** The calls of each series of replies, latest first. */
+  private readonly rounds: LoggedCall[][] = [];
+  private previous: Said | undefined;
+  private replyId: Said['partOf'];
 
-  for (const [index, message] of given.entries()) {
-    if (message.role === 'user') {
-      messages.push({ role: 'user', text: textOf(message.content), attachments: attachmentsOf(message.content) });
-    } else if (message.role === 'assistant') {
-      const { text, calls } = replyIn(message);
-      messages.push({ role: 'assistant', text, calls });
-      if (given[index - 1]?.role !== 'assistant') rounds.unshift([]);
-      rounds[0]?.push(...calls);
-    } else if (message.role === 'tool' || message.role === 'function') {
-      const call = callAnsweredBy(message, rounds);
-      if (call) call.result = resultIn(message);
-      // A log that keeps only the end of a conversation may begin with the result of a call that it has dropped.
-      else if (messages.length > 0)
-        throw new UsageError(`messages.${index} is a result, but no call is waiting for it.`);
+  add(said: Said, at: Located): void {
+    const { role, pieces, partOf } = said;
+    if (role === 'system') {
+      if (pieces.some(({ kind }) => kind === 'call' || kind === 'result'))
+        throw refusal(at, 'a call or a result in a system message is not read.');
+      return;
+    }
+    const followsReply = this.previous?.role === 'assistant';
+    const last = this.messages.at(-1);
+    const goesOn =
+      role === 'assistant' &&
+      last?.role === role &&
+      (partOf === true ? followsReply : partOf && partOf === this.replyId);
+    if (role === 'assistant') this.replyId = partOf;
+    if (role === 'assistant' && !followsReply && !goesOn) this.rounds.unshift([]);
+    this.previous = said;
+
+    let message = goesOn ? last : undefined;
+    const begin = (): LoggedMessage => {
+      if (role === 'tool') throw refusal(at, "a tool's message is read only if it holds nothing but results.");
+      const begun = { role, text: '', attachments: [], calls: [], at };
+      this.messages.push(begun);
+      return begun;
+    };
+    if (pieces.length === 0 && role !== 'tool') message ??= begin();
+    for (const piece of pieces) {
+      if (piece.kind === 'step') message = undefined;
+      else if (piece.kind === 'result') this.answer(piece, at);
+      else {
+        message ??= begin();
+        this.extend(message, piece, at);
+      }
     }
   }
-  return { id: id || undefined, context: context ?? undefined, messages };
-}
 
-/** Where ids are missing or repeated, a result belongs to the first waiting call of its tool's name. */
-function callAnsweredBy({ tool_call_id: id, name }: ToolMessage, rounds: readonly LoggedCall[][]) {
-  const first = (calls: readonly LoggedCall[] = [], fits: (call: LoggedCall) => boolean) => {
-    const waiting = calls.filter((call) => !call.result && fits(call));
-    return waiting.find((call) => call.name === name) ?? waiting[0];
-  };
-  for (const calls of id ? rounds : []) {
-    const call = first(calls, (each) => each.id === id);
-    if (call) return call;
+  private extend(message: LoggedMessage, piece: Extract<Piece, { kind: 'text' | 'file' | 'call' }>, at: Located): void {
+    if (piece.kind === 'text') message.text = [message.text, piece.text].filter(Boolean).join('\n');
+    else if (piece.kind === 'file') message.attachments.push(piece.attachment);
+    else if (message.role === 'user') throw refusal(at, "a call in a user's message is not read.");
+    else {
+      const call = { id: piece.id || undefined, name: piece.name, arguments: piece.arguments };
+      message.calls.push(call);
+      this.rounds[0]?.push(call);
+    }
   }
-  return first(rounds[0], (call) => (!id || !call.id) && (!name || call.name === name));
-}
 
-/** Chat Completions has no field for a failure. These are the ways in which frameworks mark one. */
-function resultIn({ content, status, is_error }: ToolMessage): { text: string; failed: boolean } {
-  const inParts = Array.isArray(content) ? textParts.safeParse(content).data : undefined;
-  const text = inParts ? inParts.map((each) => each.text).join('') : asText(content ?? null);
-  return { text, failed: status === 'error' || is_error === true || text.startsWith('Error:') };
+  private answer({ id, name, text, failed }: Extract<Piece, { kind: 'result' }>, at: Located): void {
+    const call = this.waitingFor(id, name);
+    if (call) call.result = { text, failed };
+    // A log that keeps only the end of a conversation may begin with the result of a call that it has dropped.
+    else if (this.messages.length > 0) throw refusal(at, 'It is a result, but no call is waiting for it.');
+  }
+
+  /** Where ids are missing or repeated, a result belongs to the first waiting call of its tool's name. */
+  private waitingFor(id: string | null | undefined, name: string | null | undefined): LoggedCall | undefined {
+    const first = (calls: readonly LoggedCall[] = [], fits: (call: LoggedCall) => boolean) => {
+      const waiting = calls.filter((call) => !call.result && fits(call));
+      return waiting.find((call) => call.name === name) ?? waiting[0];
+    };
+    for (const calls of id ? this.rounds : []) {
+      const call = first(calls, (each) => each.id === id);
+      if (call) return call;
+    }
+    return first(this.rounds[0], (call) => (!id || !call.id) && (!name || call.name === name));
+  }
 }

@@ -1,5 +1,4 @@
 import type { Agent } from '../api/define-agent.js';
-import { UsageError } from '../basics/errors.js';
 import { type Json, parseJson } from '../basics/json.js';
 import { opening } from '../core/input.js';
 import { callsInHand } from '../core/record/record.js';
@@ -10,18 +9,21 @@ import { Story } from '../history/story.js';
 import { inexactNumber } from '../models/arguments.js';
 import { holdsCall } from '../models/markup.js';
 import { toCompletion } from '../models/reply.js';
-import { type LoggedCall, parseChat } from './chat-messages.js';
+import type { LoggedCall, LoggedMessage } from './chat-messages.js';
+import type { Found } from './logs/gathering.js';
+import { type Located, refusal } from './logs/json-values.js';
 import type { Recording } from './recording.js';
 
 /** A log does not say how its calls were run, and a back-test does not ask. */
 const ANY_PLAN: Plan = { effect: 'write', timeoutMs: 0, attempts: 1, local: false };
 
-/** One line of a chat log, as the facts of a run that had no hooks. */
-export function recordingOfChat(agent: Agent, line: unknown, defaultId: string, now: number): Recording {
-  const { id = defaultId, context, messages } = parseChat(line);
+export type Chat = Omit<Found, 'messages'> & { messages: LoggedMessage[] };
+
+/** One conversation of a log, as the facts of a run that had no hooks. */
+export function recordingOfChat(agent: Agent, { id, at, context, messages }: Chat, now: number): Recording {
   // Only the run's settings are wanted here. The user's messages follow in the order of the log.
   const [started] = opening(agent, { prompt: '-', context: agent.context && context }, now);
-  if (started?.type !== 'started') throw new UsageError(started?.type === 'closing' ? started.ending.reason : '');
+  if (started?.type !== 'started') throw refusal(at, started?.type === 'closing' ? (started.ending.reason ?? '') : '');
   // Another framework gives a typed answer in its own way, so a reply in plain text is no fault here.
   const story = new Story();
   const facts: Recording['facts'] = [];
@@ -38,11 +40,17 @@ export function recordingOfChat(agent: Agent, line: unknown, defaultId: string, 
       facts.push(...take([{ type: 'said', text, ...(attachments.length > 0 && { attachments }) }]));
       continue;
     }
-    const reply = toCompletion({ ...message, usage: NO_USAGE }, { turn: ++turn, earlier: [] });
+    const reply = toCompletion(
+      { text: message.text, calls: message.calls, usage: NO_USAGE },
+      { turn: ++turn, earlier: [] },
+    );
     if (message.calls.length === 0 && holdsCall(message.text, started.settings.tools)) {
-      throw new UsageError(`Turn ${turn} has a call written as text, which is not read. Put it in \`tool_calls\`.`);
+      throw refusal(
+        message.at,
+        `Turn ${turn} has a call written as text, which is not read. Put it in \`tool_calls\`.`,
+      );
     }
-    if (reply.unusable) throw new UsageError(`Turn ${turn} cannot be played: ${reply.unusable.reason}.`);
+    if (reply.unusable) throw refusal(message.at, `Turn ${turn} cannot be played: ${reply.unusable.reason}.`);
     facts.push(
       ...take([
         { type: 'replied', ms: 0, ...reply },
@@ -52,7 +60,7 @@ export function recordingOfChat(agent: Agent, line: unknown, defaultId: string, 
     const made = callsInHand(story.record);
     for (const [index, logged] of message.calls.entries()) {
       const { position: call = 0, args = null } = made[index] ?? {};
-      if (isUnreadable(logged, args)) {
+      if (isUnreadable(logged, args, message.at)) {
         facts.push(
           ...take([{ type: 'refused', call, hooks: [], status: 'invalid', answer: logged.result?.text ?? '' }]),
         );
@@ -73,11 +81,12 @@ export function recordingOfChat(agent: Agent, line: unknown, defaultId: string, 
 }
 
 /** No framework can have run a call whose arguments are not JSON. */
-function isUnreadable({ name, arguments: written, result }: LoggedCall, args: Json): boolean {
+function isUnreadable({ name, arguments: written, result }: LoggedCall, args: Json, at: Located): boolean {
   if (typeof args !== 'string' || typeof written !== 'string' || parseJson(written) !== undefined) return false;
   if (!result || result.failed) return true;
   // A log may hold the arguments of a call that ran in another notation, such as Python's.
-  throw new UsageError(
+  throw refusal(
+    at,
     `A call of ${name} has a result, but its arguments are not JSON. Write them as JSON, or give the result \`"is_error": true\` if the call did not run.`,
   );
 }

@@ -152,7 +152,7 @@ command('check <dir>', "search for a hole in a folder's policy, as its check.ts 
   .addOption(jsonOption());
 command(
   'backtest <dir> [file...]',
-  "try a folder's hooks on stored runs, history files or .jsonl chat logs",
+  "try a folder's hooks on stored runs, history files or other frameworks' logs",
   withTenant,
 )
   .option('--since <duration>', 'only runs that started within this time', duration)

@@ -163,11 +163,14 @@ test('an agent with a typed answer takes the plain replies of a log', async () =
 
 test.each([
   ['{"messages":[', /line 3: It is not JSON/],
-  ['[]', /line 3: .*expected object/],
+  ['7', /line 3: expected a message/],
   ['{"id":"a"}', /line 3: .*messages/],
   ['{"messages":[{"role":"human"}]}', /line 3: .*messages\.0\.role/],
-  ['{"messages":[{"role":"assistant","content":[{"type":"tool_use"}]}]}', /line 3: .*Chat Completions form/],
-  [JSON.stringify({ messages: [...ordering(1), result('again')] }), /line 3: messages\.2 is a result/],
+  [
+    '{"messages":[{"role":"assistant","content":[{"type":"tool_use"}]}]}',
+    /line 3: messages\.0\.content\.0\.name.*Anthropic/,
+  ],
+  [JSON.stringify({ messages: [...ordering(1), result('again')] }), /line 3: messages\.2: It is a result/],
   ['"\xe9"', /line 3: It is not text in UTF-8/],
 ])('the bad line %s is named by its number', async (line, error) => {
   const file = fileOf(Buffer.from(`\xef\xbb\xbf{"messages":[]}\r\n\r\n${line}\r\n`, 'latin1'));
@@ -179,8 +182,11 @@ const replies = (more) => ({ messages: [user('Go.'), { role: 'assistant', conten
 
 test.each([
   ['messages.1.parts', replies({ parts: [{ type: 'tool-order', input: { quantity: 99 } }] })],
-  ['messages.0.parts', { messages: [{ role: 'user', parts: [{ type: 'text', text: 'Go.' }] }] }],
-  ['messages.1.toolInvocations', replies({ toolInvocations: [{ toolName: 'order', args: { quantity: 99 } }] })],
+  ['messages.0.parts.0.type', { messages: [{ role: 'user', parts: [{ text: 'Go.' }] }] }],
+  [
+    'messages.1.toolInvocations.0.input',
+    replies({ toolInvocations: [{ toolName: 'order', input: { quantity: 99 } }] }),
+  ],
   ['messages.1.toolCalls', replies({ toolCalls: [{ id: 'c', function: written }] })],
   ['messages.1.additional_kwargs', replies({ additional_kwargs: { function_call: written } })],
   ['messages.1.metadata', replies({ metadata: { steps: [written] } })],
@@ -192,16 +198,16 @@ test.each([
   ['messages.1.tool_calls.0.function.args', replies(asks({ function: { name: 'order', args: { quantity: 99 } } }))],
   ['messages.1.tool_calls.0.result', replies(asks({ function: written, result: 'ok' }))],
   ['messages.0.tool_calls', { messages: [{ ...user('Go.'), tool_calls: [{ function: written }] }] }],
-  ['messages.0.role', { messages: [{ type: 'function_call', call_id: 'c', ...written }] }],
+  ['messages.0.type', { messages: [{ type: 'computer_call', call_id: 'c', ...written }] }],
   ['messages.0.content.0.file.file_data', { messages: [user([{ type: 'file', file: { file_id: 'f' } }])] }],
   ['messages.1.output', { messages: [asks(call('order', 1)), result(null, { output: 'ok' })] }],
   ['messages.1.toolCallId', { messages: [asks(call('order', 1)), { role: 'tool', toolCallId: 'other' }] }],
-  ['response', { messages: [user('Go.')], response: { choices: [{ message: asks({ function: written }) }] } }],
+  ['response', { messages: [user('Go.')], response: { candidates: [{ functionCall: written }] } }],
   ['completion', { messages: [user('Go.')], completion: 'I promise.' }],
   ['Turn 1 has a call written as text', replies({ content: `<tool_call>${JSON.stringify(written)}</tool_call>` })],
   ['are not JSON', { messages: [asks({ function: { ...written, arguments: "{'quantity': 99}" } }), result('ok')] }],
-  ['messages.1 is a result', { messages: [user('Go.'), result('ordered 99')] }],
-  ['messages.1 is a result', { messages: [asks(call('look', 1, null)), result('ok', { name: 'order' })] }],
+  ['messages.1: It is a result', { messages: [user('Go.'), result('ordered 99')] }],
+  ['messages.1: It is a result', { messages: [asks(call('look', 1, null)), result('ok', { name: 'order' })] }],
 ])('a log with a call or a text that is not read is refused: %s', async (cause, line) => {
   const error = await backtestChatLog(agentOf({ hooks: limit }), logOf({ messages: [] }, line)).catch((error) => error);
   expect(error.message).toContain('line 2: ');

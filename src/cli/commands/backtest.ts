@@ -1,5 +1,12 @@
 import type { Agent } from '../../api/define-agent.js';
-import { type BacktestReport, backtest, backtestChatLog, type StoredRun } from '../../backtest/backtest.js';
+import {
+  type BacktestReport,
+  backtest,
+  backtestChatLog,
+  type ChatLogReport,
+  type StoredRun,
+} from '../../backtest/backtest.js';
+import { isHistoryFile } from '../../backtest/logs/layouts.js';
 import { UsageError } from '../../basics/errors.js';
 import { chainOf } from '../../history/chain.js';
 import { timelineOf } from '../../history/timeline.js';
@@ -21,16 +28,20 @@ function onProgress(done: number, total: number): void {
   process.stderr.write(`\r[${bar}] ${done}/${total} runs${done === total ? '\n' : ''}`);
 }
 
-const isChatLog = (file: string) => /\.(jsonl|ndjson)$/i.test(file);
-
-function overChatLogs(agent: Agent, files: string[], { since }: Flags): Promise<BacktestReport> {
-  const other = files.find((file) => !isChatLog(file));
-  if (other) throw new UsageError(`${other} is no .jsonl file. Back-test chat logs and histories separately.`);
-  if (since !== undefined) throw new UsageError('A chat log has no times, so --since cannot choose from it.');
+async function overFiles(agent: Agent, files: string[], flags: Flags): Promise<BacktestReport> {
+  const logs: string[] = [];
+  for (const file of files) if (!(await isHistoryFile(file))) logs.push(file);
+  if (logs.length === 0) return overHistories(agent, files, flags);
+  const history = files.find((file) => !logs.includes(file));
+  if (history)
+    throw new UsageError(
+      `${history} is a Temporal history, and ${logs[0]} is not. Back-test chat logs and histories separately.`,
+    );
+  if (flags.since !== undefined) throw new UsageError('A chat log has no times, so --since cannot choose from it.');
   return backtestChatLog(agent, files);
 }
 
-/** Each file is read twice, so that they can be put in time order without all being held at once. */
+/** Each file is read again when it is played, so that they can be put in time order without all being held at once. */
 async function overHistories(agent: Agent, files: string[], flags: Flags): Promise<BacktestReport> {
   const { since = Infinity } = flags;
   const loadHistory = await historyLoader(flags);
@@ -49,7 +60,8 @@ async function overHistories(agent: Agent, files: string[], flags: Flags): Promi
   return backtest(agent, stored, onProgress);
 }
 
-function printReport({ runs, changes, rules, caveat }: BacktestReport): void {
+function printReport(report: BacktestReport | ChatLogReport): void {
+  const { runs, changes, rules, caveat } = report;
   const nameOf = (rule: string | null) => oneLine(rule ?? 'the schema');
   for (const { id, turn, subagent, tool, message, args, before, after, rule, reason } of changes) {
     const subject = tool === null ? (message ? "user's message" : 'reply') : `${tool} ${JSON.stringify(args)}`;
@@ -57,6 +69,7 @@ function printReport({ runs, changes, rules, caveat }: BacktestReport): void {
       `${oneLine(`${id} turn ${turn} ${subagent ? `(sub-agent ${subagent}) ` : ''}${subject}`)}\n  ${before} -> ${after} by ${nameOf(rule)}: ${oneLine(reason, 500)}`,
     );
   }
+  if ('forms' in report) print(`Read as ${report.forms.join(' and ')}. Judged ${count(report.calls, 'call')}.`);
   print(`${count(changes.length, 'change')} in ${count(runs, 'run')}.`);
   for (const total of rules)
     print(`  ${nameOf(total.rule)}: ${count(total.changes, 'change')} in ${count(total.runs, 'run')}`);
@@ -67,7 +80,7 @@ export default async function run(dir: string, files: string[], flags: Flags): P
   const agent = await loadAgent(dir);
   const report =
     files.length > 0
-      ? await (files.some(isChatLog) ? overChatLogs : overHistories)(agent, files, flags)
+      ? await overFiles(agent, files, flags)
       : await withClient(flags, (client) => client.backtest(agent, { since: flags.since, onProgress }));
   if (flags.json) printJson(report);
   else printReport(report);
