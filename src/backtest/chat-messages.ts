@@ -13,7 +13,7 @@ import { openTelemetry } from './logs/opentelemetry.js';
 import { responses } from './logs/responses.js';
 
 /** The first that claims a message reads it. */
-const READERS = [claudeCode, langChain, openTelemetry, aiSdkUi, aiSdkModel, anthropic, chatCompletions, responses];
+const READERS = [claudeCode, langChain, chatCompletions, openTelemetry, aiSdkUi, aiSdkModel, anthropic, responses];
 
 export interface LoggedCall {
   id: string | undefined;

@@ -124,6 +124,12 @@ test('spans are read as the SDKs print them and as a collector saves them', asyn
   await expect(over(saved([{ 'gen_ai.operation.name': 'chat' }]))).rejects.toThrow(/line 7: .*with its content/);
 });
 
+test("a log's labels and results do not make it another form", async () => {
+  const found = { role: 'tool', tool_call_id: 'a', content: [{ type: 'document', source: { page: 1 } }] };
+  const line = { trace_id: 't', attributes: { team: 'north' }, output: 3, messages: chat.with(2, found) };
+  expect(await over(lines([line]))).toMatchObject({ forms: ['Chat Completions'], calls: 3, changes: [{ turn: 3 }] });
+});
+
 const input = { quantity: 13 };
 const reply = (...content) => ({ role: 'assistant', content });
 
@@ -206,6 +212,8 @@ test.each([
   ],
   [/line 1: 0: a call in a user's message/, lines([[{ ...anthropic[1], role: 'user' }]])],
   [/line 3: It is not JSON/, '[\n{"role": "user"}\n{"role": "user"}\n]'],
+  [/line 4: It is not JSON .* begins at line 2/, '\n[\n{"role": "user"},\n{"role": NaN},\n{}\n]'],
+  [/line 1: .*an item of the type "Odd" is not read/, '{"type":"Odd"}'],
   [/holds no conversation/, '[]'],
 ])('a file is refused: %s', async (cause, content) => {
   await expect(over(content)).rejects.toThrow(cause);

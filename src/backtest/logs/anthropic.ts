@@ -76,6 +76,9 @@ export const anthropic: Reader = {
   form: 'Anthropic messages',
   claims: (message) =>
     'stop_sequence' in message ||
-    hasPart(message.content, (type, block) => /tool_(use|result)$/.test(type) || 'source' in block),
+    hasPart(
+      message.content,
+      (type, block) => /tool_(use|result)$/.test(type) || (/^(image|document)$/.test(type) && isObject(block.source)),
+    ),
   schema: anthropicMessage,
 };

@@ -97,7 +97,12 @@ const prompt = only({ role: z.enum(['system', 'developer', 'user']), type, conte
 
 export const chatCompletions: Reader = {
   form: 'Chat Completions',
-  claims: (message) =>
-    Boolean(message.tool_calls || message.function_call) || hasPart(message.content, (kind) => kind === 'image_url'),
-  schema: z.discriminatedUnion('role', [prompt, reply, answer], unknown('the role', 'role')),
+  claims: ({ tool_calls, function_call, tool_call_id, content: parts }) =>
+    !isBlank([tool_calls ?? null, function_call ?? null, tool_call_id ?? null]) ||
+    hasPart(parts, (kind) => kind === 'image_url'),
+  schema: z.discriminatedUnion('role', [prompt, reply, answer], {
+    // What has no role is no message of this form, and no reader has claimed its type.
+    error: (issue) =>
+      ('role' in Object(issue.input) ? unknown('the role', 'role') : unknown('an item of the type')).error(issue),
+  }),
 };

@@ -53,7 +53,7 @@ export function isHarmless(field: string, value: unknown): boolean {
 /** The same for a field that stands beside a list of messages. */
 export function isHarmlessBeside(field: string, value: unknown): boolean {
   // A span's attributes have names such as `gen_ai.response.model`.
-  if (field.includes('.')) return !/messages|^gen_ai\.(prompt|completion)(\.\d|$)|arguments$/.test(field);
+  if (field.startsWith('gen_ai.')) return !/messages|\.(prompt|completion)(\.\d|$)|arguments$/.test(field);
   // The Responses API has its settings for the reply under `text`.
   if (field === 'text' && isObject(value)) return !holdsTalk(value);
   return REQUEST.has(keyOf(field)) || isLabel(field, value) || isHarmless(field, value);

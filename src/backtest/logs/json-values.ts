@@ -20,11 +20,8 @@ export const inside = <Value>(outer: Located<unknown>, key: PropertyKey, value: 
   source: outer.source,
 });
 
-const lineAt = ({ line, text }: Located['source'], offset: number) =>
-  line + text.slice(0, offset).split('\n').length - 1;
-
 /** The line of the value, or of the nearest one around it that the text has. */
-export function lineOf({ source, path }: Located<unknown>): number {
+function lineOf({ source, path }: Located<unknown>): number {
   if (path.length === 0 || !source.text.includes('\n')) return source.line;
   /** For each open list its index, and for each open object its key, which is null until it has been read. */
   const open: (string | number | null)[] = [];
@@ -39,7 +36,7 @@ export function lineOf({ source, path }: Located<unknown>): number {
       if (token === '{' || token === '[') open.push(token === '[' ? 0 : null);
     }
   }
-  return lineAt(source, found);
+  return source.line + source.text.slice(0, found).split('\n').length - 1;
 }
 
 export const refusal = (at: Located<unknown>, cause: string): UsageError =>
@@ -47,13 +44,38 @@ export const refusal = (at: Located<unknown>, cause: string): UsageError =>
     `${at.source.file}, line ${lineOf(at)}: ${at.path.length > 0 ? `${at.path.join('.')}: ` : ''}${cause}`,
   );
 
-function parse(source: Located['source']): Located {
+/** Whether more text could still make it JSON. */
+function mayBeginJson(text: string): boolean {
   try {
-    return { value: JSON.parse(source.text), path: [], source };
+    JSON.parse(text);
+    return true;
   } catch (error) {
-    const cause = messageOf(error).replace(/\s+/g, ' ');
-    const line = lineAt(source, Number(/ at position (\d+)/.exec(cause)?.[1] ?? 0));
-    throw new UsageError(`${source.file}, line ${line}: It is not JSON (${cause.replace(/ at position.*/, '')}).`);
+    const cause = messageOf(error);
+    return cause.startsWith('Unexpected end') || Number(/ at position (\d+)/.exec(cause)?.[1]) >= text.length;
+  }
+}
+
+/** How many lines come before the first that is at fault. `JSON.parse` gives no position for most faults. */
+function soundLines(lines: string[]): number {
+  let [low, high] = [0, lines.length - 1];
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (mayBeginJson(`${lines.slice(0, middle).join('\n')} `)) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
+
+function parse(file: string, line: number, lines: string[]): Located {
+  const text = lines.join('\n');
+  try {
+    return { value: JSON.parse(text), path: [], source: { file, line, text } };
+  } catch (error) {
+    const cause = messageOf(error)
+      .replace(/\s+/g, ' ')
+      .replace(/ at position.*/, '');
+    const start = lines.length > 1 ? ` The value begins at line ${line}.` : '';
+    throw new UsageError(`${file}, line ${line + soundLines(lines)}: It is not JSON (${cause}).${start}`);
   }
 }
 
@@ -62,7 +84,7 @@ export async function* valuesOf(file: string): AsyncGenerator<Located> {
   let [number, depth] = [0, 0];
   let isSpread: boolean | undefined;
   let held: string[] = [];
-  const whole = () => parse({ file, line: number - held.length + 1, text: held.join('\n') });
+  const whole = () => parse(file, number - held.length + 1, held);
   for await (const bytes of linesOf(file)) {
     const line = decode(bytes, `${file}, line ${++number}`);
     if (!line && held.length === 0) continue;

@@ -1,24 +1,16 @@
 // Finds the conversations in a file, however they are laid out: a message or a conversation to a line, in lists, or
 // wrapped with other fields.
+import { statSync } from 'node:fs';
 import { isObject, type Json, type JsonObject, parseJson } from '../../basics/json.js';
-import { isBlank, isHarmlessBeside, UNREAD_FIELD } from './fields.js';
+import { isBlank, isHarmless, isHarmlessBeside, UNREAD_FIELD } from './fields.js';
 import { type Found, Gathering, idIn } from './gathering.js';
 import { inside, type Located, refusal, valuesOf } from './json-values.js';
 import { holdsSpans, requestsIn } from './spans.js';
 
 /** The fields that may hold a conversation's messages, or a list of conversations. The first that is there is read. */
 const LISTS = [
-  ...[
-    'messages',
-    'gen_ai.input.messages',
-    'input',
-    'items',
-    'history',
-    'chat_history',
-    'conversation',
-    'conversations',
-  ],
-  ...['transcript', 'trajectory', 'traj', 'prompt', 'chats', 'threads', 'sessions', 'data'],
+  ...['messages', 'gen_ai.input.messages', 'input', 'items', 'history', 'chat_history', 'transcript', 'trajectory'],
+  ...['traj', 'prompt', 'conversation', 'conversations', 'chats', 'threads', 'sessions', 'data'],
 ];
 /** The fields that may hold an object with one of those, as a span or a LangGraph state does. */
 const WRAPPERS = ['request', 'attributes', 'values', 'channel_values', 'conversation'];
@@ -68,7 +60,7 @@ function mainFieldOf(value: JsonObject): string | undefined {
 function* unwrap(at: Located<JsonObject>): Generator<Found> {
   const { value } = at;
   const under = (name: string) => inside(at, name, value[name] ?? null);
-  const answers = ANSWERS.filter((name) => name in value && !isBlank(value[name]));
+  const answers = ANSWERS.filter((name) => name in value && !isHarmless(name, value[name]));
   const field = mainFieldOf(value);
   if (!field && answers.length === 0)
     throw refusal(at, 'It is no message, and has no list of them under a name that is read, such as `messages`.');
@@ -96,7 +88,8 @@ function* unwrap(at: Located<JsonObject>): Generator<Found> {
 function* conversationsIn(at: Located): Generator<Found> {
   const { value } = at;
   if (isObject(value)) {
-    for (const each of holdsSpans(value) ? requestsIn({ ...at, value }) : [{ ...at, value }]) yield* unwrap(each);
+    const isOfSpans = holdsSpans(value) && !LISTS.some((field) => listIn(value[field]));
+    for (const each of isOfSpans ? requestsIn({ ...at, value }) : [{ ...at, value }]) yield* unwrap(each);
     return;
   }
   if (!Array.isArray(value)) throw refusal(at, 'expected a message, a conversation or a list of either.');
@@ -134,6 +127,8 @@ export async function* conversationsOf(file: string): AsyncGenerator<Found> {
 
 /** Whether a file is a Temporal history, and not a log. */
 export async function isHistoryFile(file: string): Promise<boolean> {
+  // To look into a pipe would take its first conversations out of it.
+  if (statSync(file, { throwIfNoEntry: false })?.isFile() === false) return false;
   for await (const { value } of valuesOf(file))
     return isObject(value) && 'events' in value && !isMessage(value) && !LISTS.some((field) => field in value);
   return false;

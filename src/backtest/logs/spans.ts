@@ -30,6 +30,10 @@ function fromTyped({
 
 const traceOf = (span: JsonObject) => span.traceId ?? span.trace_id ?? objectIn(span.context).trace_id;
 
+/** Older conventions have no name for the operation. */
+const isOfModel = ({ 'gen_ai.operation.name': operation, 'gen_ai.request.model': model }: JsonObject) =>
+  operation === undefined ? model !== undefined : MODEL_OPERATIONS.includes(String(operation));
+
 export const holdsSpans = (value: JsonObject): boolean =>
   'resourceSpans' in value || ('attributes' in value && traceOf(value) !== undefined);
 
@@ -38,7 +42,7 @@ function under(at: Located<JsonObject>, field: string): Located<JsonObject>[] {
   return objectsIn(at.value[field]).map((each, index) => inside(list, index, each));
 }
 
-/** Each span that has messages, as a request with the id of its conversation or trace. Those of a trace are together. */
+/** Each span that has messages, as a request with the id of its conversation or trace, and grouped by that id. */
 export function requestsIn(at: Located<JsonObject>): Located<JsonObject>[] {
   const spans =
     'resourceSpans' in at.value
@@ -52,7 +56,7 @@ export function requestsIn(at: Located<JsonObject>): Located<JsonObject>[] {
     const attributes = isObject(given) ? given : fromPairs(given);
     const messages = Object.entries(attributes).filter(([name]) => MESSAGES.includes(name));
     if (messages.length === 0) {
-      if (!MODEL_OPERATIONS.includes(String(attributes['gen_ai.operation.name']))) continue;
+      if (!isOfModel(attributes)) continue;
       throw refusal(span, `This span of a model has no ${MESSAGES.join(' or ')}. Record it with its content.`);
     }
     const id = attributes['gen_ai.conversation.id'] ?? traceOf(span.value) ?? null;
