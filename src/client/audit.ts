@@ -6,12 +6,12 @@ import type { Erasure, Pause, StoredUnknown } from '../format/operations.js';
 import { MEMO } from '../format/protocol.js';
 import { beginningOf, successorOf } from '../history/beginning.js';
 import { describeIfAny, unlessGone } from '../history/describe.js';
-import { fetchOnwards } from '../history/executions.js';
+import { fetchOnwards, fetchRun } from '../history/executions.js';
 import { subjectOfPause } from '../history/pause-records.js';
 import { RECORD_TYPE, readRecord } from '../history/records.js';
 import { optionalTsToMs } from '../history/temporal-internals.js';
 import { whyUnreadable } from '../history/unreadable.js';
-import { type AuditRow, callRows, type Gap, gapRow, pauseRows, resolutionRows } from '../trace/audit-rows.js';
+import { type AuditRow, type Gap, gapRow, pauseRows, resolutionRows, runRows } from '../trace/audit-rows.js';
 import { erasureRow } from '../trace/erasure-row.js';
 import { toTrace } from '../trace/to-trace.js';
 import { executions, quoted, statusQuery } from './listing.js';
@@ -95,7 +95,11 @@ function rowReader(client: Client, from: number, to: number): (source: Source) =
     }
     const next = successorOf(histories.at(-1) ?? histories[0]);
     if (next) gaps.push(`Run ${id} goes on in execution ${next}, which was deleted.`);
-    const rows = callRows(toTrace(histories));
+    let rows = runRows(toTrace(histories));
+    // A handover keeps who answered a request, and only the execution that took the answer has its time.
+    if (rows.some(({ answers }) => answers?.some(({ at }) => at === null))) {
+      rows = runRows(toTrace(await fetchRun(client, id, runId)));
+    }
     for (const history of histories.slice(0, -1)) covered.add(successorOf(history));
     return [...gaps.map((reason) => gap(source, 'missing', reason)), ...rows];
   }

@@ -116,6 +116,8 @@ export interface StoredEntry extends Entry {
   /** The worker's word that the namespace has the attribute for the ending, and which others it has. */
   searchable?: boolean;
   attributes?: (keyof Labels)[];
+  /** Asks the workflow for the timer that shows a veto in the Web UI. A worker of an earlier format would start none. */
+  onTimeline?: true;
 }
 
 /** What a model call is made from: first the declared tools, then each message. */

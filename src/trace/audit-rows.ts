@@ -104,7 +104,7 @@ const isTypedAnswer = ({ decisions, hooks }: CallTrace): boolean =>
   decisions.some(({ decision }) => decision === 'concluded') || vetoesIn(hooks.filter(isOfText)).length > 0;
 
 /** A run's stops and then its calls. The row of a vetoed message or reply does not hold its text. */
-export function callRows(trace: Trace): AuditRow[] {
+export function runRows(trace: Trace): AuditRow[] {
   const { id: run, agent, user, tenant } = trace;
   return [
     ...trace.stops.map(({ at: time, kind, vetoes }) =>

@@ -11,10 +11,7 @@ import { entrySummary } from './summaries.js';
 import { outsideMicrotask } from './temporal-internals/outside-microtask.js';
 import { withOwnRandom } from './temporal-internals/own-random.js';
 
-/** `onTimeline` asks the workflow for a timer, which a worker of an earlier format would not start on replay. */
-type JournalEntry = StoredEntry & { onTimeline?: true };
-
-function toStore(before: RunRecord, entry: Entry, after: RunRecord): JournalEntry {
+function toStore(before: RunRecord, entry: Entry, after: RunRecord): StoredEntry {
   const stored = writeEntry(withLabels(entry, after));
   if (after.vetoes.length === before.vetoes.length) return stored;
   return { ...stored, format: Math.max(3, stored.format ?? 1), onTimeline: true };
@@ -39,7 +36,7 @@ export function journal(run: RunState, decide: () => Entry): Promise<Entry> {
   const { unsafe, historyLength } = workflowInfo();
   const store = (entry: Entry | null): Promise<Entry> => {
     const after = entry && foldEntry(run.record, entry);
-    return scheduleLocalActivity<JournalEntry | null>(ACTIVITY.journal, [after && toStore(run.record, entry, after)], {
+    return scheduleLocalActivity<StoredEntry | null>(ACTIVITY.journal, [after && toStore(run.record, entry, after)], {
       startToCloseTimeout: '1m',
       summary: after ? entrySummary(run.record, entry, after) : 'decision put off',
     }).then((stored) => {

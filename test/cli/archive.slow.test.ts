@@ -90,7 +90,7 @@ test('a pass that was cut off is mended, a lapse is told of, and the server adds
     status: 3,
     stderr: expect.stringContaining("longer ago than the namespace's retention"),
   });
-  expect([fs.readFileSync(history, 'utf8'), filesIn(archive).length]).toEqual([whole, 3]);
+  expect([JSON.parse(fs.readFileSync(history, 'utf8')), filesIn(archive).length]).toEqual([JSON.parse(whole), 3]);
 
   const { namespace } = lab.temporal.options;
   await lab.temporal.workflowService.deleteWorkflowExecution({ namespace, workflowExecution: { workflowId: 'old' } });

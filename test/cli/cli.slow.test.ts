@@ -109,7 +109,7 @@ describe.concurrent('commands', () => {
       { tool: 'refund', args: { orderId: 'B-2001', cents: 1 } },
       { tool: 'refund', args: { orderId: 'Z-31337', cents: 1 } },
     ];
-    const provider = await providerOf(asks(...calls), { status: 400, raw: 'I dislike SECRET-PROMPT' }, says('Never.'));
+    const provider = await providerOf(asks(...calls), { status: 401, raw: 'I dislike SECRET-PROMPT' }, says('Never.'));
     const model = ['--model', 'm', '--base-url', provider.baseUrl];
     const run = await cli(
       'run',

@@ -83,7 +83,8 @@ test.for(handovers)('$name goes on under this worker', async (handover, { onTest
 
   expect(await say('Hello')).toMatchObject({ ended: 'no_tool_calls', object: { text: 'Done.' } });
   const ordered = wasWithdrawn ? [] : ORDERS[id].slice(0, stored.inbox.ids.length).flat();
-  if (ordered.includes(5) && !stored.answer && !quantitiesOf(ranBefore).includes(5)) {
+  const isAnswered = stored.answer || stored.arrivals?.some(({ type }) => type === 'answered');
+  if (ordered.includes(5) && !isAnswered && !quantitiesOf(ranBefore).includes(5)) {
     const request = await until(async () => (await client.approvals({ agent: 'clerk' })).find(({ run }) => run === id));
     await client.approve(request.id, { by: 'lead', args: { ...request.args, quantity: 5 } });
   }

@@ -5,7 +5,7 @@ import { recordingOf } from '../../dist/esm/backtest/recording.js';
 import { kept } from '../../dist/esm/core/record/abridge.js';
 import { storyOf } from '../../dist/esm/history/story.js';
 import { ChatView } from '../../dist/esm/http/chat/view.js';
-import { callRows } from '../../dist/esm/trace/audit-rows.js';
+import { runRows } from '../../dist/esm/trace/audit-rows.js';
 import { traceOf } from '../../dist/esm/trace/to-trace.js';
 import { ACCOUNT, CARD } from './agent.js';
 
@@ -56,7 +56,7 @@ function checkInterrupts(world, story) {
 }
 
 function checkAudit(world, { id, timeline }) {
-  const rows = callRows(traceOf(timeline));
+  const rows = runRows(traceOf(timeline));
   for (const write of world.writes.values()) {
     const row = write.run === id && rows.find(({ idempotencyKey }) => idempotencyKey === write.key);
     if (row === false) continue;
@@ -79,7 +79,7 @@ function checkAudit(world, { id, timeline }) {
   const last = traceOf(timeline.slice(timeline.findLastIndex(({ kind }) => kind === 'began')));
   const keys = new Set(rows.map(({ idempotencyKey }) => idempotencyKey));
   world.check(
-    callRows(last).every(({ idempotencyKey }) => keys.has(idempotencyKey)),
+    runRows(last).every(({ idempotencyKey }) => keys.has(idempotencyKey)),
     'the last execution agrees with the whole',
   );
 }

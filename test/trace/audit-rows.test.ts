@@ -1,8 +1,8 @@
 // What the rows of an audit say. test/client has which rows a period has.
 import path from 'node:path';
 import { toTrace } from 'loop-veto/client';
-import { describe, expect } from 'vitest';
-import { callRows } from '../../dist/esm/trace/audit-rows.js';
+import { describe, expect, vi } from 'vitest';
+import { runRows } from '../../dist/esm/trace/audit-rows.js';
 import { executionsOf, HISTORIES, nameOf, traced } from '../format/recorded.js';
 import { cliIn } from '../support/cli.js';
 import { scratchFolder, shared, test, until } from '../support/lab.js';
@@ -65,14 +65,22 @@ describe('the row of a call', () => {
     ]);
   });
 
-  test('names those who answered in an execution that is missing', async ({ lab }) => {
+  test('names those who answered in an execution that is missing', async ({ lab, onTestFinished }) => {
     await lab.worker({ hooks: twoPeople, replies: [{ calls: [order(1)] }, ...Array(6).fill('Yes.')] });
     const { id } = await lab.start({ idle: '1h', rollover: { afterEvents: 20 } });
     const { request } = await lab.event(id, 'approval');
     await lab.client.approve(request.id, { by: 'Ann' });
     for (const message of ['One?', 'Two?', 'Three?']) await lab.client.send(id, message);
-    const [last] = callRows(toTrace(await lab.history(id)));
+    const [last] = runRows(toTrace(await lab.history(id)));
     expect(last.answers).toEqual([{ by: 'Ann', at: null, answer: 'approved' }]);
+    expect((await rowsOf(lab, 1))[0].answers).toEqual([{ by: 'Ann', at: ISO, answer: 'approved' }]);
+
+    // For a period that begins after the rollovers, the server lists none of the closed executions.
+    const service = lab.temporal.workflowService;
+    const list = service.listWorkflowExecutions.bind(service);
+    const spy = vi.spyOn(service, 'listWorkflowExecutions');
+    spy.mockImplementation((request) => (request.query.includes('CloseTime') ? { executions: [] } : list(request)));
+    onTestFinished(() => spy.mockRestore());
     expect((await rowsOf(lab, 1))[0].answers).toEqual([{ by: 'Ann', at: ISO, answer: 'approved' }]);
   });
 });
@@ -133,7 +141,7 @@ describe('in the recorded histories of every format', () => {
   test('each veto has a row', () => {
     for (const name of traced.map(nameOf)) {
       const trace = traceOf(name);
-      const rows = callRows(trace);
+      const rows = runRows(trace);
       const rowless = trace.vetoes.filter(
         ({ by, reason, tool }) =>
           !rows.some((row) => row.tool === tool && row.rule?.includes(by) && row.reason.includes(reason)),
@@ -147,6 +155,6 @@ describe('in the recorded histories of every format', () => {
     ['v2-release/tokens-spent.json', { kind: 'tokens' }],
     ['v2-release/late-edit.json', { answers: [expect.objectContaining({ at: ISO, args: expect.anything() })] }],
   ])('%s has its row', ([name, row]) => {
-    expect(callRows(traceOf(name))).toContainEqual(expect.objectContaining(row));
+    expect(runRows(traceOf(name))).toContainEqual(expect.objectContaining(row));
   });
 });

@@ -224,7 +224,7 @@ test('under worker versioning with a pinned default, a chat and its ledger move 
 test('a tool that throws CompleteAsyncError is told what to do instead, and is not tried again', async ({ lab }) => {
   const throws = () => Promise.reject(new CompleteAsyncError());
   const { trace } = await lab.run({ tools: { order: throws, pay: throws }, replies: turns(order(1), pay(2)) });
-  const unknown = { status: 'unknown', lastFailure: expect.stringContaining('wait for the outcome') };
+  const unknown = { status: 'unknown', lastFailure: expect.stringContaining('return later({ timeout })') };
   expect(callsOf(trace)).toMatchObject([unknown, unknown]);
   expect(lab.quantities).toEqual([1, 2]);
 });

@@ -99,7 +99,9 @@ describe.concurrent('a run that rolls over', () => {
     await say(lab, 'Hm.');
     expect((await executionsOf(lab, lab.name)).length).toBeGreaterThan(2);
     await until(async () => (await lab.client.approvals({ agent: lab.name })).length === 1);
-    expect(await lab.client.approvals({ agent: lab.name })).toEqual(told);
+    // The list shows what the user said last, since an approval vouches for having seen it.
+    const listed = await lab.client.approvals({ agent: lab.name });
+    expect(listed).toEqual(told.map((request) => ({ ...request, lastMessage: 'Hm.', message: 3 })));
 
     await lab.client.approve(told[0].id, { by: 'Ada' });
     await until(() => lab.quantities.includes(8));
@@ -122,7 +124,7 @@ describe.concurrent('a run that rolls over', () => {
       await thinking;
       await Promise.all([lab.client.interrupt(lab.name), first, second]);
       const listed = await until(async () => (await lab.client.approvals({ agent: lab.name }))[0]);
-      expect(listed).toEqual(await asked);
+      expect(listed).toEqual({ ...(await asked), lastMessage: 'Look.', message: 2 });
       await lab.client.deny(listed.id, { by: 'Ada' });
       await expect(lab.client.approve(lab.name, { by: 'Ada' })).rejects.toMatchObject({ code: 'closed' });
       const { memo } = await lab.temporal.workflow.getHandle(lab.name).describe();
