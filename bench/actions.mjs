@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort } from '../dist/esm/cli/embedded/ports.js';
-import { CONTENDERS, figure, inFlight, seconds, startWorker, table, typeFor } from './rig.mjs';
+import { CONTENDERS, figure, inFlight, seconds, startWorker, table, temporal, typeFor } from './rig.mjs';
 
 const MODEL_MS = 10_000;
 const ONE_EACH = [
@@ -63,4 +63,30 @@ export async function actions() {
   const row = table('Contender', 'In history', 'Heartbeats and queries', 'Actions a turn');
   for (const [index, [recorded, sent]] of counts.entries()) row(CONTENDERS[index], recorded, sent, recorded + sent);
   await cancelling();
+}
+
+/** The Actions in every workflow of the server. Visibility lags, so it is given time. */
+async function allActions() {
+  await sleep(3000);
+  let sum = 0;
+  for await (const { workflowId, runId } of temporal.workflow.list())
+    sum += actionsIn(await temporal.workflow.getHandle(workflowId, runId).fetchHistory());
+  return sum;
+}
+
+/** What a guard adds to a call, in the run and in its ledger. The model takes 2 s, so that no two requests go together. */
+export async function claims() {
+  const worker = startWorker('loop-veto', { modelMs: 2000 });
+  let before = 0;
+  async function cost(type, bytes) {
+    await worker.run(type, 1, bytes);
+    const [earlier, now] = [before, await allActions()];
+    before = now;
+    return now - earlier;
+  }
+  const plain = await cost('write');
+  const row = table('Guard', 'Actions added to the first call on a key', 'To a later call');
+  for (const [what, type] of Object.entries({ 'A shared budget': 'shared', 'A lock': 'locked' }))
+    row(what, (await cost(type)) - plain, (await cost(type)) - plain);
+  await worker.stop();
 }

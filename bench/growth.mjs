@@ -39,21 +39,3 @@ export async function waiting() {
   }
   await worker.stop();
 }
-
-/** 200 four-turn runs, 50 at once, without and with a shared budget under one key. Temporal admits ten senders. */
-export async function ledger() {
-  const workers = [];
-  let started = 0;
-  const run = (type) => workers[started++ % workers.length].run(type, 4);
-  for (const size of [1, 16]) {
-    while (workers.length < size) workers.push(startWorker('loop-veto'));
-    await atOnce(16, 32, () => run('shared'));
-    for (const [type, what] of Object.entries({ write: 'no shared budget', shared: 'one key' })) {
-      const took = await seconds(() => atOnce(50, 200, () => run(type)));
-      console.log(`workers: ${size}, ${what}: ${figure(800 / took)} calls a second`);
-    }
-  }
-  const [{ used }] = await agents.budgets();
-  assert.equal(used, 2 * 232 * 4);
-  await Promise.all(workers.map((worker) => worker.stop()));
-}

@@ -4,15 +4,17 @@ import os from 'node:os';
 if (Number.parseInt(process.versions.node, 10) < 22) throw new Error('The peers need Node 22 or later.');
 const rig = await import('./rig.mjs');
 const { prebuild, latency, throughput, startup, history } = await import('./compare.mjs');
-const { many, waiting, ledger } = await import('./growth.mjs');
+const { many, waiting } = await import('./growth.mjs');
+const { ledger, refund } = await import('./guarded.mjs');
 const { slow, stock, capped, inflight } = await import('./load.mjs');
-const { actions } = await import('./actions.mjs');
+const { actions, claims } = await import('./actions.mjs');
 const { listing } = await import('./listing.mjs');
 
 const SECTIONS = {
   ...{ latency, throughput, startup, history },
   ...{ slow, stock, inflight, capped, actions, listing },
-  ...{ many, waiting, ledger },
+  ...{ many, waiting },
+  ...{ ledger, refund, claims },
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
 

@@ -9,9 +9,12 @@ export const sdk = createRequire(new URL('../../package.json', import.meta.url))
 /** Its bundle is built on first use and then comes from the cache. */
 export async function worker({ baseUrl, ...options }) {
   const agents = [];
-  for (const name of ['write', 'local', 'waiting', 'shared']) {
+  for (const name of ['write', 'local', 'waiting', 'shared', 'locked', 'bare', 'refund']) {
     const dir = path.join(import.meta.dirname, '../agents', name);
-    agents.push({ dir, tools: defineTools(await loadAgent(dir), { fetch_page }) });
+    agents.push({
+      dir,
+      tools: defineTools(await loadAgent(dir), (tool) => (tool === 'balance' ? () => 1 : fetch_page)),
+    });
   }
   return createWorker({ ...options, agents, model: liveModel({ baseUrl, model: 'm' }) });
 }

@@ -1,4 +1,5 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
+import type { WorkerOptions } from '@temporalio/worker';
 import { UsageError } from '../basics/errors.js';
 import {
   ACTIVITY,
@@ -14,6 +15,8 @@ import type { Sdk } from '../telemetry/sdk.js';
 import { withinCall } from '../telemetry/worker-spans.js';
 import { journalActivity } from './journal-activity.js';
 import { ledgerActivities } from './ledger-activities.js';
+import { LedgerClient } from './ledger-client.js';
+import { LedgerShortcuts } from './ledger-shortcut.js';
 import { queueActivity } from './may-begin.js';
 import { askForDiagnosis, askForSummary, askModel, askQuestion } from './model-activity.js';
 import { ModelCallsInFlight } from './model-calls.js';
@@ -27,6 +30,9 @@ import { unknownActivities } from './unknown-activities.js';
 /** One model for every agent, or a choice by the agent's name. */
 export type ModelChoice = Model | ((agent: string) => Model);
 
+type HostWorker = Pick<WorkerOptions, 'activities' | 'maxConcurrentWorkflowTaskExecutions'>;
+
+const TEMPORALS_TASK_SLOTS = 40;
 const MOST_TOOLS = 128;
 
 /** Other providers take more, so this is no error. */
@@ -37,14 +43,14 @@ function warnOfManyTools({ agent: { name, declared } }: Toolset): void {
 }
 
 /**
- * The activities of some agents, added to a worker's `own`. A tool's activity has the tool's bare name,
+ * The activities of some agents, added to a worker's own. A tool's activity has the tool's bare name,
  * so the caller's workflow type decides whose function of that name runs.
  */
 export function createActivities(
   toolsets: readonly Toolset[],
   modelOf: (agent: string) => Model,
   cap: ModelCap,
-  own: object = {},
+  { activities: own = {}, maxConcurrentWorkflowTaskExecutions: taskSlots = TEMPORALS_TASK_SLOTS }: HostWorker,
   stream?: TextStream,
   sdk?: Sdk,
 ): object {
@@ -59,6 +65,8 @@ export function createActivities(
   const transcripts = new TranscriptCache();
   const modelCalls = new ModelCallsInFlight(cap);
   const checkPause = pauseCheck();
+  const ledgers = new LedgerClient();
+  const shortcuts = new LedgerShortcuts(ledgers, Math.floor(taskSlots / 2));
 
   function callersModel(): Model {
     const agent = caller();
@@ -87,8 +95,8 @@ export function createActivities(
   return {
     ...own,
     ...Object.fromEntries(toolNames.map((name) => [name, toolActivity(name)])),
-    [ACTIVITY.journal]: journalActivity(transcripts, modelCalls),
-    ...ledgerActivities(),
+    [ACTIVITY.journal]: journalActivity(transcripts, modelCalls, shortcuts),
+    ...ledgerActivities(ledgers),
     [ACTIVITY.notify]: async (request: ApprovalRequest) => {
       await caller()?.toolset.onApprovalRequest?.(request);
     },

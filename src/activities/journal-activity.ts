@@ -1,5 +1,6 @@
 import { Context } from '@temporalio/activity';
-import { ATTRIBUTE, type StoredEntry } from '../format/protocol.js';
+import { ATTRIBUTE, type Shortcut, type StoredEntry } from '../format/protocol.js';
+import type { LedgerShortcuts } from './ledger-shortcut.js';
 import { countDecisions } from './metrics.js';
 import type { ModelCallsInFlight } from './model-calls.js';
 import type { TranscriptCache } from './transcript-cache.js';
@@ -7,16 +8,21 @@ import type { TranscriptCache } from './transcript-cache.js';
 const RECHECK_MS = 60_000;
 const CHECK_DEADLINE_MS = 2000;
 
-/** Returns its argument, and tells a run that is ending or has new labels which search attributes it may set. */
+/**
+ * Returns its entry, with two additions: what came of a shortcut to a ledger, and for a run that is ending or has new
+ * labels, which search attributes it may set.
+ */
 export function journalActivity(
   transcripts: TranscriptCache,
   modelCalls: ModelCallsInFlight,
-): (entry: StoredEntry | null) => Promise<StoredEntry | null> {
+  shortcuts: LedgerShortcuts,
+): (entry: StoredEntry | null, shortcut?: Shortcut | null) => Promise<StoredEntry | null> {
   let checked: { at: number; found: ReturnType<typeof findAttributes> } | undefined;
-  return async (entry) => {
-    if (!entry) return null;
+  return async (decided, shortcut) => {
+    if (!decided) return null;
     modelCalls.runWentOn();
-    countDecisions(entry);
+    countDecisions(decided);
+    const entry = await shortcuts.take(decided, shortcut);
     const { step } = entry.next;
     if (step === 'end' || step === 'rollover') transcripts.forget();
     if (step !== 'end' && !entry.labels) return entry;

@@ -1,17 +1,11 @@
 import { Context } from '@temporalio/activity';
 import type { ModelCallKind, ModelCap } from './model-cap.js';
-
-/**
- * Temporal Cloud bills each heartbeat, and a cancel arrives only in the answer to one. At this pace a call of ten
- * seconds sends one, and a call outlives one that is lost.
- */
-const HEARTBEAT_MS = 6000;
-/** Long enough for the workflow task that gave the call up to have reached the server. */
-const HURRIED_MS = 250;
+import { ModelHeartbeats } from './model-heartbeats.js';
 
 /** The model activities that a worker has taken, from their wait for the cap to their end. */
 export class ModelCallsInFlight {
-  private readonly hurries = new Map<string | undefined, () => void>();
+  /** By run. */
+  private readonly latest = new Map<string | undefined, ModelHeartbeats>();
 
   constructor(private readonly cap: ModelCap) {}
 
@@ -19,19 +13,13 @@ export class ModelCallsInFlight {
   async run<T>(kind: ModelCallKind, work: () => Promise<T>): Promise<T> {
     const context = Context.current();
     const runId = context.info.workflowExecution?.runId;
-    const beat = () => context.heartbeat();
-    let heartbeats = setInterval(beat, HEARTBEAT_MS);
-    const hurry = () => {
-      this.hurries.delete(runId);
-      clearInterval(heartbeats);
-      heartbeats = setInterval(beat, HURRIED_MS);
-    };
-    this.hurries.set(runId, hurry);
+    const heartbeats = new ModelHeartbeats(context);
+    this.latest.set(runId, heartbeats);
     try {
       return await this.cap.run(kind, context.cancellationSignal, work);
     } finally {
-      clearInterval(heartbeats);
-      if (this.hurries.get(runId) === hurry) this.hurries.delete(runId);
+      heartbeats.stop();
+      if (this.latest.get(runId) === heartbeats) this.latest.delete(runId);
     }
   }
 
@@ -40,6 +28,8 @@ export class ModelCallsInFlight {
    * flight. That decision is not stored yet, so the call asks the server and does not simply stop.
    */
   runWentOn(): void {
-    this.hurries.get(Context.current().info.workflowExecution?.runId)?.();
+    const runId = Context.current().info.workflowExecution?.runId;
+    this.latest.get(runId)?.hurry();
+    this.latest.delete(runId);
   }
 }

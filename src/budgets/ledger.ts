@@ -115,10 +115,14 @@ const holdFor = (id: string, { amount, actsWithinMs, needs }: Terms, at: number)
   ...(needs !== undefined && { estimate: true }),
 });
 
-/** Takes a hold if it fits. Asking again under the same id takes nothing more, and gives the first grant's time. */
+/**
+ * Takes a hold if it fits. Asking again under the same id takes nothing more, and gives the first grant's time. A call
+ * whose decision was lost may come back for a larger amount, which then has to fit.
+ */
 export function take(past: Ledger, id: string, terms: Terms, now: number): [Ledger, Granting] {
   const { ledger, earlier, receipt } = consider(past, id, terms, now);
-  if (earlier) return [ledger, { ...receipt, outcome: earlier.released ? 'refused' : 'granted' }];
+  if (earlier?.released) return [ledger, { ...receipt, outcome: 'refused' }];
+  if (earlier && earlier.amount >= terms.amount) return [ledger, { ...receipt, outcome: 'granted' }];
   if (receipt.outcome === 'granted') return [withHold(ledger, holdFor(id, terms, now)), receipt];
   return [ledger, withRetryAt(receipt, ledger.holds, terms, now)];
 }

@@ -1,7 +1,7 @@
 // The names and payloads that workflows, activities and clients share. They are part of the stored format.
 
 import type { Json } from '../basics/json.js';
-import type { Ending, Entry, Terms } from './facts.js';
+import type { Ending, Entry, Receipt, Terms } from './facts.js';
 import type { ModelQuestion } from './lookups.js';
 import type { DeclaredTool, Message } from './messages.js';
 import type { Natives } from './native.js';
@@ -118,6 +118,14 @@ export interface StoredEntry extends Entry {
   attributes?: (keyof Labels)[];
   /** Asks the workflow for the timer that shows a veto in the Web UI. A worker of an earlier format would start none. */
   onTimeline?: true;
+  /** What came of the entry's shortcut. Unless that is `unanswered`, its step is done and schedules no activity. */
+  shortcut?: Exclude<Receipt, { outcome: 'unanswered' }> | { outcome: 'told' | 'unanswered' } | undefined;
+}
+
+/** A ledger step that the journal's activity may do as it stores the entry. This itself is not stored. */
+export interface Shortcut {
+  action: 'take' | 'release' | 'confirm';
+  inputs: LedgerInput[];
 }
 
 /** What a model call is made from: first the declared tools, then each message. */
@@ -188,6 +196,8 @@ export interface LedgerInput extends CallIdentity {
   clearing?: number | undefined;
   /** Set for a call that kept its hold through a pause, because an attempt at it may have acted. */
   renew?: true;
+  /** Set if a shortcut got no answer, and so may yet arrive. */
+  retried?: true;
   /** For a confirmation: how much longer the call may still act. */
   withinMs?: number | undefined;
   /** For tokens: the number of the booking that held their estimate. */

@@ -105,14 +105,7 @@ export function cappedPlugin(
       const sealed = { ...given, dataConverter: sealFailures(given.dataConverter) };
       const options = withPreparedBundle(sealed, agents, files, sdk && telemetry);
       const models = new Map(agents.map((name) => [name, typeof model === 'function' ? model(name) : model]));
-      const activities = createActivities(
-        tools,
-        (name) => models.get(name) ?? noModel,
-        cap,
-        options.activities,
-        stream,
-        sdk,
-      );
+      const activities = createActivities(tools, (name) => models.get(name) ?? noModel, cap, options, stream, sdk);
       const tracing = sdk && { sinks: { ...options.sinks, ...spanSinks(sdk, (name) => models.get(name)?.name) } };
       await stream?.open?.();
       try {

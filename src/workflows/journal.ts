@@ -2,9 +2,10 @@ import { scheduleLocalActivity, sleep, workflowInfo } from '@temporalio/workflow
 import { TEN_YEARS } from '../basics/duration.js';
 import { foldEntry } from '../core/record/fold.js';
 import type { RunRecord } from '../core/record/record.js';
-import type { Entry, Fact } from '../format/facts.js';
+import { type Entry, type Fact, isStep } from '../format/facts.js';
 import { ACTIVITY, type StoredEntry } from '../format/protocol.js';
 import { readEntry, writeEntry } from '../format/versions.js';
+import { shortcutTo } from './ledger-shortcut.js';
 import { publishLabels, withLabels } from './lifecycle.js';
 import type { RunState } from './run-state.js';
 import { entrySummary } from './summaries.js';
@@ -34,15 +35,18 @@ function showOnTimeline({ record }: RunState, entry: Entry): void {
  */
 export function journal(run: RunState, decide: () => Entry): Promise<Entry> {
   const { unsafe, historyLength } = workflowInfo();
+  if (run.stored && isStep(run.stored.next, ['idle', 'ask', 'awaitOutcome'])) run.wokeAt = historyLength;
   const store = (entry: Entry | null): Promise<Entry> => {
     const after = entry && foldEntry(run.record, entry);
-    return scheduleLocalActivity<StoredEntry | null>(ACTIVITY.journal, [after && toStore(run.record, entry, after)], {
+    const shortcut = after && shortcutTo(run, entry.next, after);
+    const args = [after && toStore(run.record, entry, after), ...(shortcut ? [shortcut] : [])];
+    return scheduleLocalActivity<StoredEntry | null>(ACTIVITY.journal, args, {
       startToCloseTimeout: '1m',
       summary: after ? entrySummary(run.record, entry, after) : 'decision put off',
     }).then((stored) => {
       if (!stored) return journal(run, decide);
       const read = readEntry(run.stores(stored));
-      run.search = { searchable: read.searchable, attributes: read.attributes };
+      run.stored = read;
       if (read.labels) publishLabels(run, read.labels);
       if (read.onTimeline) showOnTimeline(run, read);
       return read;

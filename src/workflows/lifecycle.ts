@@ -57,8 +57,8 @@ export function withLabels(entry: Entry, after: RunRecord): StoredEntry {
 }
 
 /** Setting an attribute that the namespace lacks would fail every workflow task from there on. */
-function attributesOf({ search }: RunState, labels: Labels, ended?: Ending['ended']) {
-  const names = [...(search.attributes ?? []), ...(ended && search.searchable ? (['ending'] as const) : [])];
+function attributesOf({ stored }: RunState, labels: Labels, ended?: Ending['ended']) {
+  const names = [...(stored?.attributes ?? []), ...(ended && stored?.searchable ? (['ending'] as const) : [])];
   const values = { ...labels, ending: ended };
   return names.map((name) => ({
     key: defineSearchAttributeKey(ATTRIBUTE[name], 'KEYWORD'),

@@ -12,8 +12,10 @@ import { Door } from './door.js';
 /** What the steps of one run share. */
 export class RunState {
   record: RunRecord;
-  /** Which search attributes the namespace has, as the worker that journalled the latest entry said. */
-  search: Pick<StoredEntry, 'searchable' | 'attributes'> = {};
+  /** The latest entry, with what the worker that stored it has added. */
+  stored: StoredEntry | undefined;
+  /** The length of history when a wait for a message or an answer last ended. */
+  wokeAt = 0;
   private task = { historyLength: 0, bytes: 0 };
   readonly door = new Door();
   private readonly root = CancellationScope.current();

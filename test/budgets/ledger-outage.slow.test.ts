@@ -1,7 +1,9 @@
 // A ledger whose worker is away, while runs on other task queues need it.
+
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { describe, expect } from 'vitest';
 import { ledgerActivities } from '../../dist/esm/activities/ledger-activities.js';
+import { LedgerClient } from '../../dist/esm/activities/ledger-client.js';
 import { MOVED } from '../../dist/esm/history/ledger-health.js';
 import { test, until } from '../support/lab.js';
 import { all } from '../support/long-runs.js';
@@ -55,7 +57,7 @@ describe.concurrent('a ledger', () => {
     const env = new MockActivityEnvironment({ attempt: 1, taskQueue: lab.name }, { client: lab.temporal });
     const claim = { rule: lab.name, key: 'everyone', amount: 3, max: 10, windowMs: 3_600_000 };
     const input = { firstRunId: 'run', call: 1, args: 'tokens', claim };
-    await expect(env.run(ledgerActivities()['loop-veto:spend'], input)).rejects.toThrow();
+    await expect(env.run(ledgerActivities(new LedgerClient())['loop-veto:spend'], input)).rejects.toThrow();
     expect((await useOf(lab)).used).toBe(7);
   });
 });

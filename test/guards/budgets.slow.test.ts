@@ -3,6 +3,7 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { ToolError } from 'loop-veto/worker';
 import { describe, expect } from 'vitest';
 import { ledgerActivities } from '../../dist/esm/activities/ledger-activities.js';
+import { LedgerClient } from '../../dist/esm/activities/ledger-client.js';
 import { bundleOf, test, until } from '../support/lab.js';
 import { setupOf, useOf } from '../support/shared-budgets.js';
 import { callsOf, order, pay, statuses, turns } from '../support/shop.js';
@@ -19,7 +20,7 @@ const HOUR = 3_600_000;
 
 /** Calls the worker's side of a ledger step, as a run would. Gives the receipt's outcome and `used`. */
 function ledgerActivityOf(lab) {
-  const activities = ledgerActivities();
+  const activities = ledgerActivities(new LedgerClient());
   return async (action, call, amount, { attempt = 1, clearing, windowMs = HOUR } = {}) => {
     const env = new MockActivityEnvironment({ attempt, taskQueue: lab.name }, { client: lab.temporal });
     const claim = { rule: lab.name, key: 'everyone', amount, max: 10, windowMs };

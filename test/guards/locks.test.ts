@@ -41,13 +41,12 @@ test('a call whose retry is paused keeps its lock', async ({ lab }) => {
 });
 
 describe.concurrent('a lock whose lease has run out', () => {
-  /** Gives a lock a lease of one second. */
-  const execute = (input, next) =>
-    next(
-      input.args[0]?.claim?.waitMs
-        ? { ...input, args: [{ ...input.args[0], claim: { ...input.args[0].claim, actsWithinMs: 1000 } }] }
-        : input,
-    );
+  /** Gives a lock a lease of one second, whether an activity or the journal's shortcut takes it. */
+  function execute(input, next) {
+    const [first, shortcut] = input.args;
+    for (const each of shortcut?.inputs ?? [first]) if (each?.claim?.waitMs) each.claim.actsWithinMs = 1000;
+    return next(input);
+  }
   const options = { interceptors: { activity: [() => ({ inbound: { execute } })] } };
   async function holding(lab, timeout) {
     const landing = gate();

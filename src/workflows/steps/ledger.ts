@@ -8,17 +8,16 @@ import {
   scheduleActivity,
   setHandler,
 } from '@temporalio/workflow';
-import { mayHaveActed } from '../../core/calls/call.js';
 import { callAt } from '../../core/record/record.js';
 import { isConversation } from '../../core/scopes/scope.js';
 import type { Fact, Receipt, Step, Terms } from '../../format/facts.js';
 import { ACTIVITY, type LedgerInput, LOCK_QUERY, LOCK_TAKEN, type LockOwner } from '../../format/protocol.js';
 import { causeOf, URGENT } from '../failures.js';
+import { type Holder, holderOfHolds, holderOfLocks } from '../ledger-shortcut.js';
 import type { RunState } from '../run-state.js';
 import { summary } from '../summaries.js';
 
 type Action = 'reserve' | 'release' | 'confirm' | 'lock' | 'spend';
-type Holder = Omit<LedgerInput, 'claim'>;
 
 /** Giving up on a hold costs one veto. Giving up on a release costs the budget that amount for a whole window. */
 function attemptsAt(action: Action, { record }: RunState): number {
@@ -40,19 +39,12 @@ function askLedger(run: RunState, action: Action, holder: Holder, terms: Terms, 
 
 const unanswered = (error: unknown): Receipt => ({ outcome: 'unanswered', error: causeOf(error).message });
 
-const holdOf = (run: RunState, call: number): Holder => ({
-  ...run.identityOf(call),
-  clearing: callAt(run.record, call).clearings,
-  ...(mayHaveActed(callAt(run.record, call)) && { renew: true }),
-});
+const holdOf = (run: RunState, call: number): Holder => holderOfHolds(run.key, callAt(run.record, call));
+const lockOf = (run: RunState, call: number): Holder => holderOfLocks(run.key, callAt(run.record, call));
 
-/** A call's arguments may change while it holds a lock, so they are no part of the lock's id. */
-const lockOf = (run: RunState, call: number): Holder => ({
-  firstRunId: run.key,
-  call,
-  args: null,
-  clearing: callAt(run.record, call).lockings,
-});
+/** The ledger's answer, if it came with the entry. */
+const receiptOfShortcut = ({ stored }: RunState): Receipt | undefined =>
+  stored?.shortcut && 'used' in stored.shortcut ? stored.shortcut : undefined;
 
 /** Whatever a ledger is not told stays held until it runs out, which errs on the safe side. */
 async function tell(
@@ -61,15 +53,16 @@ async function tell(
   holder: Holder,
   held: readonly Terms[],
 ): Promise<{ error?: string }> {
+  if (run.stored?.shortcut) return {};
   const results = await Promise.allSettled(held.map((terms) => askLedger(run, action, holder, terms)));
   const failure = results.find((result) => result.status === 'rejected');
   return failure ? { error: causeOf(failure.reason).message } : {};
 }
 
 export async function reserve(run: RunState, { call, claim }: Step<'reserve'>): Promise<Fact[]> {
-  return [
-    { type: 'reserved', call, receipt: await askLedger(run, 'reserve', holdOf(run, call), claim).catch(unanswered) },
-  ];
+  const holder: Holder = { ...holdOf(run, call), ...(run.stored?.shortcut && { retried: true }) };
+  const receipt = receiptOfShortcut(run) ?? (await askLedger(run, 'reserve', holder, claim).catch(unanswered));
+  return [{ type: 'reserved', call, receipt }];
 }
 
 export async function release(run: RunState, { call, claims }: Step<'release'>): Promise<Fact[]> {
@@ -88,7 +81,7 @@ export async function lock(run: RunState, { call, claim: terms }: Step<'lock'>):
       retry: { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2s' },
       cancellationType: 'TRY_CANCEL',
     });
-  const receipt = await run.interruptible(wait).catch(refusal);
+  const receipt = receiptOfShortcut(run) ?? (await run.interruptible(wait).catch(refusal));
   return [{ type: 'locked', call, receipt }];
 }
 

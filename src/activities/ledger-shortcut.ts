@@ -1,0 +1,61 @@
+// The worker's side of a ledger step that is done while its entry is stored, and so needs no activity of its own.
+
+import { isStep } from '../format/facts.js';
+import type { Shortcut, StoredEntry } from '../format/protocol.js';
+import { ledgerId } from '../history/keys.js';
+import { untilAborted } from '../models/deadline.js';
+import { requestFor } from './ledger-activities.js';
+import { type LedgerClient, LINGER_MS } from './ledger-client.js';
+
+/** The run's workflow task waits meanwhile. After this long, an activity takes over. */
+const WAIT_MS = 1000;
+/** How long a ledger that was too slow is left to activities. */
+const SLOW_FOR_MS = 5000;
+
+/** After these steps a run may be still for long, in which time its worker may stop or a test may skip time. */
+const RESTS = ['end', 'idle', 'ask', 'awaitOutcome', 'awaitResume'] as const;
+
+export class LedgerShortcuts {
+  private waiting = 0;
+  private readonly slow = new Set<string>();
+
+  /** `mostWaiting` must leave the worker some slots for workflow tasks, since a ledger needs one to answer. */
+  constructor(
+    private readonly ledgers: LedgerClient,
+    private readonly mostWaiting: number,
+  ) {}
+
+  /** The entry, with what came of its shortcut if that was tried. */
+  async take(entry: StoredEntry, shortcut: Shortcut | null | undefined): Promise<StoredEntry> {
+    if (isStep(entry.next, RESTS)) await inTime(this.ledgers.flush());
+    const outcome = shortcut && (await (shortcut.action === 'take' ? this.ask(shortcut) : this.tell(shortcut)));
+    return outcome ? { ...entry, format: Math.max(3, entry.format ?? 1), shortcut: outcome } : entry;
+  }
+
+  private async ask({ inputs: [input] }: Shortcut): Promise<StoredEntry['shortcut']> {
+    if (!input || this.waiting >= this.mostWaiting || this.slow.has(ledgerId(input.claim))) return undefined;
+    this.waiting++;
+    const receipt = await inTime(this.ledgers.ask(requestFor('take', input)));
+    this.waiting--;
+    // It is an activity that waits for a lock.
+    if (receipt) return receipt.outcome === 'refused' && input.claim.waitMs ? undefined : receipt;
+    this.slow.add(ledgerId(input.claim));
+    setTimeout(() => this.slow.delete(ledgerId(input.claim)), SLOW_FOR_MS).unref();
+    return { outcome: 'unanswered' };
+  }
+
+  private tell({ action, inputs }: Shortcut): Promise<StoredEntry['shortcut']> {
+    const told = inputs.map((input) => {
+      const request = requestFor(action, input);
+      // A late confirmation makes a hold last longer, by a hundredth of its window at most.
+      const canLinger = action === 'confirm' && input.claim.windowMs >= 100 * LINGER_MS;
+      return canLinger ? this.ledgers.tellSoon(request) : this.ledgers.tell(request);
+    });
+    return inTime(Promise.all(told).then(() => ({ outcome: 'told' })));
+  }
+}
+
+/** Undefined if `work` fails or is late. */
+function inTime<T>(work: Promise<T>): Promise<T | undefined> {
+  return untilAborted(new AbortController(), WAIT_MS, () => work).catch(() => undefined);
+}
