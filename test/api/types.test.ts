@@ -2,26 +2,22 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { node, ROOT, writeFiles } from '../support/cli.js';
+import { blocksOf, pagesIn, pathOf } from '../support/docs.js';
 
 const SAMPLES = path.join(ROOT, 'test/types/samples');
 
 /** Each TypeScript block of the docs as a module, in which `./agent.js` is the groceries agent unless it names its folder. */
 function writeSamples() {
-  const pages = [
-    'README.md',
-    ...fs
-      .readdirSync(`${ROOT}/docs`)
-      .filter((name) => name.endsWith('.md'))
-      .map((name) => `docs/${name}`),
-  ];
-  const samples = pages.flatMap((page) =>
-    [...fs.readFileSync(path.join(ROOT, page), 'utf8').matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], index) => {
-      const [, ownPath] = /^\/\/ (\w+\/\w+\.ts)\n/.exec(code) ?? [];
+  const samples = ['README.md', ...pagesIn('docs'), ...pagesIn('examples')].flatMap((page) =>
+    blocksOf(page, 'ts').map((code, index) => {
+      const ownPath = pathOf(code);
       if (ownPath) return [ownPath, code];
       const sample = code.replace(/'\.\/(agent|tools)\.js'/g, "'../../../examples/groceries/$1.js'");
-      return [`${path.basename(page, '.md')}-${index}.ts`, `${sample}\nexport {};`];
+      return [`${page.replaceAll('/', '-')}-${index}.ts`, `${sample}\nexport {};`];
     }),
   );
+  // Of two blocks with one path, only the last would be compiled.
+  expect(new Set(samples.map(([file]) => file)).size).toBe(samples.length);
   fs.rmSync(SAMPLES, { recursive: true, force: true });
   writeFiles(SAMPLES, Object.fromEntries(samples));
   return samples.length;
