@@ -77,7 +77,7 @@ function routeOf({ method, url, headers }: Request): Route {
   if (method === 'GET' && !action) throw new Refusal(404, 'Ask for <chat id>/messages or <chat id>/stream.');
   // A message is posted to the handler's own path, which may end as these do.
   const allowed = action === 'messages' || action === 'stream' ? ['GET', 'POST'] : ['POST'];
-  if (!allowed.includes(method)) throw new Refusal(405, `This address takes ${allowed[0]}.`);
+  if (!allowed.includes(method)) throw new Refusal(405, `This address takes ${allowed.join(' or ')}.`);
   // A form cannot send this type, and another site's script can only with the server's leave.
   if (method === 'POST' && !/^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? '')) {
     throw new Refusal(415, 'The content type must be application/json.');

@@ -44,11 +44,13 @@ const messageSchema = z.object({
 /** Whatever else the browser says of a call, such as its arguments, is dropped here. */
 const answerSchema = z.object({ id: z.string().min(1).max(300), approved: z.boolean() });
 
-/** Undefined if the body is not JSON. */
+/** A request to stop has no body. Any other must be JSON, or a broken message to /api/stop would stop the chat "api". */
 export async function readJson(request: Request, maxBytes: number): Promise<unknown> {
   const text = await readBody(request, maxBytes);
   if (text === undefined) throw new Refusal(413, `The request is over the limit of ${maxBytes} bytes.`);
-  return parseJson(text);
+  const body = text === '' ? {} : parseJson(text);
+  if (body === undefined) throw new Refusal(400, 'The request is not JSON.');
+  return body;
 }
 
 /** After `addToolApprovalResponse`, `useChat` posts the whole chat and names the reply that holds the request. */
@@ -71,8 +73,7 @@ function messageIn(body: z.output<typeof bodySchema>) {
 
 export type PostedMessage = ReturnType<typeof messageIn>;
 
-function refusing<Read>(posted: unknown, read: () => Read): Read {
-  if (posted === undefined) throw new Refusal(400, 'The request is not JSON.');
+function refusing<Read>(read: () => Read): Read {
   try {
     return read();
   } catch (error) {
@@ -82,11 +83,11 @@ function refusing<Read>(posted: unknown, read: () => Read): Read {
 }
 
 export const readPost = (posted: unknown): { chatId: string } & ({ answers: ChatAnswer[] } | { said: PostedMessage }) =>
-  refusing(posted, () => {
+  refusing(() => {
     const body = parseOrRefuse('The request', bodySchema, posted);
     const answers = answersIn(body);
     return answers.length > 0 ? { chatId: body.id, answers } : { chatId: body.id, said: messageIn(body) };
   });
 
 export const readAnswer = (posted: unknown): ChatAnswer =>
-  refusing(posted, () => parseOrRefuse('The answer', answerSchema, posted));
+  refusing(() => parseOrRefuse('The answer', answerSchema, posted));
