@@ -81,6 +81,12 @@ export interface Agent<
   readonly subagents?: ReadonlyMap<string, Subagent & { readonly tool: DeclaredTool }> | undefined;
 }
 
+/** It goes by the shape, since an agent may come from another copy of this package. */
+export function checkAgent(what: string, agent: Pick<Agent, 'declared'>): void {
+  if (agent?.declared) return;
+  throw new UsageError(`${what} needs the agent itself, as \`defineAgent\` gives it.`);
+}
+
 export const onVetoSchema = z.enum(['stop', 'continue']);
 
 const aFunction = z.custom((value) => typeof value === 'function', 'must be a function');

@@ -1,6 +1,6 @@
 import { type Duration, toMs } from '../basics/duration.js';
 import { UsageError } from '../basics/errors.js';
-import { checkOptions } from '../basics/options.js';
+import { checkOptions, requireOptions } from '../basics/options.js';
 import type { Authority, VetoOptions } from '../format/terms.js';
 
 export type Note = { verdict: 'note'; text: string };
@@ -80,7 +80,7 @@ export interface ReserveOptions extends VetoOptions {
 
 /** Takes from a budget shared between runs, and vetoes the call if too little is left. */
 export function reserve(options: ReserveOptions): Reserve {
-  checkOptions('reserve', options, ['key', 'amount', 'max', 'window', 'onVeto']);
+  requireOptions('reserve', options, ['key', 'amount', 'max', 'window', 'onVeto']);
   const { window, ...rest } = options;
   return { verdict: 'reserve', windowMs: toMs(window), ...rest };
 }
@@ -94,7 +94,7 @@ export interface LockOptions extends VetoOptions {
 
 /** Makes the call wait for its turn among all runs. It is then judged again, with fresh look-ups, and runs. */
 export function lock(options: LockOptions): Lock {
-  checkOptions('lock', options, ['key', 'timeout', 'onVeto']);
+  requireOptions('lock', options, ['key', 'timeout', 'onVeto']);
   const { timeout = '5m', ...rest } = options;
   return { verdict: 'lock', timeoutMs: toMs(timeout), ...rest };
 }

@@ -1,3 +1,5 @@
+import { messageOf, UsageError } from './errors.js';
+
 /** What survives a trip through history unchanged. */
 export type Json = string | number | boolean | null | readonly Json[] | JsonObject;
 export type JsonObject = { readonly [key: string]: Json };
@@ -44,5 +46,14 @@ export function parseJson(text: string): Json | undefined {
     return JSON.parse(text);
   } catch {
     return undefined;
+  }
+}
+
+/** Runs `read`, which writes a caller's value as JSON. That fails for a BigInt and for a value that contains itself. */
+export function orRefuseAsJson<Result>(what: string, read: () => Result): Result {
+  try {
+    return read();
+  } catch (error) {
+    throw new UsageError(`${what} cannot be written as JSON: ${messageOf(error)}`);
   }
 }

@@ -32,3 +32,7 @@ export function checkOptions<Options extends object>(
   const stranger = Object.keys(options).find((name) => !names.includes(name));
   if (stranger !== undefined) throw new UsageError(`${what} ${noSuchOption(stranger, names)}`);
 }
+
+/** As `checkOptions`, for a function that cannot do without its options. */
+export const requireOptions: typeof checkOptions = (what, options, known) =>
+  checkOptions(what, options ?? (null as never), known);

@@ -1,4 +1,5 @@
 // A message in plain English, for a page that has no wording of its own.
+import { UsageError } from '../basics/errors.js';
 import { isObject, type Json } from '../basics/json.js';
 import type { CallPart, ChatMetadata, ChatRefusal, ChatRequest, ChatVeto } from '../http/chat/messages.js';
 import { isCall, isMarked, isOutOfTokens, isPart, metadataOf, type PageMessage } from './page-messages.js';
@@ -107,6 +108,7 @@ function endingOf(message: PageMessage): string | undefined {
  * @example linesOf(message).map(({ kind, text }) => <p className={kind}>{text}</p>)
  */
 export function linesOf(message: PageMessage, callWords?: CallWords): Line[] {
+  if (!message?.parts) throw new UsageError('linesOf takes one message of `useChat`.');
   const lines = message.parts.flatMap((part): Line | Line[] => {
     if (isPart(part, 'text')) return isMarked(part, 'withdrawn') ? [] : { kind: 'text', text: part.text };
     if (isPart(part, 'data-veto') && part.data.toolCallId === null && !part.data.tokens) {

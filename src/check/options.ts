@@ -1,7 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import type { ToolFunction, ToolFunctions } from '../activities/toolset.js';
-import type { Agent } from '../api/define-agent.js';
+import { type Agent, checkAgent } from '../api/define-agent.js';
 import type { Call, Tools } from '../api/hook.js';
 import { parseOrRefuse } from '../api/schema.js';
 import { type Duration, toMs } from '../basics/duration.js';
@@ -83,7 +83,7 @@ export function defineCheck<T extends Tools, Schema extends z.ZodType, World>(
   agent: Agent<T, Schema>,
   options: CheckOptions<T, Schema, World>,
 ): Check {
-  if (!agent?.declared) throw new UsageError('A check takes an agent first, as `defineAgent` gives it.');
+  checkAgent('A check', agent);
   parseOrRefuse('The check', optionsSchema, options);
   if (options.for !== undefined) toMs(options.for);
   for (const context of options.contexts ?? []) checkContext(agent, asStored(context ?? null) ?? undefined);

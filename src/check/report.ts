@@ -1,5 +1,7 @@
 // The result of a check, and how it reads.
+
 import { formatDuration } from '../basics/duration.js';
+import { UsageError } from '../basics/errors.js';
 import { changedPaths, valueAt } from '../basics/fields.js';
 import { asText, same } from '../basics/json.js';
 import { oneLine } from '../trace/terminal.js';
@@ -26,7 +28,9 @@ const list = (items: readonly unknown[]) => new Intl.ListFormat('en-GB').format(
 const triesOf = (tries: number) => `${tries.toLocaleString('en')} ${tries === 1 ? 'try' : 'tries'}`;
 
 /** A report as `loop-veto check` prints it. */
-export function formatCheck({ hole, tries, seed, neverRan, neverFired }: CheckReport): string {
+export function formatCheck(report: CheckReport): string {
+  if (!report?.neverRan) throw new UsageError('formatCheck takes the report that `check` resolves with.');
+  const { hole, tries, seed, neverRan, neverFired } = report;
   if (hole) return `${oneLine(hole.broken)}: broken after ${triesOf(tries)} (seed ${seed})\n${storyText(hole)}`;
   return [
     `No hole found in ${triesOf(tries)} (seed ${seed}).`,

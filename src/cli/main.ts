@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import nodeModule from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { messageOf, UsageError } from '../basics/errors.js';
+import { RUN_STATES } from '../trace/run-states.js';
 import { plain } from '../trace/terminal.js';
 import {
   archiveOption,
@@ -26,9 +27,6 @@ import { colors, EXIT, tell } from './output.js';
 
 // Most of a short command's time goes on loading Temporal's client. From Node 22, compiled code can be kept.
 Reflect.get(nodeModule, 'enableCompileCache')?.();
-
-const ENDINGS = ['no_tool_calls', 'vetoed', 'turns_exhausted', 'truncated', 'model_refused', 'history_full'];
-const STATES = [...ENDINGS, 'failed', 'cancelled', 'terminated', 'timed_out', 'open'];
 
 const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8'));
 const program = new Command('loop-veto')
@@ -99,7 +97,7 @@ command('trace <id-or-history.json...>', 'show what happened in runs', withTenan
   );
 command('runs', 'list runs with their endings', withTenant)
   .option('--agent <name>', 'only runs of this agent')
-  .addOption(new Option('--ended <ending>', 'only runs with this ending').choices(STATES))
+  .addOption(new Option('--ended <ending>', 'only runs with this ending').choices(RUN_STATES))
   .option('--since <duration>', 'only runs that started within this time', duration)
   .option('--waiting', 'only runs that wait for approval')
   .option('--vetoed', 'only runs with a veto, whether or not it ended them')

@@ -23,6 +23,7 @@ import { toTrace } from '../trace/to-trace.js';
 import type { Trace } from '../trace/types.js';
 import { answer } from './answers.js';
 import { listApprovals } from './approvals.js';
+import { checkExecution } from './arguments.js';
 import { type AuditFilter, audit } from './audit.js';
 import { type BacktestOptions, backtestStoredRuns } from './backtest.js';
 import { type BudgetUse, listBudgets } from './budgets.js';
@@ -66,6 +67,7 @@ export class AgentClient {
     readonly temporal: Client,
     options: { stream?: TextStream | undefined } = {},
   ) {
+    if (!temporal?.workflow) throw new UsageError("AgentClient takes a `Client` of '@temporalio/client' first.");
     checkOptions('AgentClient', options, ['stream']);
     this.stream = options.stream;
   }
@@ -210,6 +212,7 @@ export class AgentClient {
 
   /** Under a cron schedule, this is the latest firing that has begun. `runId`, which `runs` gives, picks another. */
   async trace(id: string, runId?: string): Promise<Trace> {
+    checkExecution(id, runId);
     const history = await fetchRun(this.temporal, id, runId ?? (await locate(this.temporal, id, 'begun')));
     return withResolutions(this.temporal, toTrace(history));
   }

@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { type Duration, toMs } from '../basics/duration.js';
 import { UsageError } from '../basics/errors.js';
-import { checkOptions } from '../basics/options.js';
+import { requireOptions } from '../basics/options.js';
 import type { Erasure, Pause, StoredUnknown } from '../format/operations.js';
 import { MEMO } from '../format/protocol.js';
 import { beginningOf, successorOf } from '../history/beginning.js';
@@ -14,6 +14,7 @@ import { whyUnreadable } from '../history/unreadable.js';
 import { type AuditRow, type Gap, gapRow, pauseRows, resolutionRows, runRows } from '../trace/audit-rows.js';
 import { erasureRow } from '../trace/erasure-row.js';
 import { toTrace } from '../trace/to-trace.js';
+import { checkAgentFilter } from './arguments.js';
 import { executions, quoted, statusQuery } from './listing.js';
 import { readAll } from './read-all.js';
 import { beyondRetention } from './retention.js';
@@ -140,8 +141,9 @@ function rowReader(client: Client, from: number, to: number): (source: Source) =
  * and gives out each row as soon as no unread run can have an earlier one.
  */
 export async function* audit(client: Client, filter: AuditFilter): AsyncGenerator<AuditRow> {
-  checkOptions('audit', filter, ['since', 'until', 'agent']);
+  requireOptions('audit', filter, ['since', 'until', 'agent']);
   const { since, until, agent } = filter;
+  checkAgentFilter(agent);
   const now = Date.now();
   const [from, to] = [timeFrom('since', since, now), until === undefined ? Infinity : timeFrom('until', until, now)];
   if (from >= to) throw new UsageError('`since` must be earlier than `until`.');

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import type { Agent } from '../api/define-agent.js';
+import { type Agent, checkAgent } from '../api/define-agent.js';
 import { type BacktestReport, backtest, type StoredRun } from '../backtest/backtest.js';
 import { toMs } from '../basics/duration.js';
 import { fetchRun } from '../history/executions.js';
@@ -14,6 +14,7 @@ export async function backtestStoredRuns(
   agent: Agent,
   { since, onProgress }: BacktestOptions,
 ): Promise<BacktestReport> {
+  checkAgent('backtest', agent);
   const stored: StoredRun[] = [];
   for await (const { run } of listMemos(temporal, { agent: agent.name, since })) {
     const { id, runId, startedAt } = run;

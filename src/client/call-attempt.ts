@@ -6,8 +6,9 @@ import type { Agent } from '../api/define-agent.js';
 import { messageOf, UsageError } from '../basics/errors.js';
 import type { RunInput } from '../core/input.js';
 import { CALL_KNOWN, type ExpectedChat, GATE, type GateRequest, type GateState } from '../format/protocol.js';
+import { nameOf } from './arguments.js';
 import { inClosedRun, withText } from './call-history.js';
-import { begin, CHAT_IDLE, nameOf, type Placement } from './start.js';
+import { begin, CHAT_IDLE, type Placement } from './start.js';
 import { tenantOf } from './tenants.js';
 import { update } from './updates.js';
 

@@ -2,15 +2,16 @@
 
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
-import type { Agent } from '../api/define-agent.js';
+import { type Agent, checkAgent } from '../api/define-agent.js';
 import type { CallStatus } from '../api/hook.js';
 import { type Duration, toMs } from '../basics/duration.js';
-import { asStored, type Json } from '../basics/json.js';
-import { checkOptions } from '../basics/options.js';
+import { asStored, type Json, orRefuseAsJson } from '../basics/json.js';
+import { requireOptions } from '../basics/options.js';
 import { checkRequest, checkUnchecked } from '../core/gate.js';
 import type { RunInput } from '../core/input.js';
 import * as notices from '../core/notices.js';
 import type { ApprovalRequest, Utterance } from '../format/terms.js';
+import { checkSignal } from './arguments.js';
 import { Attempt } from './call-attempt.js';
 import { checkId, clientFor, type Placement } from './start.js';
 
@@ -51,12 +52,17 @@ const OPTIONS = ['id', 'tool', 'args', 'callId', 'said', 'unchecked', 'timeout',
 const RUN_OPTIONS = ['context', 'user', 'tenant', 'model', 'onVeto', 'idle', 'rollover', 'taskQueue'] as const;
 
 export async function call(given: Client, agent: Agent | string, options: CallOptions): Promise<CallResult> {
-  checkOptions('call', options, [...OPTIONS, ...RUN_OPTIONS]);
+  requireOptions('call', options, [...OPTIONS, ...RUN_OPTIONS]);
   const { id, tool, args, callId = randomUUID(), said, unchecked, timeout = '2m', signal, ...settings } = options;
   checkId(id);
-  if (typeof agent !== 'string') checkUnchecked(agent, unchecked);
+  checkSignal(signal);
+  if (typeof agent !== 'string') {
+    checkAgent('call', agent);
+    checkUnchecked(agent, unchecked);
+  }
   const anonymous = options.callId === undefined || undefined;
-  const request = checkRequest({ callId, tool, args: asStored(args ?? {}), said, unchecked, anonymous });
+  const stored = orRefuseAsJson('`args`', () => asStored(args ?? {}));
+  const request = checkRequest({ callId, tool, args: stored, said, unchecked, anonymous });
   const waitMs = toMs(timeout);
   signal?.throwIfAborted();
 

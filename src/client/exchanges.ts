@@ -75,6 +75,7 @@ export async function resultOf(
   number: number,
   { onEvent, signal }: { onEvent?: (event: RunEvent | DetailEvent) => void; signal?: AbortSignal } = {},
 ): Promise<ChatResult> {
+  if (!Number.isInteger(number) || number < 1) throw new UsageError("An exchange's number is a whole number from 1.");
   const readBefore = ({ handover }: Beginning) => handover?.record.exchange.number ?? 0;
   const began = await goBack(client, id, await locate(client, id, 'begun'), (each) => readBefore(each) < number);
   if (began.handover && readBefore(began) > number) {

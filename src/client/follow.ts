@@ -3,6 +3,7 @@ import { UsageError } from '../basics/errors.js';
 import { goBack } from '../history/executions.js';
 import { locate } from '../history/locate.js';
 import { readStory } from '../history/story.js';
+import { checkSignal } from './arguments.js';
 import { type DetailEvent, eventsIn, isRunEvent, type RunEvent } from './events.js';
 
 export interface FollowOptions {
@@ -46,6 +47,7 @@ export async function* followFrom(
 
 /** A run's events from its start, or from a cursor. It reads no execution from before the cursor's. */
 export async function* follow(client: Client, id: string, options: FollowOptions) {
+  checkSignal(options.signal);
   const [wanted] = readCursor(options.after);
   const latest = await locate(client, id, 'current');
   const { runId } = await goBack(client, id, latest, ({ execution }) => execution <= wanted);

@@ -2,11 +2,11 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { z } from 'zod';
-import type { Agent } from '../api/define-agent.js';
+import { type Agent, checkAgent } from '../api/define-agent.js';
 import type { Tools } from '../api/hook.js';
 import { messageOf, UsageError } from '../basics/errors.js';
 import { asStored, type JsonObject } from '../basics/json.js';
-import { checkOptions } from '../basics/options.js';
+import { requireOptions } from '../basics/options.js';
 import { checkUnchecked } from '../core/gate.js';
 import { contentOf } from '../core/gate-calls.js';
 import { checkContext } from '../core/input.js';
@@ -63,8 +63,9 @@ export function gatedTools<Schema extends z.ZodType>(
   agent: Agent<Tools, Schema>,
   options: NoInfer<GatedToolsOptions<z.input<Schema>>>,
 ): Record<string, GatedTool> {
-  if (!agent?.declared) throw new UsageError('gatedTools needs the agent itself, as its agent.ts exports it.');
-  checkOptions('gatedTools', options, [...OPTIONS, 'rollover', 'taskQueue']);
+  if (typeof agents?.call !== 'function') throw new UsageError('gatedTools takes an AgentClient first.');
+  checkAgent('gatedTools', agent);
+  requireOptions('gatedTools', options, [...OPTIONS, 'rollover', 'taskQueue']);
   checkId(options.id);
   checkUnchecked(agent, options.unchecked);
   const context = checkContext(agent, options.context);

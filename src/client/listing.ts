@@ -1,5 +1,6 @@
 import type { Client } from '@temporalio/client';
 import { type Duration, toMs } from '../basics/duration.js';
+import { UsageError } from '../basics/errors.js';
 import { LABELS_MEMO, type Labels, MEMO, ROLLOVER_MEMO, type RunMemo } from '../format/protocol.js';
 import type { ApprovalRequest } from '../format/terms.js';
 import type { WorkflowInfo } from '../history/describe.js';
@@ -9,7 +10,9 @@ import { requestsIn } from '../history/requests.js';
 import { isOpen, STATUS } from '../history/status.js';
 import { optionalTsToMs } from '../history/temporal-internals.js';
 import { whyUnreadable } from '../history/unreadable.js';
+import { RUN_STATES } from '../trace/run-states.js';
 import type { RunState } from '../trace/types.js';
+import { checkAgentFilter } from './arguments.js';
 
 export interface RunFilter {
   agent?: string | undefined;
@@ -116,6 +119,8 @@ export async function* listMemos(
   filter: RunFilter,
 ): AsyncGenerator<{ run: Omit<RunSummary, 'waiting' | 'requests'>; memo: RunMemo }> {
   const { agent, since, waiting, vetoed, ended = waiting ? 'open' : undefined } = filter;
+  checkAgentFilter(agent);
+  if (ended && !RUN_STATES.includes(ended)) throw new UsageError(`\`ended\` must be one of ${RUN_STATES.join(', ')}.`);
   const from = since === undefined ? undefined : Date.now() - toMs(since);
   const rolledOver = new Set<string>();
   for await (const info of executions(client, [

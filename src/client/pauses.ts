@@ -9,10 +9,10 @@ import type { Pause } from '../format/operations.js';
 import { skipsTime } from '../history/pages.js';
 import { pauseId, standingPause, subjectOfPause } from '../history/pause-records.js';
 import { closeRecord, openRecord, RECORD_TYPE, reopenRecord } from '../history/records.js';
+import { checkAgentFilter, nameOf } from './arguments.js';
 import { executions } from './listing.js';
 import { checkAgainstDefinition, checkAgainstRuns } from './pause-names.js';
 import { readAll } from './read-all.js';
-import { nameOf } from './start.js';
 
 export interface ResumeOptions {
   /** Default: every tool that is not a read. */
@@ -80,6 +80,7 @@ export async function resume(client: Client, given: Agent | string, options: Res
  * read again. A named agent's own is read in any case.
  */
 export async function listPauses(client: Client, agent: string | undefined): Promise<Pause[]> {
+  checkAgentFilter(agent);
   const ids = new Set(agent === undefined ? [] : [pauseId(agent, null)]);
   for await (const { execution } of executions(client, [`WorkflowType = '${RECORD_TYPE.pause}'`])) {
     ids.add(execution?.workflowId ?? '');

@@ -9,6 +9,7 @@ import { callAt, type RunRecord } from '../core/record/record.js';
 import { UPDATE } from '../format/protocol.js';
 import type { ApprovalRequest } from '../format/terms.js';
 import type { Beginning } from '../history/beginning.js';
+import { checkWorkflowId } from '../history/describe.js';
 import { goBack } from '../history/executions.js';
 import { eventsOf } from '../history/fetch.js';
 import { timeOf, valueIn } from '../history/history.js';
@@ -99,6 +100,7 @@ async function withAccepted(client: Client, runId: string | undefined, found: Re
 
 /** Reads no execution from before the one that made the request. */
 export async function stateOfRequest(client: Client, given: string): Promise<RequestState> {
+  checkWorkflowId(given);
   const { run, id } = parseRequestId(given);
   const digits = id.slice(run.length + 1);
   const isBefore = ({ handover }: Beginning) => {

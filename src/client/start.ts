@@ -5,12 +5,13 @@ import { addAbortListener, setMaxListeners } from 'node:events';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { Agent } from '../api/define-agent.js';
 import { UsageError } from '../basics/errors.js';
-import { checkOptions } from '../basics/options.js';
+import { requireOptions } from '../basics/options.js';
 import { checkContext, checkInput, type RunInput } from '../core/input.js';
 import type { ChatResult } from '../core/result.js';
 import { byteLength } from '../format/limits.js';
 import { MEMO, OWNER_MEMO } from '../format/protocol.js';
 import type { Owner, Utterance } from '../format/terms.js';
+import { checkSignal, nameOf } from './arguments.js';
 import { converse, resultOf } from './exchanges.js';
 import { scopedTo, tenantOf } from './tenants.js';
 
@@ -63,8 +64,6 @@ export const CHAT_IDLE = '30d';
 const DETAILS =
   "`loop-veto trace <id>` shows this run's turns, calls and vetoes. `loop-veto worker <agent's folder>` serves its agent.";
 
-export const nameOf = (agent: Agent | string): string => (typeof agent === 'string' ? agent : agent.name);
-
 export function checkId(id: string): void {
   if (typeof id === 'string' && id && byteLength(id) <= ID_BYTES) return;
   throw new UsageError(`A run's id must have 1 to ${ID_BYTES} bytes.`);
@@ -89,6 +88,7 @@ export async function begin(
   const owner: Owner = { user, tenant };
   if (typeof agent !== 'string') checkContext(agent, input.context);
   checkId(id);
+  if (typeof taskQueue !== 'string' || !taskQueue) throw new UsageError("`taskQueue` must be a task queue's name.");
   try {
     await client.workflow.start(name, {
       workflowId: id,
@@ -109,15 +109,16 @@ export async function begin(
 
 /** Starts a run, and returns its id. */
 export async function start(client: Client, agent: Agent | string, options: StartOptions): Promise<string> {
-  checkOptions('start', options, ['prompt', ...RUN_OPTIONS]);
+  requireOptions('start', options, ['prompt', ...RUN_OPTIONS]);
   const { id = `${nameOf(agent)}-${randomBytes(5).toString('hex')}`, ...rest } = options;
   if (await begin(clientFor(client, rest.tenant), agent, id, rest)) return id;
   throw new UsageError(`The id ${id} has been used. Choose another, or look at that run's trace.`);
 }
 
 export async function chat(client: Client, agent: Agent | string, options: ChatOptions): Promise<ChatResult> {
-  checkOptions('chat', options, ['message', 'messageId', 'history', 'signal', ...RUN_OPTIONS]);
+  requireOptions('chat', options, ['message', 'messageId', 'history', 'signal', ...RUN_OPTIONS]);
   const { signal } = options;
+  checkSignal(signal);
   if (!signal) return exchange(client, agent, options);
   signal.throwIfAborted();
   // A `Connection` leaves a listener behind for every request, so it gets a signal that lasts only for this message.

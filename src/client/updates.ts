@@ -2,9 +2,10 @@ import { setTimeout } from 'node:timers/promises';
 import { type Client, WorkflowNotFoundError, WorkflowUpdateFailedError } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
 import { messageOf, type UsageCode, UsageError } from '../basics/errors.js';
+import { orRefuseAsJson } from '../basics/json.js';
 import { LIMITS, storedSize } from '../format/limits.js';
 import { REFUSAL, UPDATE } from '../format/protocol.js';
-import { describe } from '../history/describe.js';
+import { checkWorkflowId, describe } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
 import { causedByStatus } from '../history/grpc.js';
 import { locate } from '../history/locate.js';
@@ -18,7 +19,9 @@ const ROOM_TRIES = 40;
 
 /** Sends an update to a run, and throws a `UsageError` that says why if the run does not take it. */
 export async function update<Result>(client: Client, id: string, name: string, args: unknown[]) {
-  if (storedSize(args) > LIMITS.smallUpdateBytes) await makeRoom(client, id);
+  checkWorkflowId(id);
+  const bytes = orRefuseAsJson(`What is sent to run ${id}`, () => storedSize(args));
+  if (bytes > LIMITS.smallUpdateBytes) await makeRoom(client, id);
   return send<Result>(client, id, name, args);
 }
 

@@ -4,7 +4,7 @@ import { modelName } from '../api/names.js';
 import { parseOrRefuse, validate } from '../api/schema.js';
 import { type Duration, toMs } from '../basics/duration.js';
 import { messageOf, UsageError } from '../basics/errors.js';
-import { deepFreeze, isObject, type Json } from '../basics/json.js';
+import { deepFreeze, isObject, type Json, orRefuseAsJson } from '../basics/json.js';
 import type { Fact, FactOf, Rollover } from '../format/facts.js';
 import { isFact } from '../format/facts.js';
 import { cut, LIMITS, oversized } from '../format/limits.js';
@@ -78,7 +78,7 @@ const inputSchema = z.strictObject({
 const gateSchema = inputSchema.extend({ gate: z.literal(true), prompt: z.undefined().optional() });
 
 function refuseOversized(what: string, value: unknown, bytes: number): void {
-  const problem = oversized(what, value, bytes);
+  const problem = orRefuseAsJson(what, () => oversized(what, value, bytes));
   if (problem) throw new UsageError(`${problem}.`, { code: 'too_large' });
 }
 

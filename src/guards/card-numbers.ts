@@ -1,3 +1,4 @@
+import { UsageError } from '../api/index.js';
 import type { Finder } from './masker.js';
 
 /** Digits in groups. A UUID and the fraction of a decimal number come first, so that their digits are passed over. */
@@ -20,6 +21,8 @@ function addsUp(digits: string): boolean {
  * @example redact({ name: 'no_cards', pattern: cardNumbers })
  */
 export const cardNumbers: Finder = (text) => {
+  if (typeof text !== 'string')
+    throw new UsageError('cardNumbers takes a text. Give it to `redact` without calling it.');
   const cards: [number, number][] = [];
   if (text.replace(/\D+/g, '').length < 13) return cards;
   for (const run of text.matchAll(NUMBERS)) {

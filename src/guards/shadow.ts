@@ -1,4 +1,13 @@
-import { type Guard, type Hook, type HookFunction, type Note, note, runHook, type Tools } from '../api/index.js';
+import {
+  type Guard,
+  type Hook,
+  type HookFunction,
+  type Note,
+  note,
+  runHook,
+  type Tools,
+  UsageError,
+} from '../api/index.js';
 
 function observe(when: HookFunction, hook: () => unknown): Note | undefined {
   const outcome = runHook(when, hook);
@@ -38,6 +47,7 @@ function observe(when: HookFunction, hook: () => unknown): Note | undefined {
 export function shadow<T extends Tools, Context>(
   rule: NoInfer<Hook<T, Context> | Guard<T, Context>>,
 ): Guard<T, Context> {
+  if (typeof rule !== 'function' && !rule?.name) throw new UsageError('shadow takes a hook or a guard.');
   return (tools) => {
     const hook = typeof rule === 'function' ? rule(tools) : rule;
     const shadowed: Hook<T, Context> = { name: hook.name, holdsText: false, shadowed: true };

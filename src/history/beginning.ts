@@ -41,8 +41,8 @@ export function readBeginning(event: HistoryEvent): Beginning | undefined {
   };
 }
 
-export function beginningOf({ events }: History): Beginning {
-  const began = readBeginning(events?.[0] ?? {});
+export function beginningOf(history: History): Beginning {
+  const began = readBeginning(history?.events?.[0] ?? {});
   if (!began) throw new UsageError('The history does not begin with the start of a workflow.');
   return began;
 }

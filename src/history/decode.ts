@@ -95,6 +95,9 @@ export async function decodePayloads(
   converter: DataConverter | LoadedDataConverter | readonly PayloadCodec[],
   namespace = 'default',
 ): Promise<void> {
+  if (typeof converter !== 'object' || !converter) {
+    throw new UsageError('decodePayloads takes a data converter, or a list of codecs, after the history.');
+  }
   const given = 'length' in converter ? { payloadCodecs: [...converter] } : converter;
   const { events }: History = isObject(history) ? history : {};
   const workflowId = events?.[0]?.workflowExecutionStartedEventAttributes?.workflowId ?? '';

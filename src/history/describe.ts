@@ -11,8 +11,14 @@ export const explain =
     });
   };
 
+/** Any length will do, since a run that was started without `AgentClient` may have a long id. */
+export function checkWorkflowId(id: string): void {
+  if (typeof id !== 'string' || !id) throw new UsageError('The id must be a text that is not empty.');
+}
+
 /** Raw, because the SDK's own `describe` fails on a payload that it cannot decode. */
-export function describe(client: Client, id: string, runId?: string) {
+export async function describe(client: Client, id: string, runId?: string) {
+  checkWorkflowId(id);
   const { namespace } = client.options;
   return client.workflowService
     .describeWorkflowExecution({ namespace, execution: { workflowId: id, runId } })

@@ -1,10 +1,10 @@
 import type { z } from 'zod';
 import { toResult } from '../activities/tool-result.js';
 import type { ToolFunction, ToolFunctions } from '../activities/toolset.js';
-import type { Agent } from '../api/define-agent.js';
+import { type Agent, checkAgent } from '../api/define-agent.js';
 import type { Call, Tools } from '../api/hook.js';
 import type { Json } from '../basics/json.js';
-import { checkOptions } from '../basics/options.js';
+import { requireOptions } from '../basics/options.js';
 import type { Approval, Denial } from '../core/calls/approval.js';
 import { requestOf } from '../core/calls/approval.js';
 import { isSamePerson } from '../core/calls/authority.js';
@@ -71,7 +71,8 @@ export async function simulate<T extends Tools, Schema extends z.ZodType, Output
   agent: Agent<T, Schema, Output>,
   options: NoInfer<SimulationOptions<T, Schema>>,
 ): Promise<Simulation<T, z.output<Output>>> {
-  checkOptions<Partial<Record<keyof SimulationOptions<Tools, z.ZodType>, unknown>>>('simulate', options, [
+  checkAgent('simulate', agent);
+  requireOptions<Partial<Record<keyof SimulationOptions<Tools, z.ZodType>, unknown>>>('simulate', options, [
     ...(['prompt', 'attachments', 'context', 'onVeto', 'maxTurns', 'now', 'user', 'tenant'] as const),
     ...(['replies', 'followUps', 'answer', 'complete', 'budgets', 'tools'] as const),
   ]);

@@ -1,7 +1,9 @@
+import { UsageError } from '../basics/errors.js';
 import { same } from '../basics/json.js';
 import { checkOptions } from '../basics/options.js';
 import type { Message } from '../format/messages.js';
 import { type CallStep, callSteps } from './call-steps.js';
+import { checkTrace } from './check-trace.js';
 import { dateOf, type Html, html, page, raw } from './html.js';
 import { SCRIPT, STYLE } from './html-assets.js';
 import { masks } from './html-calls.js';
@@ -37,6 +39,8 @@ const UNGROUPED_TURNS = 500;
 
 /** One page that needs no network. Each turn's context and request are rebuilt from one transcript on demand. */
 export function traceToHtml(traces: readonly Trace[], options: HtmlOptions = {}): string {
+  if (!Array.isArray(traces)) throw new UsageError('traceToHtml takes a list of traces.');
+  for (const trace of traces) checkTrace('traceToHtml', trace);
   checkOptions('traceToHtml', options, ['originals']);
   return tracePage(traces, { originals: options.originals === true });
 }

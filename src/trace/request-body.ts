@@ -3,6 +3,7 @@ import { UsageError } from '../basics/errors.js';
 import type { DeclaredTool, Message } from '../format/messages.js';
 import { splitNative } from '../format/native.js';
 import { PROTOCOLS } from '../models/openai/protocols.js';
+import { checkTrace } from './check-trace.js';
 import type { Range, Trace, TurnTrace } from './types.js';
 
 export const BUILT_BY_PROVIDER = "the provider's AI SDK package built it, so history holds only its hash";
@@ -28,6 +29,7 @@ function sentIn(trace: Trace, { delegation = -1, model }: TurnTrace): Message[] 
  * was asked for again, after a failure or a summary, this is the last request that was recorded for it.
  */
 export function requestBody(trace: Trace, turn: number): string {
+  checkTrace('requestBody', trace);
   const found = trace.turns.findLast((each) => each.turn === turn && each.model.wire);
   if (!found) throw new UsageError(`Run ${trace.id} has no recorded request for turn ${turn}.`);
   return bodyOf(trace, found);

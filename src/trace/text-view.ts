@@ -3,6 +3,7 @@ import { asText, same } from '../basics/json.js';
 import { checkOptions } from '../basics/options.js';
 import type { HookRecord } from '../format/facts.js';
 import { type CallStep, callSteps } from './call-steps.js';
+import { checkTrace } from './check-trace.js';
 import { type CallPart, outlineOf, type Part } from './outline.js';
 import { BUILT_BY_PROVIDER, bodyOf } from './request-body.js';
 import { oneLine } from './terminal.js';
@@ -33,6 +34,7 @@ type Node = { line: string; children?: Node[] };
 /** A trace as a tree for a terminal. */
 export function traceToText(trace: Trace, options: TextOptions = {}): string {
   checkOptions('traceToText', options, ['full', 'color']);
+  checkTrace('traceToText', trace);
   const { full = false, color = false } = options;
   const { bold, dim, green, red, yellow } = colors.createColors(color);
   const show = (text: string) => oneLine(text, full ? Infinity : 200);

@@ -8,7 +8,7 @@ import type { Toolset } from '../activities/toolset.js';
 import { planOf } from '../api/define-agent.js';
 import { UsageError } from '../basics/errors.js';
 import { isObject } from '../basics/json.js';
-import { checkOptions } from '../basics/options.js';
+import { checkOptions, requireOptions } from '../basics/options.js';
 import packagePaths from '../files/package-paths.cjs';
 import { noModel } from '../models/no-model.js';
 import type { TextStream } from '../streams/text-stream.js';
@@ -84,7 +84,10 @@ function checkTelemetry(telemetry: TelemetryOptions | false): void {
  * @example Worker.create({ taskQueue, workflowBundle, activities, plugins: [agentsPlugin({ tools: [tools], model })] })
  */
 export function agentsPlugin(options: AgentsPluginOptions): WorkerPlugin {
-  checkOptions('agentsPlugin', options, ['tools', 'model', 'stream', 'telemetry', 'maxConcurrentModelCalls']);
+  requireOptions('agentsPlugin', options, ['tools', 'model', 'stream', 'telemetry', 'maxConcurrentModelCalls']);
+  if (!Array.isArray(options.tools) || !options.tools.every((toolset) => toolset?.functions)) {
+    throw new UsageError('agentsPlugin needs `tools`, a list of what `defineTools` gives.');
+  }
   return cappedPlugin(options, new ModelCap(options.maxConcurrentModelCalls));
 }
 

@@ -1,6 +1,6 @@
 // Compiled, never run. Each `@ts-expect-error` fails the build if its line compiles.
-import { approval, budget, defineAgent, note, onlyAfter, redact, replace, shadow, veto } from 'loop-veto';
-import type { AgentClient } from 'loop-veto/client';
+import { approval, budget, defineAgent, type Ended, note, onlyAfter, redact, replace, shadow, veto } from 'loop-veto';
+import type { AgentClient, RunHandle } from 'loop-veto/client';
 import { simulate } from 'loop-veto/testing';
 import { defineTools, mcp } from 'loop-veto/worker';
 import { z } from 'zod';
@@ -82,3 +82,16 @@ export async function use(client: AgentClient): Promise<number> {
   const [effect] = (await run.result()).effects;
   return effect?.tool === 'order' ? effect.args.quantity : 0;
 }
+
+type Same<A, B> = [A, B] extends [B, A] ? true : false;
+type EndingOf<Method extends (...args: never[]) => Promise<{ ended: string }>> = Awaited<ReturnType<Method>>['ended'];
+type ExchangeEnding = Ended | 'waiting' | 'interrupted';
+
+// Whatever gives an exchange's result shows the two endings that a run cannot have.
+export const endings: [
+  Same<EndingOf<AgentClient['send']>, ExchangeEnding>,
+  Same<EndingOf<AgentClient['chat']>, ExchangeEnding>,
+  Same<EndingOf<AgentClient['exchange']>, ExchangeEnding>,
+  Same<EndingOf<RunHandle['answer']>, ExchangeEnding>,
+  Same<EndingOf<AgentClient['result']>, Ended>,
+] = [true, true, true, true, true];

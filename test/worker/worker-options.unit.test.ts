@@ -8,7 +8,8 @@ const { agentsPlugin, aiSdkModel, createWorker, defineTools, fallback, liveModel
 const url = 'http://127.0.0.1:9/v1';
 const model = scriptedModel(['Done.']);
 const sdkModel = { specificationVersion: 'v3', modelId: 'm', doGenerate() {} };
-const withWorker = async (options) => (await createTestEnvironment({ nativeConnection: {} })).withWorker(options);
+const unconnected = { nativeConnection: {}, client: { workflow: {} } };
+const withWorker = async (options) => (await createTestEnvironment(unconnected)).withWorker(options);
 
 test.each([
   ['liveModel', 'baseUrl', () => liveModel({ baseUrl: url, baseURL: url })],
