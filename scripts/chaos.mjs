@@ -1,28 +1,29 @@
 // Drives runs over two worker processes while it kills workers, restarts the server and breaks the provider.
 // The runs roll over, compact, delegate, chat, look facts up, take locks, wait for people, pauses and webhooks, and
-// are interrupted. Some are gated, and get each call twice. Then it compares what the tools really did with the traces, the audit and the chats' messages.
-// A second part does the same to the refunds example.
-// Usage: node scripts/chaos.mjs [runs]
+// are interrupted. Some are gated, and get each call twice. Then it compares what the tools really did with the traces,
+// the audit and the chats' messages. A second part does the same to the refunds example.
+// Usage: node scripts/chaos.mjs [--postgres] [runs]
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
 import { Client, Connection } from '@temporalio/client';
 import { createJiti } from 'jiti';
 import { AgentClient, LARGE_MESSAGES } from 'loop-veto/client';
 import { chatHandler, chatRunId } from 'loop-veto/http';
-import { startDevServer } from '../dist/esm/cli/embedded/dev-server.js';
-import { findTemporalCli } from '../dist/esm/cli/embedded/find-cli.js';
-import { freePort } from '../dist/esm/cli/embedded/ports.js';
 import { checkAudit, checkChat, checkLimits, checkLocks, checkTrace, KINDS, total } from './chaos-checks.mjs';
 import { GATED_CALLS, startChaosModel } from './chaos-model.mjs';
 import { refundOneOrder } from './chaos-refunds.mjs';
+import { onPostgres, onSqlite } from './chaos-servers.mjs';
 
 const jiti = createJiti(import.meta.url);
 const { cliIn, readLines, ROOT } = await jiti.import('../test/support/cli.ts');
 const { SHARED } = await jiti.import('../test/fixtures/chaos/agent.ts');
 
-const RUNS = Number(process.argv[2] ?? 200);
+const { values, positionals } = parseArgs({ options: { postgres: { type: 'boolean' } }, allowPositionals: true });
+const RUNS = Number(positionals[0] ?? 200);
+if (!Number.isInteger(RUNS) || RUNS < 1) throw new Error(`${positionals[0]} is not a number of runs.`);
 const START_EVERY_MS = 250;
 const MOST_OPEN = 60;
 const PAUSE_MS = 5000;
@@ -31,11 +32,12 @@ const PATIENCE_MS = 300_000;
 const provider = await startChaosModel();
 
 const dir = fs.mkdtempSync(path.join(os.tmpdir(), 'chaos-'));
-const [cli, port] = [await findTemporalCli(console.log), await freePort()];
-const startServer = () => startDevServer(cli, path.join(dir, 'temporal.db'), port);
-let server = await startServer();
+process.on('exit', () => fs.rmSync(dir, { recursive: true, maxRetries: 5 }));
+// Ctrl-C reaches the servers and the workers too, which leaves only the folder to remove.
+process.on('SIGINT', () => process.exit(130));
+const server = await (values.postgres ? onPostgres : onSqlite)(dir);
+const { address } = server;
 
-const address = `127.0.0.1:${port}`;
 async function startWorker(folder = 'test/fixtures/chaos', flags = ['--model', 'm'], env = {}) {
   const loopVeto = cliIn(dir, { TEMPORAL_ADDRESS: address, OPENAI_BASE_URL: provider.baseUrl, ...env });
   const worker = loopVeto('worker', path.join(ROOT, folder), ...flags);
@@ -165,9 +167,7 @@ async function disturb(client) {
     if (index % 100 === 30) pauses.push(pauseAWhile(client));
     if (index % 80 === 20) {
       await Promise.all(workers);
-      process.kill(server.pid, 'SIGKILL');
-      await server.exited;
-      server = await startServer();
+      await server.crash();
       harm.restarts++;
     }
   }
@@ -241,6 +241,5 @@ try {
 } finally {
   await Promise.allSettled(workers.map(async (worker) => (await worker).kill()));
   await server.stop();
-  fs.rmSync(dir, { recursive: true });
 }
 process.exit();
