@@ -30,9 +30,6 @@ import { unknownActivities } from './unknown-activities.js';
 /** One model for every agent, or a choice by the agent's name. */
 export type ModelChoice = Model | ((agent: string) => Model);
 
-type HostWorker = Pick<WorkerOptions, 'activities' | 'maxConcurrentWorkflowTaskExecutions'>;
-
-const TEMPORALS_TASK_SLOTS = 40;
 const MOST_TOOLS = 128;
 
 /** Other providers take more, so this is no error. */
@@ -50,7 +47,7 @@ export function createActivities(
   toolsets: readonly Toolset[],
   modelOf: (agent: string) => Model,
   cap: ModelCap,
-  { activities: own = {}, maxConcurrentWorkflowTaskExecutions: taskSlots = TEMPORALS_TASK_SLOTS }: HostWorker,
+  { activities: own = {}, ...host }: WorkerOptions,
   stream?: TextStream,
   sdk?: Sdk,
 ): object {
@@ -66,7 +63,7 @@ export function createActivities(
   const modelCalls = new ModelCallsInFlight(cap);
   const checkPause = pauseCheck();
   const ledgers = new LedgerClient();
-  const shortcuts = new LedgerShortcuts(ledgers, Math.floor(taskSlots / 2));
+  const shortcuts = new LedgerShortcuts(ledgers, host);
 
   function callersModel(): Model {
     const agent = caller();

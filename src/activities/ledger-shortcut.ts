@@ -1,5 +1,6 @@
 // The worker's side of a ledger step that is done while its entry is stored, and so needs no activity of its own.
 
+import type { WorkerOptions } from '@temporalio/worker';
 import { isStep } from '../format/facts.js';
 import type { Shortcut, StoredEntry } from '../format/protocol.js';
 import { ledgerId } from '../history/keys.js';
@@ -11,6 +12,9 @@ import { type LedgerClient, LINGER_MS } from './ledger-client.js';
 const WAIT_MS = 1000;
 /** How long a ledger that was too slow is left to activities. */
 const SLOW_FOR_MS = 5000;
+/** A run that is evicted while it waits loses its task. In a small cache, the ledger's own task would evict it. */
+const SMALLEST_CACHE = 100;
+const TEMPORALS_TASK_SLOTS = 40;
 
 /** After these steps a run may be still for long, in which time its worker may stop or a test may skip time. */
 const RESTS = ['end', 'idle', 'ask', 'awaitOutcome', 'awaitResume'] as const;
@@ -19,14 +23,19 @@ export class LedgerShortcuts {
   private waiting = 0;
   private readonly slow = new Set<string>();
 
-  /** `mostWaiting` must leave the worker some slots for workflow tasks, since a ledger needs one to answer. */
+  private readonly mostWaiting: number;
+
   constructor(
     private readonly ledgers: LedgerClient,
-    private readonly mostWaiting: number,
-  ) {}
+    { maxCachedWorkflows = SMALLEST_CACHE, maxConcurrentWorkflowTaskExecutions = TEMPORALS_TASK_SLOTS }: WorkerOptions,
+  ) {
+    // A ledger needs a slot to answer, so half of them stay free.
+    this.mostWaiting = maxCachedWorkflows < SMALLEST_CACHE ? 0 : Math.floor(maxConcurrentWorkflowTaskExecutions / 2);
+  }
 
   /** The entry, with what came of its shortcut if that was tried. */
   async take(entry: StoredEntry, shortcut: Shortcut | null | undefined): Promise<StoredEntry> {
+    if (this.mostWaiting === 0) return entry;
     if (isStep(entry.next, RESTS)) await inTime(this.ledgers.flush());
     const outcome = shortcut && (await (shortcut.action === 'take' ? this.ask(shortcut) : this.tell(shortcut)));
     return outcome ? { ...entry, format: Math.max(3, entry.format ?? 1), shortcut: outcome } : entry;

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import type { DataConverter } from '@temporalio/common';
-import type { WorkerOptions, WorkerPlugin } from '@temporalio/worker';
+import type { WorkerPlugin } from '@temporalio/worker';
 import { createActivities, type ModelChoice } from '../activities/index.js';
 import { ModelCap } from '../activities/model-cap.js';
 import type { Toolset } from '../activities/toolset.js';
@@ -16,6 +16,7 @@ import { findSdk } from '../telemetry/sdk.js';
 import type { TelemetryOptions } from '../telemetry/span.js';
 import { spanSinks } from '../telemetry/worker-spans.js';
 import { withPreparedBundle } from './prepare-bundle.js';
+import { slotsFor } from './slots.js';
 
 export interface AgentsPluginOptions {
   /** What each agent's `tools.ts` exports. */
@@ -48,16 +49,6 @@ function graceFor(toolsets: readonly Toolset[]): number {
   const plans = toolsets.flatMap(({ agent }) => Object.values(agent.tools).map(planOf));
   return Math.max(0, ...plans.map((plan) => (plan.effect === 'read' ? 0 : plan.timeoutMs))) + GRACE_MARGIN_MS;
 }
-
-/**
- * A model call keeps its slot for seconds and uses no CPU meanwhile. A worker takes a slot before it knows what the task
- * is, so with Temporal's default of 100, writes would wait behind model calls.
- */
-const ACTIVITY_SLOTS = 4000;
-
-/** Temporal refuses a number of slots beside a tuner. */
-const slotsFor = ({ tuner, maxConcurrentActivityTaskExecutions = ACTIVITY_SLOTS }: WorkerOptions) =>
-  tuner ? {} : { maxConcurrentActivityTaskExecutions };
 
 /**
  * A rule's pattern runs on text from outside, on the one thread that all runs share. With this, V8 finishes a match

@@ -22,6 +22,9 @@ describe.concurrent('oneAtATime', () => {
     const runs = await Promise.all([1, 2, 3, 4].map(() => lab.start()));
     await Promise.all(runs.map((run) => run.result()));
     expect(state.left).toBe(2);
+    const events = (await Promise.all(runs.map(({ id }) => lab.history(id)))).flatMap((history) => history.events);
+    const isLost = ({ workflowTaskTimedOutEventAttributes: timeout }) => timeout && Number(timeout.startedEventId) > 0;
+    expect(events.filter(isLost)).toEqual([]);
     const holders = lab.ran.map(({ workflowId }) => workflowId).filter((id, index, ids) => id !== ids[index - 1]);
     expect(holders.toSorted()).toEqual(runs.map(({ id }) => id).sort());
 

@@ -67,6 +67,8 @@ describe.concurrent('a hold', () => {
 
   /** Lets a test act after the ledger has answered and before the run hears of it. */
   const afterReserving = (act) => ({
+    // A worker with so small a cache takes every hold in an activity.
+    maxCachedWorkflows: 50,
     interceptors: {
       activity: [
         ({ info }) => ({
