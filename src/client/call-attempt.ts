@@ -8,6 +8,7 @@ import type { RunInput } from '../core/input.js';
 import { CALL_KNOWN, type ExpectedChat, GATE, type GateRequest, type GateState } from '../format/protocol.js';
 import { nameOf } from './arguments.js';
 import { inClosedRun, withText } from './call-history.js';
+import { fewAtOnce } from './few-at-once.js';
 import { begin, CHAT_IDLE, type Placement } from './start.js';
 import { tenantOf } from './tenants.js';
 import { update } from './updates.js';
@@ -32,11 +33,16 @@ export class GateError extends Error {
 const [QUIET_MS, PING_MS] = [4000, 12_000];
 const LEAVE_MS = 1000;
 
-/** By namespace, tenant and run. The server holds only one query for a busy run, so the calls of a process share one. */
+const keyOf = (client: Client, id: string) => JSON.stringify([client.options.namespace, tenantOf(client), id]);
+
+/** Temporal allows a run ten updates at once. An eleventh aborts the others too, so many calls would all get nowhere. */
+const inTurn = fewAtOnce(8);
+
+/** The server holds only one query for a busy run, so the calls of a process share one. */
 const pings = new Map<string, Promise<boolean>>();
 
 function hasWorker(client: Client, id: string): Promise<boolean> {
-  const key = JSON.stringify([client.options.namespace, tenantOf(client), id]);
+  const key = keyOf(client, id);
   async function ask(deadline: number): Promise<boolean> {
     const query = () => client.workflow.getHandle(id).query<boolean>(GATE.ping);
     const isAnswered = await client.withDeadline(deadline, query).catch(() => false);
@@ -89,7 +95,10 @@ export class Attempt {
 
   private async settle(signal: AbortSignal): Promise<GateState> {
     for (let tries = 0; ; tries++) {
-      const state = await this.send().catch((error: unknown) => this.recover(error, signal));
+      const state = await inTurn(keyOf(this.client, this.id), async () => {
+        signal.throwIfAborted();
+        return this.send();
+      }).catch((error: unknown) => this.recover(error, signal));
       if (state.status !== 'pending') return state.text ? state : withText(this.client, this.id, this.request, state);
       // Too many callers wait in the run already, or it is rolling over.
       if (tries > 0) await sleep(Math.min(1000, 20 * 2 ** tries), undefined, { signal });

@@ -62,6 +62,8 @@ describe.concurrent('a gated call', () => {
     );
     expect([results.filter(({ status }) => status === 'done').length, lab.ran.length]).toEqual([12, 12]);
     expect(results.filter(({ status }) => status === 'vetoed')).toHaveLength(18);
+    // Temporal takes ten updates at once, and an eleventh aborts the others.
+    expect(lab.mostUpdatesAtOnce).toBeLessThanOrEqual(10);
   });
 
   test('with no id joins an equal one that is running, and is a new call once that is over', async ({ lab }) => {

@@ -49,13 +49,16 @@ export class Lab {
   workers = new Set();
   /** The updates that the lab's client has sent. */
   updates = [];
+  mostUpdatesAtOnce = 0;
 
   static async open({ namespace = 'default', dataConverter, env } = {}) {
     const native = env?.nativeConnection ?? (await connection());
     const lab = new Lab();
+    let starting = 0;
     function startUpdate(input, next) {
       lab.updates.push({ workflowExecution: input.workflowExecution, updateId: input.options.updateId });
-      return next(input);
+      lab.mostUpdatesAtOnce = Math.max(lab.mostUpdatesAtOnce, ++starting);
+      return next(input).finally(() => starting--);
     }
     const interceptors = { workflow: [{ startUpdate }] };
     const options = { namespace, dataConverter, interceptors };
