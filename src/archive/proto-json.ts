@@ -4,12 +4,13 @@ import path from 'node:path';
 import packagePaths from '../files/package-paths.cjs';
 import type { WorkflowInfo } from '../history/describe.js';
 import type { History } from '../history/history.js';
+import { PATCH_PROTOBUF_ROOT } from '../history/temporal-internals.js';
 
 // The SDK's `historyToJSON` throws wherever npm has installed protobufjs twice, so this takes the copy that made the types.
 const fromCommon = createRequire(path.join(packagePaths.folderOf('@temporalio/common'), 'package.json'));
 const fromProto = createRequire(fromCommon.resolve('@temporalio/proto'));
 
-const { patchProtobufRoot } = fromCommon('@temporalio/proto/lib/patch-protobuf-root');
+const { patchProtobufRoot } = fromCommon(PATCH_PROTOBUF_ROOT);
 
 function codecOf<Message>(name: string) {
   const type = patchProtobufRoot(fromCommon('@temporalio/proto')).lookupType(`temporal.api.${name}`);

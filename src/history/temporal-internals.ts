@@ -16,6 +16,9 @@ export {
 export type { historyFromJSON } from '@temporalio/common/lib/proto-utils.js';
 export { msToTs, optionalTsToMs } from '@temporalio/common/lib/time.js';
 
+/** The module whose `patchProtobufRoot` gives Temporal's message types the reflection that their JSON form needs. */
+export const PATCH_PROTOBUF_ROOT = '@temporalio/proto/lib/patch-protobuf-root';
+
 /** The names of the markers that Temporal's core records. */
 export const MARKER = { localActivity: 'core_local_activity', patch: 'core_patch' } as const;
 

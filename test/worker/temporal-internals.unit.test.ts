@@ -23,6 +23,7 @@ test.for([
   ['prepare', 'workflow/lib/internals.js', /versioningBehavior: this\.versioningBehavior/],
   ['importWorkflows', 'worker/lib/workflow/bundler.js', /exports\.importWorkflows = /],
   ['importWorkflows', 'worker/lib/workflow/vm.js', /context\.__webpack_module_cache__ = \{\}/],
+  ['PATCH_PROTOBUF_ROOT', 'proto/lib/patch-protobuf-root.js', /exports\.patchProtobufRoot = /],
   ['MARKER', MARKERS, new RegExp(`LOCAL_ACTIVITY_MARKER_NAME: &str = "${internals.MARKER.localActivity}"`)],
   ['MARKER', MARKERS, new RegExp(`PATCH_MARKER_NAME: &str = "${internals.MARKER.patch}"`)],
 ])('%s finds what it needs in %s: %s', ([, file, needed]) => {
