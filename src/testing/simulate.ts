@@ -11,7 +11,7 @@ import { isSamePerson } from '../core/calls/authority.js';
 import { isSettled, statusOf } from '../core/calls/call.js';
 import { openCalls } from '../core/calls/later.js';
 import type { RunInput, UserMessage } from '../core/input.js';
-import type { ChatResult, RunResult } from '../core/result.js';
+import type { ChatResult } from '../core/result.js';
 import { exchangeOutcome, progressOf, RunError, resultOf } from '../core/result.js';
 import type { Ending, HookRecord, LateOutcome } from '../format/facts.js';
 import type { Message } from '../format/messages.js';
@@ -46,7 +46,7 @@ export type SimulationOptions<T extends Tools, Schema extends z.ZodType> = Omit<
   now?(): number;
 };
 
-export interface Simulation<T extends Tools = Tools, Answer = unknown> extends RunResult<T, Answer> {
+export interface Simulation<T extends Tools = Tools, Answer = unknown> extends ChatResult<T, Answer> {
   /** `result` is what the model read. */
   calls: {
     tool: string;
@@ -182,6 +182,5 @@ function resultOfSimulation({ id, record, timeline, exchanges: ends }: Simulated
   const exchanges = [...ends.values()].map((each) => exchangeOutcome(id, each));
   if (!ends.has(record.exchange.number)) exchanges.push(last);
   const { ended, reason } = last;
-  const outcome = ended === 'waiting' || ended === 'interrupted' ? { reason } : { ended, reason };
-  return { ...ofRun, ...outcome, calls, exchanges, transcript: record.transcript.messages };
+  return { ...ofRun, ended, reason, calls, exchanges, transcript: record.transcript.messages };
 }

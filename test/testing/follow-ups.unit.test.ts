@@ -56,6 +56,11 @@ describe('a follow-up', () => {
     expect([run.output, heard(run)]).toEqual(['Fine.', ['Go on.', 'Order.', 'Never mind.']]);
   });
 
+  test('that is interrupted last is the ending of the simulation', async () => {
+    const run = await play([], ['Hello.', 'Fine.'], { followUps: [{ text: 'Order.', interrupt: true }] });
+    expect([run.ended, endings(run)]).toEqual(['interrupted', ['no_tool_calls', 'interrupted']]);
+  });
+
   test.each([
     [{ approve: { by: 'Ada' } }, 'done', [8]],
     [{ approve: { by: 'Ada', args: { quantity: 3 } } }, 'done', [3]],
