@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Agent } from '../api/define-agent.js';
+import { checkAgent } from '../api/define-agent.js';
 import type { Args, ToolName, Tools } from '../api/hook.js';
 import { UsageError } from '../basics/errors.js';
 import { checkOptions } from '../basics/options.js';
@@ -79,12 +80,13 @@ export function defineTools<T extends Tools, Schema extends z.ZodType>(
   functions: NoInfer<ToolFunctions<T, z.output<Schema>>> | ToolSource<NoInfer<z.output<Schema>>>,
   options: NoInfer<ToolsetOptions<T, z.output<Schema>>> = {},
 ): Toolset {
+  checkAgent('defineTools', agent);
   checkOptions('defineTools', options, ['onApprovalRequest', 'onApprovalClosed', 'onUnknown', 'reconcile']);
   const { reconcile = {}, ...callbacks } = options;
   const given = new Map<string, unknown>(
     typeof functions === 'function'
       ? Object.keys(agent.tools).map((name) => [name, functions(name)])
-      : Object.entries(functions),
+      : Object.entries(functions ?? {}),
   );
   const missing = Object.keys(agent.tools).filter((name) => typeof given.get(name) !== 'function');
   if (missing.length > 0) {

@@ -1,5 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Agent } from '../api/define-agent.js';
+import { checkAgent } from '../api/define-agent.js';
+import { UsageError } from '../basics/errors.js';
 import type { RunHistory } from '../history/chain.js';
 import { timelineOfRun } from '../history/chain.js';
 import type { Change } from './changes.js';
@@ -53,6 +55,8 @@ export async function backtest(
   stored: readonly StoredRun[],
   onProgress?: (done: number, total: number) => void,
 ): Promise<BacktestReport> {
+  checkAgent('backtest', agent);
+  if (!Array.isArray(stored)) throw new UsageError('backtest needs a list of stored runs.');
   const runs = stored.toSorted((a, b) => a.startedAt - b.startedAt);
   const partial: string[] = [];
   async function* recordings() {
@@ -75,6 +79,9 @@ export async function backtest(
  * holds one conversation at a time, and the changes found so far.
  */
 export async function backtestChatLog(agent: Agent, files: string | readonly string[]): Promise<ChatLogReport> {
+  checkAgent('backtestChatLog', agent);
+  if (![files].flat().every((file) => typeof file === 'string'))
+    throw new UsageError("backtestChatLog needs a file's path, or a list of paths.");
   const now = Date.now();
   const tally: Tally = { forms: new Set(), calls: 0 };
   async function* recordings() {

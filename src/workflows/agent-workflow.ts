@@ -1,6 +1,7 @@
 import { CancellationScope } from '@temporalio/workflow';
 import type { z } from 'zod';
 import type { Agent } from '../api/define-agent.js';
+import { checkAgent } from '../api/define-agent.js';
 import type { Tools } from '../api/hook.js';
 import type { RunInput } from '../core/input.js';
 import { drive } from '../core/loop.js';
@@ -26,6 +27,7 @@ export type AgentWorkflow<T extends Tools, Context, Answer = unknown> = (
 export function agentWorkflow<T extends Tools, Schema extends z.ZodType, Output extends z.ZodType = z.ZodType>(
   agent: Agent<T, Schema, Output>,
 ): AgentWorkflow<T, z.input<Schema>, z.output<Output>> {
+  checkAgent('agentWorkflow', agent);
   provideGlobals();
   const workflow: AgentWorkflow<T, z.input<Schema>, z.output<Output>> = async (input) => {
     const run = new RunState(handedOver(input));

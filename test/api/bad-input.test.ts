@@ -2,6 +2,8 @@ import { addAmounts, ask, cardNumbers, deadline, formatDuration, lock, reserve, 
 import { linesOf } from 'loop-veto/browser';
 import {
   AgentClient,
+  backtest,
+  backtestChatLog,
   decodePayloads,
   gatedTools,
   requestBody,
@@ -9,8 +11,10 @@ import {
   traceToHtml,
   traceToText,
 } from 'loop-veto/client';
+import { chatHandler, chatRunId, consoleHandler, mcpHandler, mcpRunId } from 'loop-veto/http';
 import { defineCheck, formatCheck, simulate } from 'loop-veto/testing';
-import { agentsPlugin, later, liveModel, scriptedModel } from 'loop-veto/worker';
+import { agentsPlugin, defineTools, later, liveModel, scriptedModel } from 'loop-veto/worker';
+import { agentWorkflow } from 'loop-veto/workflow';
 import { expect } from 'vitest';
 import { agentOf, test } from '../support/lab.js';
 
@@ -32,7 +36,7 @@ test('a bad duration is a UsageError wherever it is given', async ({ lab: { clie
     () => reserve({ key: 'a', amount: 1, max: 1, window: soon }),
     () => deadline({ name: 'late', after: soon }),
     () => later({ timeout: soon }),
-    () => liveModel({ model: 'any', timeout: soon }),
+    () => liveModel({ model: 'any', baseUrl: 'http://127.0.0.1:9/v1', apiKey: 'none', timeout: soon }),
     () => scriptedModel(['Hello.'], { wordDelay: soon }),
     () => client.start(name, { prompt: 'Go.', idle: soon }),
     () => client.call(name, { id: name, tool: 'order', timeout: soon }),
@@ -52,6 +56,15 @@ test('a function refuses an argument that is missing or of the wrong kind', asyn
     ['`defineTools`', () => agentsPlugin({ tools: [agent] })],
     ['the agent itself', () => simulate(name, { replies: ['Hello.'] })],
     ['the agent itself', () => defineCheck(name, {})],
+    ['the agent itself', () => defineTools(name, {})],
+    ['got no function', () => defineTools(agent)],
+    ['the agent itself', () => agentWorkflow(name)],
+    ['the agent itself', () => backtest(name, [])],
+    ['a list of stored runs', () => backtest(agent)],
+    ['the agent itself', () => backtestChatLog(name, 'log.jsonl')],
+    ["a file's path", () => backtestChatLog(agent)],
+    ...[chatHandler, mcpHandler, consoleHandler].map((handler) => [`${handler.name} takes its options`, handler]),
+    ...[chatRunId, mcpRunId].map((idOf) => ['or its name', idOf]),
     ['an AgentClient', () => gatedTools(client.temporal, agent, { id: name })],
     ['`Client`', () => new AgentClient(client.temporal.connection)],
     ['a hook or a guard', () => shadow()],

@@ -5,8 +5,9 @@ import type { Agent } from '../../api/define-agent.js';
 import type { Tools } from '../../api/hook.js';
 import { UsageError } from '../../basics/errors.js';
 import { isObject } from '../../basics/json.js';
-import { checkOptions } from '../../basics/options.js';
+import { checkOptions, requireOptions } from '../../basics/options.js';
 import type { AgentClient } from '../../client/agent-client.js';
+import { nameOf } from '../../client/arguments.js';
 import type { ChatOptions } from '../../client/start.js';
 import { checkInput } from '../../core/input.js';
 import { giveAnswers, goOn } from './answers.js';
@@ -55,7 +56,7 @@ const NO_STORE = { 'cache-control': 'no-store' };
 
 /** The id of the run behind a user's chat, for `trace` and the other methods of `AgentClient`. */
 export function chatRunId(agent: { name: string } | string, user: string, chatId: string, tenant?: string): string {
-  const name = typeof agent === 'string' ? agent : agent.name;
+  const name = nameOf(typeof agent === 'string' ? agent : agent?.name);
   return `chat-${hash('sha256', JSON.stringify([name, user, chatId, ...(tenant ? [tenant] : [])]))}`;
 }
 
@@ -99,7 +100,7 @@ export function chatHandler<
   Schema extends z.ZodType = z.ZodType,
   Output extends z.ZodType = z.ZodType,
 >(options: ChatHandlerOptions<T, Schema, Output>): (request: Request) => Promise<Response> {
-  checkOptions('chatHandler', options, [
+  requireOptions('chatHandler', options, [
     ...(['agents', 'agent', 'authorize', 'reveal', 'maxBodyBytes', 'allowFileUrl', 'onError'] as const),
     ...(['taskQueue', 'eager', 'idle', 'maxTurns', 'model', 'onVeto', 'rollover'] as const),
   ]);

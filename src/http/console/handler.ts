@@ -1,5 +1,5 @@
 import { messageOf, UsageError } from '../../basics/errors.js';
-import { checkOptions } from '../../basics/options.js';
+import { requireOptions } from '../../basics/options.js';
 import type { AgentClient } from '../../client/agent-client.js';
 import { describePause } from '../../client/pauses.js';
 import { html } from '../../trace/html.js';
@@ -51,7 +51,7 @@ const ACTIONS = new Map<string | null, Action>([
  * @example app.all('/console', (c) => handler(c.req.raw))
  */
 export function consoleHandler(options: ConsoleOptions): (request: Request) => Promise<Response> {
-  checkOptions('consoleHandler', options, ['agents', 'authorize', 'ui']);
+  requireOptions('consoleHandler', options, ['agents', 'authorize', 'ui']);
   const { agents, authorize, ui } = options;
   if (typeof authorize !== 'function') {
     throw new UsageError(

@@ -4,8 +4,9 @@ import type { Agent } from '../../api/define-agent.js';
 import type { Tools } from '../../api/hook.js';
 import { toMs } from '../../basics/duration.js';
 import { describeIssues, UsageError } from '../../basics/errors.js';
-import { checkOptions } from '../../basics/options.js';
+import { requireOptions } from '../../basics/options.js';
 import type { AgentClient } from '../../client/agent-client.js';
+import { nameOf } from '../../client/arguments.js';
 import type { CallOptions } from '../../client/call.js';
 import { checkUnchecked } from '../../core/gate.js';
 import { checkInput } from '../../core/input.js';
@@ -56,7 +57,7 @@ const userSchema = z.object({ user: text, session: text, tenant: text.optional()
 
 /** The id of the run behind a user's session, for `trace` and the other methods of `AgentClient`. */
 export function mcpRunId(agent: { name: string } | string, user: string, session: string, tenant?: string): string {
-  const name = typeof agent === 'string' ? agent : agent.name;
+  const name = nameOf(typeof agent === 'string' ? agent : agent?.name);
   return `mcp-${hash('sha256', JSON.stringify([name, user, session, tenant ?? null]))}`;
 }
 
@@ -74,7 +75,7 @@ export function mcpHandler<
   Output extends z.ZodType = z.ZodType,
 >(options: McpHandlerOptions<T, Schema, Output>): (request: Request) => Promise<Response>;
 export function mcpHandler(options: McpHandlerOptions): (request: Request) => Promise<Response> {
-  checkOptions('mcpHandler', options, [
+  requireOptions('mcpHandler', options, [
     ...(['agents', 'agent', 'authorize', 'maxBodyBytes', 'allowedOrigins', 'onError'] as const),
     ...RUN_OPTIONS,
   ]);
