@@ -17,7 +17,8 @@ const ONE_EACH = [
 function actionsIn({ events }) {
   const all = (kind) => events.flatMap((event) => event[`${kind}EventAttributes`] ?? []);
   const attempts = all('activityTaskStarted').reduce((sum, { attempt }) => sum + attempt, 0);
-  const tasks = new Set(all('markerRecorded').map((marker) => String(marker.workflowTaskCompletedEventId)));
+  const locals = all('markerRecorded').filter(({ markerName }) => markerName === 'core_local_activity');
+  const tasks = new Set(locals.map((marker) => String(marker.workflowTaskCompletedEventId)));
   return attempts + tasks.size + ONE_EACH.flatMap(all).length;
 }
 
