@@ -25,8 +25,12 @@ describe.concurrent('oneAtATime', () => {
     const events = (await Promise.all(runs.map(({ id }) => lab.history(id)))).flatMap((history) => history.events);
     const isLost = ({ workflowTaskTimedOutEventAttributes: timeout }) => timeout && Number(timeout.startedEventId) > 0;
     expect(events.filter(isLost)).toEqual([]);
-    const holders = lab.ran.map(({ workflowId }) => workflowId).filter((id, index, ids) => id !== ids[index - 1]);
-    expect(holders.toSorted()).toEqual(runs.map(({ id }) => id).sort());
+    // Others may look while a run has the lock, but nobody orders between that run's last look-up and its order.
+    const orders = lab.ran.flatMap((call, at) => (call.tool === 'order' ? { ...call, at } : []));
+    const lastLookOf = ({ workflowId }) =>
+      lab.ran.findLastIndex((call) => call.tool === 'look' && call.workflowId === workflowId);
+    expect(orders).toHaveLength(2);
+    expect(lastLookOf(orders[1])).toBeGreaterThan(orders[0].at);
 
     const lookups = (await Promise.all(runs.map(({ id }) => lab.client.trace(id)))).flatMap(
       (trace) => callsOf(trace)[0].lookups,
