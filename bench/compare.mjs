@@ -2,11 +2,11 @@
 import { atOnce, CONTENDERS, figure, median, megabytes, PEERS, seconds, startWorker, typeFor } from './rig.mjs';
 
 const TARGETS = {
-  'ms a turn': 0.85,
+  'ms a turn': 0.77,
   'ms a turn, local read': 0.7,
-  'runs a second': 1.5,
-  'worker CPU ms a run': 0.6,
-  'worker peak MB': 0.6,
+  'runs a second': 1.6,
+  'worker CPU ms a run': 0.57,
+  'worker peak MB': 0.44,
   'start to first result, s': 1,
 };
 
