@@ -1,11 +1,11 @@
 import type { Agent } from '../api/define-agent.js';
 import { type Json, parseJson } from '../basics/json.js';
 import { opening } from '../core/input.js';
-import { callsInHand } from '../core/record/record.js';
-import type { Fact, Plan, Step } from '../format/facts.js';
+import { fold, foldStep } from '../core/record/fold.js';
+import { BLANK, callsInHand } from '../core/record/record.js';
+import type { Fact, Plan } from '../format/facts.js';
 import { fitResult } from '../format/limits.js';
 import { NO_USAGE } from '../format/messages.js';
-import { Story } from '../history/story.js';
 import { inexactNumber } from '../models/arguments.js';
 import { holdsCall } from '../models/markup.js';
 import { toCompletion } from '../models/reply.js';
@@ -24,20 +24,20 @@ export function recordingOfChat(agent: Agent, { id, at, context, messages }: Cha
   // Only the run's settings are wanted here. The user's messages follow in the order of the log.
   const [started] = opening(agent, { prompt: '-', context: agent.context && context }, now);
   if (started?.type !== 'started') throw refusal(at, started?.type === 'closing' ? (started.ending.reason ?? '') : '');
-  // Another framework gives a typed answer in its own way, so a reply in plain text is no fault here.
-  const story = new Story();
   const facts: Recording['facts'] = [];
-  const take = (taken: Fact[], next: Step = { step: 'yield' }) =>
-    [...story.read({ kind: 'entry', at: now, entry: { at: now, facts: taken, next }, build: null })].filter(
-      (item) => item.kind === 'fact',
-    );
-  facts.push(...take([{ ...started, settings: { ...started.settings, answerTool: undefined } }]));
-
+  let record = BLANK;
+  function take(fact: Fact): void {
+    const before = record;
+    record = fold(before, fact);
+    facts.push({ fact, at: now, before, record });
+  }
+  // Another framework gives a typed answer in its own way, so a reply in plain text is no fault here.
+  take({ ...started, settings: { ...started.settings, answerTool: undefined } });
   let turn = 0;
   for (const message of messages) {
     if (message.role === 'user') {
       const { text, attachments } = message;
-      facts.push(...take([{ type: 'said', text, ...(attachments.length > 0 && { attachments }) }]));
+      take({ type: 'said', text, ...(attachments.length > 0 && { attachments }) });
       continue;
     }
     const reply = toCompletion(
@@ -51,30 +51,22 @@ export function recordingOfChat(agent: Agent, { id, at, context, messages }: Cha
       );
     }
     if (reply.unusable) throw refusal(message.at, `Turn ${turn} cannot be played: ${reply.unusable.reason}.`);
-    facts.push(
-      ...take([
-        { type: 'replied', ms: 0, ...reply },
-        { type: 'reviewed', hooks: [], accepted: true },
-      ]),
-    );
-    const made = callsInHand(story.record);
+    take({ type: 'replied', ms: 0, ...reply });
+    take({ type: 'reviewed', hooks: [], accepted: true });
+    const made = callsInHand(record);
     for (const [index, logged] of message.calls.entries()) {
       const { position: call = 0, args = null } = made[index] ?? {};
       if (isUnreadable(logged, args, message.at)) {
-        facts.push(
-          ...take([{ type: 'refused', call, hooks: [], status: 'invalid', answer: logged.result?.text ?? '' }]),
-        );
+        take({ type: 'refused', call, hooks: [], status: 'invalid', answer: logged.result?.text ?? '' });
         continue;
       }
-      facts.push(
-        ...take([{ type: 'cleared', call, hooks: [], args, at: now, plan: ANY_PLAN }], {
-          step: 'dispatch',
-          calls: [call],
-        }),
-      );
-      const outcome = take([outcomeOf(call, logged), { type: 'settled', call, hooks: [] }]);
+      take({ type: 'cleared', call, hooks: [], args, at: now, plan: ANY_PLAN });
+      record = foldStep(record, { step: 'dispatch', calls: [call] });
+      take(outcomeOf(call, logged));
+      // No model reads this transcript, so the result need not be written out as text again.
+      take({ type: 'settled', call, hooks: [], answer: logged.result?.text ?? '' });
       // The transcript needs a result for every call, but one that the log lacks is not played to the hooks.
-      if (logged.result) facts.push(...outcome);
+      if (!logged.result) facts.splice(-2);
     }
   }
   return { id, startedAt: now, facts, fromLog: true };

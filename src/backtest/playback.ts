@@ -62,7 +62,10 @@ class Playback {
       run: would,
       opening: () => this.opening(),
       situation: () => ({
-        ...{ now: this.now, cancelled: false, history: { bytes: 0, events: 0 }, taskBytes: null },
+        now: this.now,
+        cancelled: false,
+        history: { bytes: 0, events: 0 },
+        taskBytes: null,
         resolutions: this.recorded.resolved.flatMap(({ fact, turn, at }) =>
           turn <= would.record.turn && at <= this.now ? fact : [],
         ),

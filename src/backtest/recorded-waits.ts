@@ -50,6 +50,7 @@ export class RecordedWaits {
 
   /** For each call in hand, what ended its wait, in the order in which they came. */
   private ends(record: RunRecord): Ended[] {
+    if (this.unplayed.length === 0) return [];
     const left = new Map(callsInHand(record).map((call) => [call.position, call]));
     return this.unplayed.flatMap((ended) => {
       const call = left.get(ended.fact.call);

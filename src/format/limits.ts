@@ -73,6 +73,25 @@ export function byteLength(text: string): number {
 
 export const storedSize = (value: unknown): number => byteLength(JSON.stringify(value) ?? '');
 
+/**
+ * At least the stored size of a value, found without writing it out, which shows that most values fit. It is infinite
+ * for one that nests too deep or is not plain data.
+ */
+function mostBytes(value: unknown, levels: number = LIMITS.depth): number {
+  // An escape has six characters, and a number at most 25.
+  if (typeof value === 'string') return 6 * value.length + 2;
+  if (value === null || value === undefined || typeof value === 'number' || typeof value === 'boolean') return 25;
+  if (typeof value !== 'object' || levels === 0 || 'toJSON' in value) return Infinity;
+  let bytes = 2;
+  if (Array.isArray(value)) {
+    for (const item of value) if (bytes < Infinity) bytes += 1 + mostBytes(item, levels - 1);
+  } else {
+    for (const key in value)
+      if (bytes < Infinity) bytes += 6 * key.length + 4 + mostBytes(Object(value)[key], levels - 1);
+  }
+  return bytes;
+}
+
 /** The longest start of `text` that fits in `bytes`, never ending inside a character. */
 export const head = (text: string, bytes: number): string =>
   text.length * 3 <= bytes ? text : text.slice(0, encoder.encodeInto(text, new Uint8Array(bytes)).read);
@@ -93,6 +112,7 @@ export function fitText(text: string, options?: { isWhole: boolean }): string {
 
 /** A result that history can hold: whole if it fits, and otherwise the start of its text. */
 export function fitResult(result: Json): Json {
+  if (mostBytes(result) <= LIMITS.resultBytes) return result;
   if (typeof result === 'string') return fitText(result);
   const text = JSON.stringify(result);
   return byteLength(text) <= LIMITS.resultBytes && !nestsDeeperThan(LIMITS.depth, result) ? result : fitText(text);
@@ -100,9 +120,8 @@ export function fitResult(result: Json): Json {
 
 /** Why a value is too large to accept, if it is. */
 export function oversized(what: string, value: unknown, bytes: number): string | undefined {
+  if (mostBytes(value) <= bytes) return undefined;
   if (nestsDeeperThan(LIMITS.depth, value)) return `${what} nests more than ${LIMITS.depth} levels deep`;
-  const text = JSON.stringify(value) ?? '';
-  // No character takes more than three bytes, so most values need not be encoded.
-  const size = text.length * 3 <= bytes ? 0 : byteLength(text);
+  const size = storedSize(value);
   return size > bytes ? `${what} is ${Math.ceil(size / KB)} KB, over the limit of ${bytes / KB} KB` : undefined;
 }

@@ -18,6 +18,9 @@ export type Fetchers = Pick<Run, 'read' | 'askModel'>;
 
 const questionSchema = z.object({ prompt: z.string().min(1), model: modelName.optional() });
 
+/** Made once, because taking a stack trace costs more than running most hooks. */
+const STOPPED = Object.freeze(new Error('This hook is stopped until its look-up has been made. It then runs again.'));
+
 /** Answers the look-ups of one judgement from the record, and notes the first that the record cannot answer. */
 export class Lookups {
   wanted: Lookup | undefined;
@@ -89,7 +92,7 @@ export class Lookups {
     }
     const shadowed = request.kind === 'model' && this.input.agent.hooks.find(({ name }) => name === by)?.shadowed;
     this.wanted ??= { by, when: this.when, call: this.call, request, ...(shadowed && { shadowed }) };
-    throw new Error('This hook is stopped until its look-up has been made. It then runs again.');
+    throw STOPPED;
   }
 }
 

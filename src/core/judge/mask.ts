@@ -22,6 +22,7 @@ export function maskOf({ hooks }: Agent, args: Json): Json | undefined {
 
 /** Adds what the `mask` hooks make of the arguments that a decision is about. */
 export function withMasks(agent: Agent, record: RunRecord, fact: Fact): Fact {
+  if (!agent.hooks.some((hook) => hook.mask)) return fact;
   if (fact.type === 'reviewed') {
     const changed = callsInHand(record).flatMap(({ position, args }) => {
       const masked = maskOf(agent, args);

@@ -65,19 +65,28 @@ export function approvalsOf(
   };
 }
 
+/** The rules that gave one kind of verdict, each with its outcome. */
+const giving = <Kind extends HookOutcome['verdict']>(kind: Kind, outcomes: Outcomes) =>
+  [...outcomes].filter((each): each is [string, HookOutcome & { verdict: Kind }] => each[1].verdict === kind);
+
 export const claimsOf = (outcomes: Outcomes, plan: Plan): Claim[] =>
-  [...outcomes].flatMap(([rule, outcome]) => {
-    if (outcome.verdict !== 'reserve') return [];
-    const { verdict, ...claim } = outcome;
-    return [{ rule, ...claim, actsWithinMs: actsWithin(plan) }];
-  });
+  giving('reserve', outcomes).map(([rule, { verdict, ...claim }]) => ({
+    rule,
+    ...claim,
+    actsWithinMs: actsWithin(plan),
+  }));
 
 /** All runs take locks in one order, so that none waits in a circle. */
 export const locksOf = (outcomes: Outcomes, plan: Plan): LockTerms[] =>
-  [...outcomes]
+  giving('lock', outcomes)
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .flatMap(([rule, outcome]) => {
-      if (outcome.verdict !== 'lock') return [];
-      const { key, timeoutMs: waitMs, onVeto } = outcome;
-      return [{ rule, key, amount: 1, max: 1, windowMs: 1, actsWithinMs: actsWithin(plan), waitMs, onVeto }];
-    });
+    .map(([rule, { key, timeoutMs: waitMs, onVeto }]) => ({
+      rule,
+      key,
+      amount: 1,
+      max: 1,
+      windowMs: 1,
+      actsWithinMs: actsWithin(plan),
+      waitMs,
+      onVeto,
+    }));

@@ -78,38 +78,25 @@ function viewOf(agent: Agent, call: CallRecord): PastCall {
   return view;
 }
 
+const PARTS = Symbol('parts');
+const LAZY = ['calls', 'effects', 'exchange', 'messages', 'context'] as const;
+type Parts = { [Name in (typeof LAZY)[number]]: () => Run[Name] };
+
+// V8 keeps a getter in its old generation. One that was made for each view would keep the view's whole record alive
+// until a full collection, so all views share these.
+const GETTERS = LAZY.map((name) => ({
+  name,
+  enumerable: true,
+  get(this: { [PARTS]: Parts }) {
+    return this[PARTS][name]();
+  },
+}));
+
 /** The run as a hook sees it: read-only to any depth. */
 export function runView(agent: Agent, record: RunRecord, now: number, fetchers: Fetchers): Run {
-  let calls: readonly PastCall[] | undefined;
-  const decidedAfter = (skipped: number) =>
-    Object.freeze(
-      record.calls
-        .filter(({ position, phase, kind }) => position >= skipped && kind === 'tool' && !UNDECIDED.has(phase))
-        .map((call) => viewOf(agent, call)),
-    );
-  const decided = () => {
-    calls ??= decidedAfter(0);
-    return calls;
-  };
-  return Object.freeze({
-    get calls() {
-      return decided();
-    },
-    get effects() {
-      return Object.freeze(decided().filter((call): call is EffectCall => EFFECTS.has(call.status)));
-    },
-    get exchange() {
-      const { afterCalls, afterVetoes } = record.exchange;
-      return Object.freeze({ calls: decidedAfter(afterCalls), vetoes: deepFreeze(record.vetoes.slice(afterVetoes)) });
-    },
-    get messages() {
-      return Object.freeze(
-        record.conversation.map((said) => (said.summarised ? SUMMARISED[said.role] : Object.freeze(said))),
-      );
-    },
-    get context() {
-      return contextView(agent, record);
-    },
+  const view = Object.defineProperty({}, PARTS, { value: partsOf(agent, record) });
+  for (const getter of GETTERS) Object.defineProperty(view, getter.name, getter);
+  const rest = {
     vetoes: deepFreeze(record.vetoes),
     usage: countedUsage(record),
     user: record.settings.user,
@@ -119,5 +106,34 @@ export function runView(agent: Agent, record: RunRecord, now: number, fetchers: 
     startedAt: record.settings.startedAt,
     read: fetchers.read,
     askModel: fetchers.askModel,
-  });
+  } satisfies Omit<Run, keyof Parts>;
+  return Object.freeze(Object.assign(view, rest)) as Run;
+}
+
+/** The parts of a view that are made only if a hook reads them. */
+function partsOf(agent: Agent, record: RunRecord): Parts {
+  let calls: readonly PastCall[] | undefined;
+  let effects: readonly EffectCall[] | undefined;
+  let messages: readonly Utterance[] | undefined;
+  const decidedAfter = (skipped: number) =>
+    Object.freeze(
+      record.calls
+        .filter(({ position, phase, kind }) => position >= skipped && kind === 'tool' && !UNDECIDED.has(phase))
+        .map((call) => viewOf(agent, call)),
+    );
+  const parts: Parts = {
+    calls: () => (calls ??= decidedAfter(0)),
+    effects: () =>
+      (effects ??= Object.freeze(parts.calls().filter((call): call is EffectCall => EFFECTS.has(call.status)))),
+    exchange() {
+      const { afterCalls, afterVetoes } = record.exchange;
+      return Object.freeze({ calls: decidedAfter(afterCalls), vetoes: deepFreeze(record.vetoes.slice(afterVetoes)) });
+    },
+    messages: () =>
+      (messages ??= Object.freeze(
+        record.conversation.map((said) => (said.summarised ? SUMMARISED[said.role] : Object.freeze(said))),
+      )),
+    context: () => contextView(agent, record),
+  };
+  return Object.freeze(parts);
 }

@@ -30,7 +30,8 @@ export function settle(chain: Chain, first: Json, subject: Subject) {
   let author: Hook | undefined;
 
   while (!chain.stopped) {
-    const hook = hooks.find(({ name }) => !outcomes.has(name));
+    // The hooks judge in order, and no two have the same name.
+    const hook = hooks[outcomes.size];
     if (!hook) break;
     let outcome = subject.judge(hook, value);
     if (outcome.verdict === 'replace' && !outcome.once) outcome = subject.pursue(hook, value, outcome.value);

@@ -4,7 +4,7 @@ import type { Fact, FactOf } from '../../format/facts.js';
 import type { Finding } from '../../format/lookups.js';
 import { expectIn } from '../calls/call.js';
 import type { LookupRecord, RunRecord } from './record.js';
-import { callAt, lookupOf, withCall } from './record.js';
+import { callAt, lookupOf, revised, withCall } from './record.js';
 import { withUsage } from './usage.js';
 
 const ENDS_JUDGEMENT = new Set(['screened', 'reviewed', 'refused', 'settled', 'concluded']);
@@ -18,7 +18,7 @@ export function withJudgement(record: RunRecord, fact: Fact): RunRecord {
   const tool = subject === null ? null : callAt(record, subject).tool;
   const vetoes = [...record.vetoes, ...hooks.map(({ when, by, veto }) => ({ tool, when, by, reason: veto ?? '' }))];
   const lookups = record.lookups.flatMap((lookup) => (lookup.call === subject ? lookupAfter(fact, lookup) : lookup));
-  return { ...record, vetoes: hooks.length > 0 ? vetoes : record.vetoes, lookups };
+  return revised(record, { vetoes: hooks.length > 0 ? vetoes : record.vetoes, lookups });
 }
 
 function lookupAfter({ type }: Fact, lookup: LookupRecord): LookupRecord[] {
@@ -29,7 +29,7 @@ function lookupAfter({ type }: Fact, lookup: LookupRecord): LookupRecord[] {
 }
 
 export function withLookup(record: RunRecord, { lookup, at, pinned }: FactOf<'wanted'>): RunRecord {
-  const wanting = { ...record, lookups: [...record.lookups, { at, finding: undefined, ...lookup }] };
+  const wanting = revised(record, { lookups: [...record.lookups, { at, finding: undefined, ...lookup }] });
   if (lookup.call === null || !pinned) return wanting;
   const call = expectIn(callAt(record, lookup.call), 'judging');
   return withCall(wanting, { ...call, trial: { ...call.trial, pinned } });
@@ -38,5 +38,5 @@ export function withLookup(record: RunRecord, { lookup, at, pinned }: FactOf<'wa
 export function withFinding(record: RunRecord, finding: Finding): RunRecord {
   const lookups = record.lookups.map((lookup) => (lookup.finding ? lookup : { ...lookup, finding }));
   const kind = lookupOf(record).shadowed ? 'shadowed' : 'reported';
-  return { ...(finding.usage ? withUsage(record, finding.usage, kind) : record), lookups };
+  return revised(finding.usage ? withUsage(record, finding.usage, kind) : record, { lookups });
 }

@@ -10,7 +10,7 @@ import type { Scope } from '../scopes/scope.js';
 import { answerOf, endScope } from '../scopes/scope.js';
 import type { SectionStart } from '../transcript/transcript.js';
 import type { Inbound, RunRecord } from './record.js';
-import { callAt, transcriptInUse, withCall, withTranscript } from './record.js';
+import { callAt, revised, transcriptInUse, withCall, withTranscript } from './record.js';
 
 export const sectionStart = ({ calls, conversation }: RunRecord): SectionStart => ({
   calls: calls.length,
@@ -20,17 +20,18 @@ export const sectionStart = ({ calls, conversation }: RunRecord): SectionStart =
 /** Adds a message that its hooks have passed, or that needs none. */
 export function hear(record: RunRecord, { role, text, attachments }: Inbound): RunRecord {
   const transcript = record.transcript.hear({ role, text }, sectionStart(record), attachments);
-  return { ...record, transcript, conversation: [...record.conversation, { role, text }] };
+  return revised(record, { transcript, conversation: [...record.conversation, { role, text }] });
 }
 
 /** Lets in the recalled replies that stand before the next message of the user's. */
 export function admit(record: RunRecord): RunRecord {
   const next = record.unscreened.findIndex(({ role }) => role === 'user');
   const replies = next < 0 ? record.unscreened : record.unscreened.slice(0, next);
-  return { ...replies.reduce(hear, record), unscreened: record.unscreened.slice(replies.length) };
+  return revised(replies.reduce(hear, record), { unscreened: record.unscreened.slice(replies.length) });
 }
 
-export function withReply(record: RunRecord, { malformed, unusable, usage, native, ...reply }: Replied): RunRecord {
+export function withReply(record: RunRecord, reply: Replied): RunRecord {
+  const { malformed, unusable, usage, native } = reply;
   const message = native ? { ...reply.message, native } : reply.message;
   const turn = record.turn + 1;
   const calls = (message.tool_calls ?? []).map(({ id, function: written }, index) => {
@@ -43,15 +44,17 @@ export function withReply(record: RunRecord, { malformed, unusable, usage, nativ
       broken?.problem,
     );
   });
-  return {
-    ...withTranscript(record, (transcript) => transcript.reply(message, sectionStart(record), usage.input)),
-    turn,
-    // A back-test plays every recorded turn, also one that follows what would now have been the answer.
-    exchange: answerOf(record.exchange) ? { ...record.exchange, outcome: null } : record.exchange,
-    calls: [...record.calls, ...calls],
-    inHand: [...record.inHand, ...calls.map(({ position }) => position)],
-    unreviewed: { message, usage, ...(unusable && { unusable }) },
-  };
+  return revised(
+    withTranscript(record, (transcript) => transcript.reply(message, sectionStart(record), usage.input)),
+    {
+      turn,
+      // A back-test plays every recorded turn, also one that follows what would now have been the answer.
+      exchange: answerOf(record.exchange) ? { ...record.exchange, outcome: null } : record.exchange,
+      calls: [...record.calls, ...calls],
+      inHand: [...record.inHand, ...calls.map(({ position }) => position)],
+      unreviewed: { message, usage, ...(unusable && { unusable }) },
+    },
+  );
 }
 
 /** A sub-agent is offered neither the typed answer nor other sub-agents. */
@@ -69,13 +72,13 @@ export function withReview(past: RunRecord, fact: FactOf<'reviewed'>): RunRecord
   );
   const record = Object.entries(masked).reduce<RunRecord>(
     (last, [position, masked]) => withCall(last, { ...callAt(last, Number(position)), masked }),
-    { ...reviewed, unreviewed: null },
+    revised(reviewed, { unreviewed: null }),
   );
   const answering = <Ended extends Scope>(scope: Ended) =>
     text === null || tool_calls ? scope : endScope(scope, { ended: 'answered', text });
-  if (record.task) return { ...record, task: answering(record.task) };
+  if (record.task) return revised(record, { task: answering(record.task) });
   const spoken = text ? [{ role: 'assistant', text } as const] : [];
-  return { ...record, conversation: [...record.conversation, ...spoken], exchange: answering(record.exchange) };
+  return revised(record, { conversation: [...record.conversation, ...spoken], exchange: answering(record.exchange) });
 }
 
 export const withoutResults = ({ calls }: RunRecord, isOld: (call: CallRecord) => boolean): CallRecord[] =>
@@ -102,11 +105,10 @@ export function withSummary(past: RunRecord, fact: FactOf<'compacted'>): RunReco
     !isStillTold(call);
   const isOldText = (position: number) =>
     !task && position >= heard && position < first.said && position !== prompt?.said;
-  return {
-    ...record,
+  return revised(record, {
     calls: withoutResults(record, isOld),
     conversation: record.conversation.map((said, position) =>
       !said.summarised && isOldText(position) ? { role: said.role, text: '', summarised: true } : said,
     ),
-  };
+  });
 }

@@ -3,7 +3,7 @@
 import type { Diagnosed, FactOf } from '../../format/facts.js';
 import type { Omission } from '../../format/remedies.js';
 import type { RunRecord } from './record.js';
-import { transcriptInUse, withTranscript } from './record.js';
+import { revised, transcriptInUse, withTranscript } from './record.js';
 import { withUsage } from './usage.js';
 
 export function withRefusal(record: RunRecord, fact: FactOf<'overflowed' | 'rejected'>): RunRecord {
@@ -16,13 +16,13 @@ export function withRefusal(record: RunRecord, fact: FactOf<'overflowed' | 'reje
     count,
     needs: 'remedy',
   } as const;
-  return { ...(usage ? withUsage(record, usage) : record), refusal };
+  return revised(usage ? withUsage(record, usage) : record, { refusal });
 }
 
 export function withDiagnosis(past: RunRecord, { remedy, usage }: Diagnosed): RunRecord {
   const record = withOmitted(withUsage(past, usage), remedy?.kind === 'omit' ? remedy.omissions : []);
   const needs = remedy?.kind === 'summarise' ? 'summary' : 'nothing';
-  return { ...record, refusal: record.refusal && { ...record.refusal, needs } };
+  return revised(record, { refusal: record.refusal && { ...record.refusal, needs } });
 }
 
 /** Hooks lose a message that is set aside too, or a rule that shows the conversation to a model would be refused. */
@@ -34,5 +34,5 @@ export function withOmitted(record: RunRecord, omissions: readonly Omission[]): 
     const isSpoken = !record.task && utterance && utterance.text === messages[omission.at]?.content;
     return isSpoken && omission.part === 'all' ? all.with(said, { ...utterance, text: omission.note }) : all;
   }, record.conversation);
-  return withTranscript({ ...record, conversation }, (each) => each.omitting(omissions, record.revisions + 1));
+  return withTranscript(revised(record, { conversation }), (each) => each.omitting(omissions, record.revisions + 1));
 }

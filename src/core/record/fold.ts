@@ -10,7 +10,7 @@ import { withFinding, withJudgement, withLookup } from './fold-judgements.js';
 import { admit, hear, withReply, withReview, withSummary } from './fold-messages.js';
 import { withDiagnosis, withOmitted, withRefusal } from './fold-refusals.js';
 import type { RunRecord } from './record.js';
-import { callAt, updatesOf, withCall, withTranscript } from './record.js';
+import { callAt, revised, updatesOf, withCall, withTranscript } from './record.js';
 import { withBooking, withUsage } from './usage.js';
 
 /** The record after one more fact. Runs no agent code, so the past reads the same under every deploy. */
@@ -19,23 +19,23 @@ export function fold(past: RunRecord, fact: Fact): RunRecord {
   if ('call' in fact) return withCallFact(record, fact);
   switch (fact.type) {
     case 'started':
-      return { ...record, settings: fact.settings, transcript: Transcript.begin(fact.settings.instructions) };
+      return revised(record, { settings: fact.settings, transcript: Transcript.begin(fact.settings.instructions) });
     case 'continued': {
       const number = record.execution.number + 1;
-      return { ...record, execution: { number, turnsBefore: record.turn, updatesBefore: updatesOf(record) } };
+      return revised(record, { execution: { number, turnsBefore: record.turn, updatesBefore: updatesOf(record) } });
     }
     case 'recalled':
-      return admit({ ...record, unscreened: fact.messages.map((message) => ({ ...message, recalled: true })) });
+      return admit(revised(record, { unscreened: fact.messages.map((message) => ({ ...message, recalled: true })) }));
     case 'said': {
       const begun = withNewExchange(withSender(record, fact));
       const message = { role: 'user', text: fact.text, attachments: fact.attachments } as const;
-      return fact.unscreened ? { ...begun, unscreened: [...record.unscreened, message] } : hear(begun, message);
+      return fact.unscreened ? revised(begun, { unscreened: [...record.unscreened, message] }) : hear(begun, message);
     }
     case 'called': {
       const sent = withSender(record, fact);
       const open = beginsExchange(fact)
         ? withNewExchange(sent)
-        : { ...sent, exchange: { ...sent.exchange, outcome: null } };
+        : revised(sent, { exchange: { ...sent.exchange, outcome: null } });
       return withReply((fact.said ?? []).reduce(hear, open), asReply(fact));
     }
     case 'overheard':
@@ -47,13 +47,13 @@ export function fold(past: RunRecord, fact: Fact): RunRecord {
       );
     case 'screened': {
       const [message, ...unscreened] = record.unscreened;
-      const screened = { ...record, unscreened };
+      const screened = revised(record, { unscreened });
       return admit(
         message && fact.accepted ? hear(screened, { ...message, text: fact.text ?? message.text }) : screened,
       );
     }
     case 'replied':
-      return withReply(withUsage({ ...record, refusal: null }, fact.usage), fact);
+      return withReply(withUsage(revised(record, { refusal: null }), fact.usage), fact);
     case 'reviewed':
       return withReview(fact.omissions ? withOmitted(record, fact.omissions) : record, fact);
     case 'overflowed':
@@ -63,16 +63,16 @@ export function fold(past: RunRecord, fact: Fact): RunRecord {
       return withDiagnosis(record, fact);
     case 'compacted': {
       const refusal = record.refusal && ({ ...record.refusal, needs: 'nothing' } as const);
-      return withSummary(withUsage({ ...record, refusal }, fact.usage), fact);
+      return withSummary(withUsage(revised(record, { refusal }), fact.usage), fact);
     }
     case 'abridged':
       return withAbridged(record, fact.fieldBytes);
     case 'interrupted': {
       const exchange = endScope(record.exchange, { ended: 'interrupted', reason: 'the exchange was interrupted' });
-      return { ...record, interrupts: fact.number, exchange, refusal: null };
+      return revised(record, { interrupts: fact.number, exchange, refusal: null });
     }
     case 'closing':
-      return withEnding({ ...record, refusal: null }, fact);
+      return withEnding(revised(record, { refusal: null }), fact);
     case 'wanted':
       return withLookup(record, fact);
     case 'found':
@@ -82,13 +82,13 @@ export function fold(past: RunRecord, fact: Fact): RunRecord {
     case 'metered':
       return withBooking(record, fact);
     case 'spent':
-      return { ...record, metering: { ...record.metering, receipts: fact.receipts } };
+      return revised(record, { metering: { ...record.metering, receipts: fact.receipts } });
   }
 }
 
 export function foldStep(past: RunRecord, next: Step): RunRecord {
   const stale = past.metering.fresh && next.step !== 'spend' && next.step !== 'yield';
-  const record = stale ? { ...past, metering: { ...past.metering, fresh: false } } : past;
+  const record = stale ? revised(past, { metering: { ...past.metering, fresh: false } }) : past;
   if (next.step !== 'dispatch') return record;
   return next.calls.reduce((last, call) => withCall(last, dispatched(callAt(last, call))), record);
 }
@@ -96,25 +96,21 @@ export function foldStep(past: RunRecord, next: Step): RunRecord {
 export const foldEntry = (record: RunRecord, { facts, next }: Entry): RunRecord =>
   foldStep(facts.reduce(fold, record), next);
 
-const withNewExchange = (record: RunRecord): RunRecord => ({
-  ...record,
-  exchange: { number: record.exchange.number + 1, ...beginScope(record) },
-  refusal: null,
-});
+const withNewExchange = (record: RunRecord): RunRecord =>
+  revised(record, { exchange: { number: record.exchange.number + 1, ...beginScope(record) }, refusal: null });
 
 function withSender(record: RunRecord, { user, context }: Sender): RunRecord {
   if (user === undefined && context === undefined) return record;
-  return {
-    ...record,
+  return revised(record, {
     settings: { ...record.settings, ...(user && { user }), ...(context !== undefined && { context }) },
-  };
+  });
 }
 
 function withEnding(record: RunRecord, fact: FactOf<'closing'>): RunRecord {
   const [scope, { ending }] = [scopeOf(fact), fact];
-  if (scope === 'run') return { ...record, run: endScope(record.run, ending) };
-  if (scope === 'task') return { ...record, task: record.task && endScope(record.task, ending) };
-  const ended = { ...record, exchange: endScope(record.exchange, ending) };
+  if (scope === 'run') return revised(record, { run: endScope(record.run, ending) });
+  if (scope === 'task') return revised(record, { task: record.task && endScope(record.task, ending) });
+  const ended = revised(record, { exchange: endScope(record.exchange, ending) });
   const at = record.transcript.sections.at(-1)?.message ?? 0;
   const losesFiles = fact.older && ending.ended === 'failed' && 'attachments' in (record.transcript.messages[at] ?? {});
   return losesFiles ? withOmitted(ended, [{ at, part: 'files' }]) : ended;

@@ -4,6 +4,7 @@ import type { FactOf } from '../../format/facts.js';
 import { NO_USAGE } from '../../format/messages.js';
 import type { Usage } from '../../format/terms.js';
 import type { RunRecord } from './record.js';
+import { revised } from './record.js';
 
 export const addUsage = (a: Usage, b: Usage, times = 1): Usage =>
   Object.freeze({
@@ -17,6 +18,7 @@ export const countedUsage = ({ usage, metering }: RunRecord): Usage => addUsage(
 
 /** Adds tokens that a provider `reported`, or the same for a `shadowed` hook, or tokens that are only `estimated`. */
 export function withUsage(record: RunRecord, usage: Usage, kind: 'reported' | 'shadowed' | 'estimated' = 'reported') {
+  if (usage === NO_USAGE) return record;
   const { unbooked, offset, longestReply } = record.metering;
   const [reported, counted] = [kind === 'estimated' ? 0 : 1, kind === 'shadowed' ? 0 : 1];
   const metering = {
@@ -25,7 +27,7 @@ export function withUsage(record: RunRecord, usage: Usage, kind: 'reported' | 's
     offset: addUsage(offset, usage, counted - reported),
     longestReply: Math.max(longestReply, usage.output * counted),
   };
-  return { ...record, usage: addUsage(record.usage, usage, reported), metering };
+  return revised(record, { usage: addUsage(record.usage, usage, reported), metering });
 }
 
 export function withBooking(record: RunRecord, { claims, stage }: FactOf<'metered'>): RunRecord {
@@ -34,5 +36,5 @@ export function withBooking(record: RunRecord, { claims, stage }: FactOf<'metere
   const held = stage === 'hold' ? { number, claims } : stage ? undefined : metering.held;
   const replaces = stage === 'correct' ? metering.held?.number : undefined;
   const booking = { unbooked: NO_USAGE, number, claims, stage, held, replaces, receipts: [], fresh: true };
-  return { ...record, metering: { ...metering, ...booking } };
+  return revised(record, { metering: { ...metering, ...booking } });
 }

@@ -42,8 +42,12 @@ const UNCOUNTED = { tokens: 0, messages: 0 };
  */
 export class Transcript {
   static readonly EMPTY = new Transcript({
-    ...{ messages: [], revision: 0, sections: [], counted: UNCOUNTED },
-    ...{ tokensLeft: 0, owed: null },
+    messages: [],
+    revision: 0,
+    sections: [],
+    counted: UNCOUNTED,
+    tokensLeft: 0,
+    owed: null,
   });
 
   private constructor(private readonly state: State) {}
@@ -124,7 +128,7 @@ export class Transcript {
     const [reply, section] = [messages.at(-1), sections.at(-1)];
     if (!owed || !section || reply?.role !== 'assistant') throw new RangeError('There is no reply to review');
     return this.with({
-      messages: messages.with(-1, { ...reply, content: text ?? reply.content }),
+      messages: text === undefined ? messages : messages.with(-1, { ...reply, content: text }),
       sections: accepted ? sections.with(-1, { ...section, kind: 'reply' }) : sections,
     }).owing({ ...owed, isReviewed: true });
   }
@@ -201,6 +205,8 @@ export class Transcript {
   }
 
   private with(change: Partial<State>): Transcript {
-    return new Transcript({ ...this.state, ...change });
+    // Naming the fields gives every state one layout, as `revised` does for a record.
+    const { messages, revision, sections, counted, tokensLeft, owed } = this.state;
+    return new Transcript({ messages, revision, sections, counted, tokensLeft, owed, ...change });
   }
 }
