@@ -9,12 +9,14 @@ const { ledger, refund } = await import('./guarded.mjs');
 const { slow, stock, capped, inflight } = await import('./load.mjs');
 const { actions, claims } = await import('./actions.mjs');
 const { listing } = await import('./listing.mjs');
+const { backtest } = await import('./backtest.mjs');
 
 const SECTIONS = {
   ...{ latency, throughput, startup, history },
   ...{ slow, stock, inflight, capped, actions, listing },
   ...{ many, waiting },
   ...{ ledger, refund, claims },
+  backtest,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
 
