@@ -10,7 +10,7 @@ import { describeIfAny } from '../history/describe.js';
 import { ledgerId } from '../history/keys.js';
 import { isOnlySlow, isStranded, whyStuck } from '../history/ledger-health.js';
 import { inBatches } from './batches.js';
-import { closeToMove, startLedger } from './ledger-start.js';
+import { closeToMove, startAndBook, startLedger } from './ledger-start.js';
 
 const DEADLINE_MS = 14_000;
 /** How often a worker that waits for a ledger checks whether that ledger can answer at all. */
@@ -81,8 +81,11 @@ export class LedgerClient {
   private update(terms: Terms, batch: HoldRequest[]): Promise<Granting[]> {
     return deliver(terms, async (client, id, signal) => {
       if (this.stuck.has(id)) await this.check(id);
-      const handle = client.workflow.getHandle(id);
-      const answer = handle.executeUpdate<Granting[], [HoldRequest[]]>(UPDATE.book, { args: [batch] });
+      const book = () =>
+        client.workflow.getHandle(id).executeUpdate<Granting[], [HoldRequest[]]>(UPDATE.book, { args: [batch] });
+      // A lock's key is mostly new, as an order's id is.
+      const { taskQueue } = Context.current().info;
+      const answer = terms.waitMs ? startAndBook(client, terms, taskQueue, batch).catch(book) : book();
       // Temporal itself rejects an update to a paused workflow, in words that do not name the ledger.
       const explained = answer.catch(async (error: unknown) => {
         if (!signal.aborted && !(error instanceof WorkflowNotFoundError)) await this.check(id);

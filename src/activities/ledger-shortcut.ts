@@ -9,7 +9,7 @@ import { requestFor } from './ledger-activities.js';
 import { type LedgerClient, LINGER_MS } from './ledger-client.js';
 
 /** The run's workflow task waits meanwhile. After this long, an activity takes over. */
-const WAIT_MS = 1000;
+const WAIT_MS = 3000;
 /** How long a ledger that was too slow is left to activities. */
 const SLOW_FOR_MS = 5000;
 /** A run that is evicted while it waits loses its task. In a small cache, the ledger's own task would evict it. */

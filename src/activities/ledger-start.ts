@@ -1,10 +1,18 @@
 // Starting a ledger, and moving one to this worker's task queue. Either way it begins from the history of the last one.
 
 import { ApplicationFailure } from '@temporalio/activity';
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import { compact, emptyAt, emptyLedger, keptFor, type Ledger } from '../budgets/ledger.js';
+import { type Client, WithStartWorkflowOperation, type Workflow, WorkflowNotFoundError } from '@temporalio/client';
+import {
+  compact,
+  emptyAt,
+  emptyLedger,
+  type Granting,
+  type HoldRequest,
+  keptFor,
+  type Ledger,
+} from '../budgets/ledger.js';
 import type { Terms } from '../format/facts.js';
-import { LEDGER_WORKFLOW } from '../format/protocol.js';
+import { LEDGER_WORKFLOW, UPDATE } from '../format/protocol.js';
 import { type Description, describeIfAny } from '../history/describe.js';
 import { fetchHistory } from '../history/fetch.js';
 import { ledgerId } from '../history/keys.js';
@@ -31,6 +39,15 @@ async function carriedFrom(client: Client, last: Description, terms: Terms): Pro
   );
 }
 
+const startOptions = (terms: Terms, taskQueue: string, ledger = emptyLedger(terms)) => ({
+  workflowId: ledgerId(terms),
+  taskQueue,
+  workflowIdConflictPolicy: 'USE_EXISTING' as const,
+  // Its tasks go ahead of those of the runs, which may all be waiting for it.
+  priority: { priorityKey: 1 },
+  args: [ledger],
+});
+
 /** Starts the ledger of a budget or a lock, unless it is open. */
 export function startLedger(client: Client, terms: Terms, taskQueue: string): Promise<void> {
   const workflowId = ledgerId(terms);
@@ -38,14 +55,23 @@ export function startLedger(client: Client, terms: Terms, taskQueue: string): Pr
   return client.withDeadline(Date.now() + SETTLED_MS, async () => {
     const last = await describeIfAny(client, workflowId);
     if (isOpen(last?.workflowExecutionInfo)) return;
-    await client.workflow.start(LEDGER_WORKFLOW, {
-      workflowId,
-      taskQueue,
-      workflowIdConflictPolicy: 'USE_EXISTING',
-      // Its tasks go ahead of those of the runs, which may all be waiting for it.
-      priority: { priorityKey: 1 },
-      args: [last ? await carriedFrom(client, last, terms) : emptyLedger(terms)],
-    });
+    const ledger = last ? await carriedFrom(client, last, terms) : undefined;
+    await client.workflow.start(LEDGER_WORKFLOW, startOptions(terms, taskQueue, ledger));
+  });
+}
+
+/**
+ * Books requests with a ledger that is open or has never been started, which saves a new one a workflow task. It fails
+ * for a closed ledger, since the next one must begin from its history.
+ */
+export function startAndBook(client: Client, terms: Terms, taskQueue: string, batch: HoldRequest[]) {
+  const startWorkflowOperation = new WithStartWorkflowOperation(LEDGER_WORKFLOW, {
+    ...startOptions(terms, taskQueue),
+    workflowIdReusePolicy: 'REJECT_DUPLICATE',
+  });
+  return client.workflow.executeUpdateWithStart<Workflow, Granting[], [HoldRequest[]]>(UPDATE.book, {
+    args: [batch],
+    startWorkflowOperation,
   });
 }
 
