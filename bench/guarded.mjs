@@ -1,6 +1,8 @@
 // What the guards that reach outside a run cost. The runs with and without them take turns in every round.
 import assert from 'node:assert/strict';
-import { agents, atOnce, figure, median, seconds, startWorker, table } from './rig.mjs';
+import { agents, atOnce, figure, median, newServer, seconds, startWorker, table, temporal } from './rig.mjs';
+
+const [WARM_UP, RUNS] = [48, 150];
 
 const ratioOf = (some, others) => median(some.map((each, round) => each / others[round])).toFixed(2);
 
@@ -11,25 +13,35 @@ async function inRounds(rounds, kinds, measure) {
   return samples;
 }
 
-/** 200 four-turn runs, 50 at once, without and with a shared budget under one key: 3 rounds. */
-export async function ledger() {
-  const workers = [];
-  let [started, claims] = [0, 0];
-  function run(type) {
-    if (type === 'shared') claims += 4;
-    return workers[started++ % workers.length].run(type, 4);
-  }
-  const row = table('Workers', 'Calls a second, no shared budget', 'One key for all', 'Ratio');
-  for (const size of [1, 16]) {
-    while (workers.length < size) workers.push(startWorker('loop-veto'));
-    for (const type of ['write', 'shared']) await atOnce(16, 32, () => run(type));
-    const callsASecond = async (type) => 800 / (await seconds(() => atOnce(50, 200, () => run(type))));
-    const [none, oneKey] = await inRounds(3, ['write', 'shared'], callsASecond);
-    row(size, figure(median(none)), figure(median(oneKey)), ratioOf(oneKey, none));
-  }
-  const [{ used }] = await agents.budgets();
-  assert.equal(used, claims);
+/** Calls a second in 3 rounds of 150 four-turn runs, 50 at once, for two kinds of run. */
+async function callsASecond(workers, kinds) {
+  let started = 0;
+  const run = (type) => () => workers[started++ % workers.length].run(type, 4);
+  for (const type of kinds) await atOnce(16, WARM_UP, run(type));
+  const rates = await inRounds(
+    3,
+    kinds,
+    async (type) => (4 * RUNS) / (await seconds(() => atOnce(50, RUNS, run(type)))),
+  );
   await Promise.all(workers.map((worker) => worker.stop()));
+  return rates;
+}
+
+/** Without and with a shared budget under one key. The floor sends a bare workflow an update for its calls. */
+export async function ledger() {
+  const row = table('Contender', 'Workers', 'Calls a second, no shared budget', 'One key for all', 'Ratio', 'ms added');
+  for (const [contender, kinds] of Object.entries({ floor: ['run', 'counted'], 'loop-veto': ['write', 'shared'] })) {
+    for (const size of [1, 16]) {
+      await newServer();
+      const workers = Array.from({ length: size }, () => startWorker(contender));
+      if (contender === 'floor')
+        await temporal.workflow.start('counter', { workflowId: 'counter', taskQueue: workers[0].taskQueue });
+      const [none, oneKey] = await callsASecond(workers, kinds);
+      const added = median(oneKey.map((rate, round) => 1000 / rate - 1000 / none[round]));
+      row(contender, size, figure(median(none)), figure(median(oneKey)), ratioOf(oneKey, none), added.toFixed(1));
+      if (contender !== 'floor') assert.equal((await agents.budgets())[0].used, 4 * (WARM_UP + 3 * RUNS));
+    }
+  }
 }
 
 /** Runs of one refund, one at a time, each for a new order: 61 rounds after 20 to warm up. */

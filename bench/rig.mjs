@@ -101,6 +101,7 @@ export function startWorker(contender, { modelMs = 0, ...options } = {}) {
     });
   return {
     pid: child.pid,
+    taskQueue,
     ready,
     start,
     /** One run, with its answer checked. */
