@@ -71,7 +71,9 @@ export function* checkTrace({ id, isChat, isGated, wasInterrupted }, trace, writ
   if (!hasEnded || !lasts.some((last) => trace.output === `Step ${last}.`)) {
     yield ['stuck', `${id} is ${trace.ended} at "${trace.output}": ${trace.reason}`];
   }
-  const steps = trace.turns.flatMap(({ delegation, model }) => (delegation === undefined && model.reply) || []);
+  // An interrupt can land between a reply and its hooks. The model is told so, and gives that step again.
+  const turns = trace.turns.filter(({ accepted }) => accepted || !wasInterrupted);
+  const steps = turns.flatMap(({ delegation, model }) => (delegation === undefined && model.reply) || []);
   if (steps.some(({ content }, index) => content !== `Step ${index + 1}.`)) {
     yield ['untraced', `the replies of ${id} are ${steps.map(({ content }) => content).join(' ')}`];
   }

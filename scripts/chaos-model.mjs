@@ -29,8 +29,8 @@ const lastStepIn = (text) => [...text.matchAll(/(?:assistant: "Step|Reached step
 function replyTo({ messages }) {
   const steps = STEPS[messages[0].content];
   if (!steps) return says(`Reached step ${lastStepIn(messages.at(-1).content)}.`);
-  const said = messages.findLast(({ role }) => role === 'assistant');
-  const step = Number(said ? said.content.match(/\d+/)[0] : lastStepIn(messages[1].content)) + 1;
+  // A reply that an interrupt kept from the user has lost its text, and is given again.
+  const step = Number(lastStepIn(messages.map(({ role, content }) => `${role}: "${content}`).join('\n'))) + 1;
   const reply = steps[step - 1] ? asks(...steps[step - 1]) : says('');
   reply.body.choices[0].message.content = `Step ${step}.`;
   return { body: { ...reply.body, usage: { prompt_tokens: 150 * messages.length, completion_tokens: 20 } } };

@@ -7,6 +7,7 @@ const START_MS = 180_000;
 /** Starts a server and waits until it `isReady`. If it never is, the error has the end of its log. */
 export async function startDaemon(program, args, options, isReady) {
   const child = spawn(program, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
+  process.prependListener('exit', () => child.kill('SIGINT'));
   let log = '';
   for (const output of [child.stdout, child.stderr]) {
     output.on('data', (chunk) => {
