@@ -9,7 +9,6 @@ import { shortcutTo } from './ledger-shortcut.js';
 import { publishLabels, withLabels } from './lifecycle.js';
 import type { RunState } from './run-state.js';
 import { entrySummary } from './summaries.js';
-import { outsideMicrotask } from './temporal-internals/outside-microtask.js';
 import { withOwnRandom } from './temporal-internals/own-random.js';
 
 function toStore(before: RunRecord, entry: Entry, after: RunRecord): StoredEntry {
@@ -54,7 +53,7 @@ export function journal(run: RunState, decide: () => Entry): Promise<Entry> {
   };
   if (unsafe.isReplayingHistoryEvents) return store(null);
   // A replay skips decisions, so with one random stream for the whole run, a later decision would draw the same numbers.
-  return outsideMicrotask(() => withOwnRandom(`loop-veto/${historyLength}`, decide), store);
+  return run.outsideMicrotask(() => withOwnRandom(`loop-veto/${historyLength}`, decide)).then(store);
 }
 
 /** Ends the workflow task. */

@@ -8,6 +8,7 @@ import type { Handover } from '../format/handover.js';
 import { storedSize } from '../format/limits.js';
 import type { CallIdentity, StoredEntry, ToolInput } from '../format/protocol.js';
 import { Door } from './door.js';
+import { outsideMicrotasks } from './temporal-internals/outside-microtask.js';
 
 /** What the steps of one run share. */
 export class RunState {
@@ -18,6 +19,7 @@ export class RunState {
   wokeAt = 0;
   private task = { historyLength: 0, bytes: 0 };
   readonly door = new Door();
+  readonly outsideMicrotask = outsideMicrotasks();
   private readonly root = CancellationScope.current();
   private cancellable = new CancellationScope();
   interrupts: number;

@@ -15,7 +15,12 @@ test.for([
   ['own-random', 'workflow/lib/internals.js', /this\.currentRandomStorage \?\?= new \S*AsyncLocalStorage\(\)\)\.run\(/],
   ['promise-stacks', 'worker/lib/workflow/vm-shared.js', /ErrorCtor = fn\('return globalThis\.Error'\)\(\)/],
   ['promise-stacks', 'worker/lib/workflow/vm-shared.js', /^[^/\n]*new ErrorCtor\(\)\.stack\?\./m],
-  ['outside-microtask', 'workflow/lib/workflow.js', /if \(fn\(\)\) \{[^}]*\}\s*activator\.blockedConditions\.set\(/],
+  [
+    'outside-microtask',
+    'workflow/lib/worker-interface.js',
+    /blockedConditions\.entries\(\)\) \{\s*if \(cond\.fn\(\)\)/,
+  ],
+  ['outside-microtask', 'worker/lib/workflow/reusable-vm.js', /microtaskMode: 'afterEvaluate'/],
   ['prepare', 'worker/lib/workflow/bundler.js', /library: '__TEMPORAL__'/],
   ['prepare', 'worker/lib/workflow/reusable-vm.js', /__TEMPORAL__\.preloadModules\?\.\(\)/],
   ['prepare', 'workflow/lib/worker-interface.js', /\{ importWorkflows, \w+ \} = globalThis\.__TEMPORAL__/],

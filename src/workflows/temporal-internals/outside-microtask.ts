@@ -1,17 +1,19 @@
-import { condition } from '@temporalio/workflow';
+import { CancellationScope, condition } from '@temporalio/workflow';
 
 /**
- * Runs users' code where the sandbox can safely stop it. The sandbox stops code that has run for 5 s, and before
- * Node 24, stopping it inside a promise callback aborts the whole process with "async hook stack has become corrupted".
- * Temporal checks a condition once on the spot, and from then on outside any promise callback.
+ * Gives a workflow a way to run users' code where the sandbox can safely stop it. The sandbox stops code that has run
+ * for 5 s, and before Node 24, stopping it inside a promise callback aborts the whole process with "async hook stack has
+ * become corrupted". Temporal checks a condition outside any promise callback.
+ *
+ * The condition is never met, because that would cost another trip into the sandbox, to check the others again. So what
+ * follows from a result must not be what another condition waits for.
  */
-export function outsideMicrotask<T, Next>(work: () => T, next: (result: T) => Promise<Next>): Promise<Next> {
-  let isWaiting = false;
-  let result: T;
-  const done = condition(() => {
-    if (isWaiting) result = work();
-    return isWaiting;
-  });
-  isWaiting = true;
-  return done.then(() => next(result));
+export function outsideMicrotasks(): <T>(work: () => T) => Promise<T> {
+  const waiting: (() => void)[] = [];
+  function doWaiting(): false {
+    for (const work of waiting.splice(0)) work();
+    return false;
+  }
+  void CancellationScope.nonCancellable(() => condition(doWaiting));
+  return (work) => new Promise((resolve) => waiting.push(() => resolve(work())));
 }
