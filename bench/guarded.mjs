@@ -35,7 +35,11 @@ export async function ledger() {
       await newServer();
       const workers = Array.from({ length: size }, () => startWorker(contender));
       if (contender === 'floor')
-        await temporal.workflow.start('counter', { workflowId: 'counter', taskQueue: workers[0].taskQueue });
+        await temporal.workflow.start('counter', {
+          workflowId: 'counter',
+          taskQueue: workers[0].taskQueue,
+          priority: { priorityKey: 1 },
+        });
       const [none, oneKey] = await callsASecond(workers, kinds);
       const added = median(oneKey.map((rate, round) => 1000 / rate - 1000 / none[round]));
       row(contender, size, figure(median(none)), figure(median(oneKey)), ratioOf(oneKey, none), added.toFixed(1));

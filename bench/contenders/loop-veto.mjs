@@ -6,10 +6,12 @@ import { fetch_page } from './page.mjs';
 
 export const sdk = createRequire(new URL('../../package.json', import.meta.url))('@temporalio/worker');
 
+const AGENTS = ['write', 'local', 'waiting', 'shared', 'locked', 'bare', 'refund'];
+
 /** Its bundle is built on first use and then comes from the cache. */
-export async function worker({ baseUrl, ...options }) {
+export async function worker({ baseUrl, agents: names = AGENTS, ...options }) {
   const agents = [];
-  for (const name of ['write', 'local', 'waiting', 'shared', 'locked', 'bare', 'refund']) {
+  for (const name of names) {
     const dir = path.join(import.meta.dirname, '../agents', name);
     agents.push({
       dir,
