@@ -75,7 +75,7 @@ async function play(client, run) {
   const options = {
     id,
     user: 'user',
-    context: { ...context, late: index % 6 === 1 },
+    context: { ...context, late: index % 3 === 1 && !context.lossy },
     rollover: index % 3 > 0 && { afterEvents: 80 },
   };
   const text = 'My card is 4242424242424242.';
