@@ -1,7 +1,7 @@
 import { userInfo } from 'node:os';
 import { messageOf } from '../basics/errors.js';
 import type { AgentClient } from '../client/agent-client.js';
-import type { DetailEvent, RunEvent } from '../client/events.js';
+import type { DetailEvent, RunEvent } from '../client/run-event.js';
 import type { ApprovalRequest } from '../format/terms.js';
 import { oneLine, plain } from '../trace/terminal.js';
 import { colors, tell } from './output.js';

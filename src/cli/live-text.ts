@@ -1,4 +1,4 @@
-import type { DetailEvent, RunEvent } from '../client/events.js';
+import type { DetailEvent, RunEvent } from '../client/run-event.js';
 import type { Delta } from '../streams/deltas.js';
 import { plain } from '../trace/terminal.js';
 import { colors, tell } from './output.js';

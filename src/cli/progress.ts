@@ -1,6 +1,6 @@
 import type { AgentClient } from '../client/agent-client.js';
-import type { DetailEvent, RunEvent } from '../client/events.js';
 import { resultOf } from '../client/exchanges.js';
+import type { DetailEvent, RunEvent } from '../client/run-event.js';
 import type { StartOptions } from '../client/start.js';
 import { type ChatResult, RunError } from '../core/result.js';
 import { oneLine, plain } from '../trace/terminal.js';

@@ -13,8 +13,8 @@ import { describe } from '../history/describe.js';
 import { fetchBeginning, goBack } from '../history/executions.js';
 import { locate } from '../history/locate.js';
 import { isOpen } from '../history/status.js';
-import type { DetailEvent, RunEvent } from './events.js';
 import { followFrom } from './follow.js';
+import type { DetailEvent, RunEvent } from './run-event.js';
 import { update } from './updates.js';
 
 export const post = async (client: Client, id: string, message: UserMessage): Promise<number> =>

@@ -4,7 +4,8 @@ import { goBack } from '../history/executions.js';
 import { locate } from '../history/locate.js';
 import { readStory } from '../history/story.js';
 import { checkSignal } from './arguments.js';
-import { type DetailEvent, eventsIn, isRunEvent, type RunEvent } from './events.js';
+import { eventsIn } from './events.js';
+import { type DetailEvent, isRunEvent, type RunEvent } from './run-event.js';
 
 export interface FollowOptions {
   signal?: AbortSignal | undefined;

@@ -1,6 +1,6 @@
 import { messageOf, UsageError } from '../../basics/errors.js';
 import { AgentClient } from '../../client/agent-client.js';
-import { type DetailEvent, isRunEvent, type RunEvent } from '../../client/events.js';
+import { type DetailEvent, isRunEvent, type RunEvent } from '../../client/run-event.js';
 import { checkContext, checkInput } from '../../core/input.js';
 import { memoryStream } from '../../streams/memory-stream.js';
 import { plain } from '../../trace/terminal.js';

@@ -2,8 +2,8 @@
 
 import { unhandled } from '../../basics/errors.js';
 import { isObject, type Json, same } from '../../basics/json.js';
-import type { DetailEvent, RunEvent } from '../../client/events.js';
 import { eventsIn } from '../../client/events.js';
+import type { DetailEvent, RunEvent } from '../../client/run-event.js';
 import { requestOf } from '../../core/calls/approval.js';
 import type { CallRecord } from '../../core/calls/call.js';
 import { expectIn, shownArgs, statusAtClose } from '../../core/calls/call.js';
