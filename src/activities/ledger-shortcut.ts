@@ -3,6 +3,7 @@
 import type { WorkerOptions } from '@temporalio/worker';
 import { isStep } from '../format/facts.js';
 import type { Shortcut, StoredEntry } from '../format/protocol.js';
+import { inFormat } from '../format/versions.js';
 import { ledgerId } from '../history/keys.js';
 import { untilAborted } from '../models/deadline.js';
 import { requestFor } from './ledger-activities.js';
@@ -38,7 +39,7 @@ export class LedgerShortcuts {
     if (this.mostWaiting === 0) return entry;
     if (isStep(entry.next, RESTS)) await inTime(this.ledgers.flush());
     const outcome = shortcut && (await (shortcut.action === 'take' ? this.ask(shortcut) : this.tell(shortcut)));
-    return outcome ? { ...entry, format: Math.max(3, entry.format ?? 1), shortcut: outcome } : entry;
+    return outcome ? { ...inFormat(3, entry), shortcut: outcome } : entry;
   }
 
   private async ask({ inputs: [input] }: Shortcut): Promise<StoredEntry['shortcut']> {

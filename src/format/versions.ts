@@ -3,6 +3,7 @@
 import { UsageError } from '../basics/errors.js';
 import type { Entry, Fact, HookRecord, Settings, Step, StepName, VerdictName } from './facts.js';
 import { isFact } from './facts.js';
+import type { StoredEntry } from './protocol.js';
 
 /** The newest format that this release reads and writes. */
 export const FORMAT = 3;
@@ -162,3 +163,9 @@ function verdictOf({ when, veto, replacement, note }: HookRecord): VerdictName {
   if (when === 'pre' && note.startsWith('needs approval: ')) return 'ask';
   return when === 'pre' && /^reserves \S+ of \S+ for /.test(note) ? 'reserve' : 'note';
 }
+
+/** Raises an entry's format for a field that older workers would pass over. */
+export const inFormat = (least: number, entry: StoredEntry): StoredEntry => ({
+  ...entry,
+  format: Math.max(least, entry.format ?? 1),
+});

@@ -4,7 +4,7 @@ import { foldEntry } from '../core/record/fold.js';
 import type { RunRecord } from '../core/record/record.js';
 import { type Entry, type Fact, isStep } from '../format/facts.js';
 import { ACTIVITY, type StoredEntry } from '../format/protocol.js';
-import { readEntry, writeEntry } from '../format/versions.js';
+import { inFormat, readEntry, writeEntry } from '../format/versions.js';
 import { shortcutTo } from './ledger-shortcut.js';
 import { publishLabels, withLabels } from './lifecycle.js';
 import type { RunState } from './run-state.js';
@@ -14,7 +14,7 @@ import { withOwnRandom } from './temporal-internals/own-random.js';
 function toStore(before: RunRecord, entry: Entry, after: RunRecord): StoredEntry {
   const stored = writeEntry(withLabels(entry, after));
   if (after.vetoes.length === before.vetoes.length) return stored;
-  return { ...stored, format: Math.max(3, stored.format ?? 1), onTimeline: true };
+  return { ...inFormat(3, stored), onTimeline: true };
 }
 
 /**

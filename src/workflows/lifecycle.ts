@@ -22,6 +22,7 @@ import {
   type RunMemo,
   type StoredEntry,
 } from '../format/protocol.js';
+import { inFormat } from '../format/versions.js';
 import type { RunState } from './run-state.js';
 
 export const setMemo = (memo: RunMemo): void => upsertMemo({ [MEMO]: memo });
@@ -53,7 +54,7 @@ export function withLabels(entry: Entry, after: RunRecord): StoredEntry {
   const labels = labelsOf(after, entry.next);
   const published = (workflowInfo().memo?.[LABELS_MEMO] ?? {}) as Labels;
   const isSame = labels.waiting === published.waiting && labels.vetoed === published.vetoed;
-  return isSame || entry.next.step === 'end' ? entry : { ...entry, format: Math.max(2, entry.format ?? 1), labels };
+  return isSame || entry.next.step === 'end' ? entry : { ...inFormat(2, entry), labels };
 }
 
 /** Setting an attribute that the namespace lacks would fail every workflow task from there on. */
