@@ -5,16 +5,17 @@ import { ACTIVITY, type LedgerInput, LOCK_TAKEN } from '../format/protocol.js';
 import { holdId } from '../history/keys.js';
 import { type LedgerClient, signal } from './ledger-client.js';
 import { isOwnerGone } from './lock-owner.js';
+import { presentRun } from './present-run.js';
 
 /** What the present activity sends a ledger for this input. */
 export function requestFor(action: HoldRequest['action'], input: LedgerInput): HoldRequest {
   const { claim, replaces, withinMs, firstRunId, call, clearing } = input;
-  const { attempt, workflowExecution } = Context.current().info;
+  const { attempt } = Context.current().info;
   const isLock = action === 'take' && !!claim.waitMs;
   const retried = (attempt > 1 || input.retried) && !claim.waitMs && { retried: true };
   return {
     ...{ action, id: holdId(input), claim, withinMs },
-    ...(isLock && { owner: { run: workflowExecution?.workflowId ?? '', firstRunId, call, clearing } }),
+    ...(isLock && { owner: { run: presentRun().workflowId, firstRunId, call, clearing } }),
     ...(replaces !== undefined && { replaces: holdId({ ...input, call: replaces }) }),
     ...(input.renew ? { renew: true } : retried),
   };

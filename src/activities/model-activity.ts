@@ -11,14 +11,15 @@ import { excerptOf } from '../models/wire.js';
 import { channelOf, publisherOf } from '../streams/deltas.js';
 import type { TextStream } from '../streams/text-stream.js';
 import { attempt, attemptReply } from './model-attempt.js';
+import { presentRun } from './present-run.js';
 import type { TranscriptCache } from './transcript-cache.js';
 import { withDeadline } from './with-heartbeats.js';
 
 /** Text is published only if the run says that no hook needs to see it first. */
 function previewOf(stream: TextStream | undefined, { preview, turn }: ModelInput): Pick<ModelRequest, 'onText'> {
   if (!stream || !preview) return {};
-  const { namespace, workflowExecution } = activityInfo();
-  const workflowId = workflowExecution?.workflowId ?? '';
+  const { namespace } = activityInfo();
+  const { workflowId } = presentRun();
   // An activity's client has the worker's data converter, as the last of its plugins left it.
   const run = { ...Context.current().client.options, namespace, workflowId };
   return { onText: publisherOf(stream, channelOf(namespace, workflowId), { exchange: preview.exchange, turn }, run) };

@@ -1,18 +1,19 @@
 import { Context } from '@temporalio/activity';
 import type { ModelCallKind, ModelCap } from './model-cap.js';
 import { ModelHeartbeats } from './model-heartbeats.js';
+import { presentRun } from './present-run.js';
 
 /** The model activities that a worker has taken, from their wait for the cap to their end. */
 export class ModelCallsInFlight {
   /** By run. */
-  private readonly latest = new Map<string | undefined, ModelHeartbeats>();
+  private readonly latest = new Map<string, ModelHeartbeats>();
 
   constructor(private readonly cap: ModelCap) {}
 
   /** Runs the body of a model activity once the cap allows it, and sends heartbeats from now until it ends. */
   async run<T>(kind: ModelCallKind, work: () => Promise<T>): Promise<T> {
     const context = Context.current();
-    const runId = context.info.workflowExecution?.runId;
+    const { runId } = presentRun();
     const heartbeats = new ModelHeartbeats(context);
     this.latest.set(runId, heartbeats);
     try {
@@ -28,7 +29,7 @@ export class ModelCallsInFlight {
    * flight. That decision is not stored yet, so the call asks the server and does not simply stop.
    */
   runWentOn(): void {
-    const runId = Context.current().info.workflowExecution?.runId;
+    const { runId } = presentRun();
     this.latest.get(runId)?.hurry();
     this.latest.delete(runId);
   }

@@ -6,6 +6,7 @@ import { TOOL_FAILURE, type ToolInput } from '../format/protocol.js';
 import { returnedBy } from './later.js';
 import { refuseUnlessFree } from './may-begin.js';
 import type { PauseCheck } from './pause-check.js';
+import { presentRun } from './present-run.js';
 import { isToolError, type ToolFunction, toolContext } from './toolset.js';
 import { withHeartbeats } from './with-heartbeats.js';
 
@@ -13,7 +14,7 @@ const CANNOT_COMPLETE_ASYNC =
   'The tool threw CompleteAsyncError. For an outcome that comes later, return later({ timeout }) and call agents.complete().';
 
 /** What a tool's function is told of its call, apart from the signal. */
-export const contextFor = (input: ToolInput) => toolContext(activityInfo().workflowExecution?.workflowId ?? '', input);
+export const contextFor = (input: ToolInput) => toolContext(presentRun().workflowId, input);
 
 export async function runTool(
   tool: ToolFunction<unknown, unknown>,

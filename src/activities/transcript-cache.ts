@@ -12,6 +12,7 @@ import {
 } from '../format/protocol.js';
 import { causedByStatus } from '../history/grpc.js';
 import type { RequestContent } from '../models/model.js';
+import { presentRun } from './present-run.js';
 
 const CACHE_CHARACTERS = 64_000_000;
 const CACHE_RUNS = 5000;
@@ -51,13 +52,11 @@ export class TranscriptCache {
   }
 }
 
-const runId = (): string => Context.current().info.workflowExecution?.runId ?? '';
-
-const keyOf = (transcript: TranscriptName['transcript']): string => `${runId()}/${transcript ?? 'main'}`;
+const keyOf = (transcript: TranscriptName['transcript']): string => `${presentRun().runId}/${transcript ?? 'main'}`;
 
 async function fetchItems(of: TranscriptName, from: number, to: number): Promise<TranscriptItem[]> {
-  const { client, info } = Context.current();
-  const workflow = client.workflow.getHandle(info.workflowExecution?.workflowId ?? '', runId());
+  const { workflowId, runId } = presentRun();
+  const workflow = Context.current().client.workflow.getHandle(workflowId, runId);
   let lines = '';
   for (let next: PageRequest | null = { from, to, skip: 0, of }; next; ) {
     const page: Page = await queryPage(workflow, next);

@@ -10,14 +10,14 @@ import { closeRecord, openRecord } from '../history/records.js';
 import { stateOfUnknown, storedUnknown, unknownRecordId } from '../history/unknown-writes.js';
 import { keepLocks } from './ledger-activities.js';
 import { countUnknown } from './metrics.js';
+import { presentRun } from './present-run.js';
 import { contextFor } from './tool-activity.js';
 import { toResult } from './tool-result.js';
 import type { Toolset } from './toolset.js';
 import { withHeartbeats } from './with-heartbeats.js';
 
 function stored(lost: LostCall) {
-  const { workflowExecution, workflowType } = Context.current().info;
-  return storedUnknown(workflowExecution?.workflowId ?? '', workflowType ?? '', lost);
+  return storedUnknown(presentRun().workflowId, Context.current().info.workflowType ?? '', lost);
 }
 
 export function unknownActivities(callersTools: () => Toolset | undefined) {
