@@ -1,4 +1,5 @@
 // How a worker reaches ledgers.
+
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
@@ -11,12 +12,12 @@ import { ledgerId } from '../history/keys.js';
 import { isOnlySlow, isStranded, whyStuck } from '../history/ledger-health.js';
 import { inBatches } from './batches.js';
 import { closeToMove, startAndBook, startLedger } from './ledger-start.js';
+import { LingeringRequests } from './lingering.js';
+import { presentRun } from './present-run.js';
 
 const DEADLINE_MS = 14_000;
 /** How often a worker that waits for a ledger checks whether that ledger can answer at all. */
 const CHECK_MS = 1000;
-/** The longest that a request which is in no hurry waits for an update to go with. */
-export const LINGER_MS = 1000;
 
 type Batch = [HoldRequest, ...HoldRequest[]];
 
@@ -27,8 +28,7 @@ type Batch = [HoldRequest, ...HoldRequest[]];
 export class LedgerClient {
   /** The ledgers that could not answer last time. They are checked first, so that no activity slot waits for them. */
   private readonly stuck = new Set<string>();
-  /** By ledger, the requests that wait for an update to go with, and the run of each. */
-  private readonly lingering = new Map<string, Map<HoldRequest, string | undefined>>();
+  private readonly lingering = new LingeringRequests(signalIfPossible);
   // A request that has waited this long is being tried again, and sending both would only lengthen the queue.
   private readonly updates = inBatches((batch: Batch) => this.updateWithLingering(batch), DEADLINE_MS);
   private readonly signals = inBatches(signal);
@@ -43,37 +43,21 @@ export class LedgerClient {
 
   /** As `tell`, for a request that may be late or lost. On a busy key it costs the ledger no task of its own. */
   tellSoon(request: HoldRequest): void {
-    const id = ledgerId(request.claim);
-    const waiting = this.lingering.get(id) ?? new Map();
-    this.lingering.set(id, waiting.set(request, Context.current().info.workflowExecution?.runId));
-    if (waiting.size === 1) setTimeout(() => this.lingering.get(id) === waiting && this.tellNow(id), LINGER_MS).unref();
+    this.lingering.add(request, presentRun().runId);
   }
 
   /** Sends what the present activity's run has left to `tellSoon`. */
-  async flush(): Promise<void> {
-    const runId = Context.current().info.workflowExecution?.runId;
-    const own = [...this.lingering].filter(([, waiting]) => [...waiting.values()].includes(runId));
-    await Promise.all(own.map(([id]) => this.tellNow(id)));
-  }
-
-  private takeLingering(id: string): HoldRequest[] {
-    const requests = [...(this.lingering.get(id)?.keys() ?? [])];
-    this.lingering.delete(id);
-    return requests;
-  }
-
-  private async tellNow(id: string, requests = this.takeLingering(id)): Promise<void> {
-    const [first, ...rest] = requests;
-    if (first) await signal([first, ...rest]).catch(() => {});
+  flush(): Promise<void> {
+    return this.lingering.flush(presentRun().runId);
   }
 
   private async updateWithLingering(batch: Batch): Promise<Granting[]> {
     const { claim } = batch[0];
-    const lingering = this.takeLingering(ledgerId(claim));
+    const lingering = this.lingering.take(ledgerId(claim));
     try {
       return (await this.update(claim, [...lingering, ...batch])).slice(lingering.length);
     } catch (error) {
-      void this.tellNow(ledgerId(claim), lingering);
+      void signalIfPossible(lingering);
       throw error;
     }
   }
@@ -122,6 +106,10 @@ export const signal = (batch: Batch): Promise<null[]> =>
     await client.workflow.getHandle(id).signal(RELEASE_SIGNAL, batch);
     return batch.map(() => null);
   });
+
+async function signalIfPossible([first, ...rest]: HoldRequest[]): Promise<void> {
+  if (first) await signal([first, ...rest]).catch(() => {});
+}
 
 /** Sends something to the ledger of a budget or a lock, which is started if it is not open. */
 async function deliver<T>(terms: Terms, send: (client: Client, id: string, signal: AbortSignal) => Promise<T>) {

@@ -7,7 +7,8 @@ import { inFormat } from '../format/versions.js';
 import { ledgerId } from '../history/keys.js';
 import { untilAborted } from '../models/deadline.js';
 import { requestFor } from './ledger-activities.js';
-import { type LedgerClient, LINGER_MS } from './ledger-client.js';
+import type { LedgerClient } from './ledger-client.js';
+import { LINGER_MS } from './lingering.js';
 
 /** The run's workflow task waits meanwhile. After this long, an activity takes over. */
 const WAIT_MS = 3000;
