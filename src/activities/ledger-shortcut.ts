@@ -35,11 +35,14 @@ export class LedgerShortcuts {
     this.mostWaiting = maxCachedWorkflows < SMALLEST_CACHE ? 0 : Math.floor(maxConcurrentWorkflowTaskExecutions / 2);
   }
 
-  /** The entry, with what came of its shortcut if that was tried. */
+  /** The entry, with what came of its shortcut if that was tried, or else the shortcut's `onward` entry. */
   async take(entry: StoredEntry, shortcut: Shortcut | null | undefined): Promise<StoredEntry> {
     if (this.mostWaiting === 0) return entry;
     if (isStep(entry.next, RESTS)) await inTime(this.ledgers.flush());
-    const outcome = shortcut && (await (shortcut.action === 'take' ? this.ask(shortcut) : this.tell(shortcut)));
+    if (!shortcut) return entry;
+    const outcome = await (shortcut.action === 'take' ? this.ask(shortcut) : inTime(this.tell([shortcut])));
+    const { onward } = shortcut;
+    if (outcome && onward && (await inTime(this.tell(onward.shortcuts)))) return onward.entry;
     return outcome ? { ...inFormat(3, entry), shortcut: outcome } : entry;
   }
 
@@ -55,14 +58,18 @@ export class LedgerShortcuts {
     return { outcome: 'unanswered' };
   }
 
-  private tell({ action, inputs }: Shortcut): Promise<StoredEntry['shortcut']> {
-    const told = inputs.map((input) => {
-      const request = requestFor(action, input);
-      // A late confirmation makes a hold last longer, by a hundredth of its window at most.
-      const canLinger = action === 'confirm' && input.claim.windowMs >= 100 * LINGER_MS;
-      return canLinger ? this.ledgers.tellSoon(request) : this.ledgers.tell(request);
-    });
-    return inTime(Promise.all(told).then(() => ({ outcome: 'told' })));
+  /** In order, so that whoever gets a lock next finds the budget given back. */
+  private async tell(shortcuts: readonly Shortcut[]): Promise<StoredEntry['shortcut']> {
+    for (const { action, inputs } of shortcuts) {
+      const told = inputs.map((input) => {
+        const request = requestFor(action, input);
+        // A late confirmation makes a hold last longer, by a hundredth of its window at most.
+        const canLinger = action === 'confirm' && input.claim.windowMs >= 100 * LINGER_MS;
+        return canLinger ? this.ledgers.tellSoon(request) : this.ledgers.tell(request);
+      });
+      await Promise.all(told);
+    }
+    return { outcome: 'told' };
   }
 }
 

@@ -42,9 +42,10 @@ export async function drive(agent: Agent, ports: Ports): Promise<Ending> {
   }
 
   for (let news: Fact[] | undefined; ; ) {
-    const entry = await ports.journal(() => {
+    const entry = await ports.journal((ahead) => {
       const situation = ports.situation();
-      return withFormat({ seen, ...decide(agent, run.record, news ?? ports.opening(situation.now), situation) });
+      const from = ahead ?? { record: run.record, news: news ?? ports.opening(situation.now) };
+      return withFormat({ seen, ...decide(agent, from.record, from.news, situation) });
     });
     for (const fact of entry.facts) takeIn(fact);
     run.record = foldStep(run.record, entry.next);

@@ -28,6 +28,9 @@ export type Action = Exclude<StepName, 'end'>;
 /** For each step, the function that carries it out and reports what happened. A failure is a fact, too. */
 export type StepPorts = { [Name in Action]: (step: Step<Name>) => Fact[] | Promise<Fact[]> };
 
+/** Makes the next entry. With `ahead`, it makes the entry that would follow if the run had that record and that news. */
+export type Decide = (ahead?: { record: RunRecord; news: Fact[] }) => Entry;
+
 /** All that the loop needs from its surroundings. The workflow, the simulator and the back-test each give a set. */
 export interface Ports {
   /** The loop keeps the record here, so that steps and message handlers can read it. */
@@ -36,7 +39,7 @@ export interface Ports {
   opening(now: number): Fact[];
   situation(): Situation;
   /** Stores the entry that `decide` makes. If one is stored already, it gives that and does not call `decide`. */
-  journal(decide: () => Entry): Entry | Promise<Entry>;
+  journal(decide: Decide): Entry | Promise<Entry>;
   perform(step: Step<Action>): Fact[] | Promise<Fact[]>;
   /** Is told of each fact as the record takes it in. */
   witness?(fact: Fact, before: RunRecord, after: RunRecord): void;

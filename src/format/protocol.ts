@@ -126,6 +126,8 @@ export interface StoredEntry extends Entry {
 export interface Shortcut {
   action: 'take' | 'release' | 'confirm';
   inputs: LedgerInput[];
+  /** If this shortcut and then all of `shortcuts` succeed, `entry` is stored in place of the one that was given. */
+  onward?: { shortcuts: Shortcut[]; entry: StoredEntry };
 }
 
 /** What a model call is made from: first the declared tools, then each message. */

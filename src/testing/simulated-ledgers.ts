@@ -1,6 +1,7 @@
 import type { Granting, HoldRequest } from '../budgets/ledger.js';
 import type { CallIn, CallRecord } from '../core/calls/call.js';
 import { expectIn, mayHaveActed } from '../core/calls/call.js';
+import { reportOf } from '../core/calls/give-back.js';
 import { callAt } from '../core/record/record.js';
 import type { Fact, Receipt, Step } from '../format/facts.js';
 import type { LockOwner } from '../format/protocol.js';
@@ -36,11 +37,11 @@ export class SimulatedLedgers {
             claim,
             withinMs: 'withinMs' in step ? step.withinMs : undefined,
           });
-        return [{ type: step.step === 'release' ? 'released' : 'confirmed', call: step.call }];
+        return [reportOf(step)];
       case 'unlock':
         for (const claim of step.claims)
           this.ledger({ action: 'release', id: this.turnOf(callAt(record, step.call)), claim });
-        return [{ type: 'unlocked', call: step.call }];
+        return [reportOf(step)];
       case 'report': {
         const call = expectIn(callAt(record, step.call), 'lost');
         const owner = {

@@ -3,9 +3,13 @@
 // task is lost, the call is decided again, and may be decided otherwise.
 import { workflowInfo } from '@temporalio/workflow';
 import { type CallRecord, isIn, mayHaveActed } from '../core/calls/call.js';
+import { reportOf } from '../core/calls/give-back.js';
+import type { Decide } from '../core/ports.js';
+import { foldEntry } from '../core/record/fold.js';
 import { callAt, type RunRecord } from '../core/record/record.js';
-import { isStep, type Step, type Terms } from '../format/facts.js';
+import { type Entry, isStep, type Step, type Terms } from '../format/facts.js';
 import type { LedgerInput, Shortcut } from '../format/protocol.js';
+import { withFormat } from '../format/versions.js';
 import type { RunState } from './run-state.js';
 
 export type Holder = Omit<LedgerInput, 'claim'>;
@@ -39,4 +43,31 @@ export function shortcutTo(run: RunState, next: Step, record: RunRecord): Shortc
   if (!hasRun) return undefined;
   const inputs = next.claims.map((claim: Terms) => ({ ...holder, claim }));
   return { action: next.step === 'confirm' ? 'confirm' : 'release', inputs };
+}
+
+/** An entry, and the run's record once it has taken that entry in. */
+export interface Decided {
+  entry: Entry;
+  after: RunRecord;
+}
+
+/**
+ * After a reply's last call, a run usually has only to tell its ledgers and ask the model again. This gives one entry
+ * that reports all that telling and goes on to the model, and the shortcuts that must succeed before it is stored.
+ */
+export function throughToModel(
+  run: RunState,
+  { entry, after }: Decided,
+  decide: Decide,
+  shortcuts: Shortcut[] = [],
+): (Decided & { shortcuts: Shortcut[] }) | undefined {
+  const { seen, at, facts, next } = entry;
+  if (next.step === 'model' && shortcuts.length > 0) return { entry, after, shortcuts };
+  // With a call in hand, deciding ahead would run its hooks for nothing.
+  if (!isStep(next, ['release', 'confirm', 'unlock']) || after.inHand.length > 0) return undefined;
+  const shortcut = shortcutTo(run, next, after);
+  const ahead = shortcut && decide({ record: after, news: [reportOf(next)] });
+  if (!shortcut || ahead?.facts.length !== 1) return undefined;
+  const joined = withFormat({ seen, at, facts: [...facts, ...ahead.facts], next: ahead.next });
+  return throughToModel(run, { entry: joined, after: foldEntry(after, ahead) }, decide, [...shortcuts, shortcut]);
 }

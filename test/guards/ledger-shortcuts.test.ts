@@ -22,6 +22,17 @@ async function ledgerActivitiesOf(lab, id) {
   return names.flatMap((name) => /^loop-veto:(reserve|lock|release|confirm)$/.exec(name)?.[1] ?? []);
 }
 
+/** Watches the entries that a worker stores. */
+function watchingEntries() {
+  const entries = [];
+  async function execute(input, next) {
+    const stored = await next(input);
+    if (stored?.next) entries.push([...stored.facts.map(({ type }) => type), stored.next.step].join(' '));
+    return stored;
+  }
+  return { entries, activity: [() => ({ inbound: { execute } })] };
+}
+
 /** Loses the first decision to take a hold once the ledger has granted it, as a worker that died just then would. */
 function losingADecision() {
   let isLost = false;
@@ -44,6 +55,38 @@ describe.concurrent('a call', () => {
       return (await ledgerActivitiesOf(lab, id)).length === 0;
     });
     expect((await useOf(lab)).used).toBe(lab.ran.length);
+  });
+
+  test('that is the last of its reply needs no further entry to give back its lock and its hold', async ({ lab }) => {
+    const { entries, activity } = watchingEntries();
+    const options = { interceptors: { activity } };
+    await lab.worker({ hooks: guards, params: { rule: lab.name }, replies: turns(order(1), order(2)), options });
+    // A ledger that is slow to answer is left to an activity.
+    await until(async () => {
+      expect((await (await lab.start()).result()).effects).toHaveLength(2);
+      return entries.includes('settled unlocked confirmed model');
+    });
+    expect((await useOf(lab)).used).toBe((3 * lab.ran.length) / 2);
+  });
+
+  test.for([1, 2])('whose signal %i to a ledger fails sends it again', async (failing, { lab }) => {
+    // A confirmation is sent at once if its window is this short.
+    const hooks = (lv, { rule }) => [
+      lv.oneAtATime({ name: `${rule}-lock`, tool: 'order', key: () => 'all', timeout: '1m' }),
+      lv.budget({ name: rule, tool: 'order', amount: () => 1, max: 9, per: () => 'everyone', window: '90s' }),
+    ];
+    let signals = 0;
+    const delivered = new Map();
+    async function signal(input, next) {
+      if (++signals === failing) throw new Error('lost');
+      await next(input);
+      for (const { action, id } of input.args[0]) delivered.set(`${action} ${id}`, action);
+    }
+    const options = { interceptors: { client: { workflow: [{ signal }] } } };
+    const setup = { hooks, params: { rule: lab.name }, replies: turns(order(1), order(2)), options };
+    const { trace } = await lab.run(setup);
+    expect(statuses(callsOf(trace))).toEqual(['done', 'done']);
+    expect([...delivered.values()].sort()).toEqual(['confirm', 'confirm', 'release', 'release']);
   });
 
   test('that is vetoed gives its lock back only once that decision is stored', async ({ lab }) => {

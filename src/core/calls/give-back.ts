@@ -1,7 +1,7 @@
 // What the ledgers are told when a call leaves a phase. It follows from the two phases alone: whatever the old one
 // owned and the new one has no field for goes back, and nothing else can.
 
-import type { Step } from '../../format/facts.js';
+import type { Fact, Step } from '../../format/facts.js';
 import type { CallFact } from './advance.js';
 import type { CallRecord } from './call.js';
 import { statusOf } from './call.js';
@@ -36,7 +36,10 @@ export function givenBack(before: CallRecord, after: CallRecord): GiveBack[] {
   return steps.filter(({ claims }) => claims.length > 0);
 }
 
-const REPORTED_BY = { release: 'released', confirm: 'confirmed', unlock: 'unlocked' };
+const REPORTED_BY = { release: 'released', confirm: 'confirmed', unlock: 'unlocked' } as const;
+
+/** The fact that reports a give-back which went well. */
+export const reportOf = ({ step, call }: GiveBack): Fact => ({ type: REPORTED_BY[step], call });
 
 export const isDoneBy = (fact: CallFact, { step, call }: GiveBack): boolean =>
   fact.call === call && fact.type === REPORTED_BY[step];
