@@ -21,6 +21,7 @@ import { withMasks } from './judge/mask.js';
 import { bookTokens, correctTokens, holdTokens } from './metering.js';
 import type { Move, Ports, Situation } from './ports.js';
 import { fold, foldStep } from './record/fold.js';
+import { RecentFolds } from './record/recent-folds.js';
 import { callsInHand, isOwedLookup, lookupOf, type RunRecord, wantsLookup } from './record/record.js';
 import { recover } from './refusals.js';
 import { rollOver } from './rollover.js';
@@ -34,36 +35,37 @@ import { capTurns, nextTurn } from './turn.js';
 export async function drive(agent: Agent, ports: Ports): Promise<Ending> {
   const { run } = ports;
   let seen = 0;
-  function takeIn(fact: Fact): void {
+  function takeIn(fact: Fact, after: RunRecord): void {
     const before = run.record;
-    run.record = fold(before, fact);
+    run.record = after;
     seen++;
     ports.witness?.(fact, before, run.record);
   }
 
   for (let news: Fact[] | undefined; ; ) {
+    const folds = new RecentFolds();
     const entry = await ports.journal((ahead) => {
       const situation = ports.situation();
       const from = ahead ?? { record: run.record, news: news ?? ports.opening(situation.now) };
-      return withFormat({ seen, ...decide(agent, from.record, from.news, situation) });
+      return withFormat({ seen, ...decide(agent, from.record, from.news, situation, folds) });
     });
-    for (const fact of entry.facts) takeIn(fact);
+    for (const fact of entry.facts) takeIn(fact, folds.again(run.record, fact));
     run.record = foldStep(run.record, entry.next);
     if (entry.next.step === 'end') return entry.next.ending;
 
     const observed = await ports.perform(entry.next);
-    for (const fact of observed.filter(isActivityResult)) takeIn(fact);
+    for (const fact of observed.filter(isActivityResult)) takeIn(fact, fold(run.record, fact));
     news = observed.filter((fact) => !isActivityResult(fact));
   }
 }
 
 /** Takes in the news, and makes every decision that can be made before something has to be done. */
-function decide(whole: Agent, past: RunRecord, news: readonly Fact[], situation: Situation): Entry {
+function decide(whole: Agent, past: RunRecord, news: readonly Fact[], situation: Situation, folds: RecentFolds): Entry {
   const { now, taskBytes } = situation;
   const agent = past.settings.gate ? withoutTextHooks(whole) : whole;
   const sizeOf = taskBytes === null ? () => 0 : storedSize;
   const facts = news.flatMap((fact) => withCheckedContext(agent, markForScreening(agent, fact)));
-  let record = facts.reduce(fold, past);
+  let record = facts.reduce(folds.fold, past);
   for (let bytes = (taskBytes ?? 0) + sizeOf(facts); bytes <= LIMITS.entryBytes; ) {
     const move = nextMove({ agent, record, now }, situation);
     if (!Array.isArray(move)) {
@@ -74,7 +76,7 @@ function decide(whole: Agent, past: RunRecord, news: readonly Fact[], situation:
     bytes += sizeOf(decided);
     if (bytes > LIMITS.entryBytes && facts.length > 0) break;
     facts.push(...decided);
-    record = decided.reduce(fold, record);
+    record = decided.reduce(folds.fold, record);
   }
   return { at: now, facts, next: { step: 'yield' } };
 }

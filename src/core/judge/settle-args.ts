@@ -17,9 +17,15 @@ export function settleArgs(
   tool: Tool,
   proposal: Json,
 ) {
+  // Freezing is slow, so hooks that are shown the same arguments share one call.
+  let shown: Call | undefined;
+  function callWith(args: Json): Call {
+    if (shown?.args !== args) shown = deepFreeze({ tool: name, args }) as Call;
+    return shown;
+  }
+
   function judge(hook: Hook, args: Json): HookOutcome {
-    const at = (now: number, args: Json) =>
-      chain.run(hook, (view) => hook.pre?.(deepFreeze({ tool: name, args }) as Call, view), now);
+    const at = (now: number, args: Json) => chain.run(hook, (view) => hook.pre?.(callWith(args), view), now);
     return askedAt === undefined ? at(chain.now, args) : keepingStamps(at, args, askedAt, chain.now);
   }
 
