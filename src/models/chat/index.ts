@@ -13,10 +13,10 @@ export const chat: Protocol = {
   streamParams: { stream_options: { include_usage: true } },
   body: chatBody,
   // For a stream, `create` in version 7 fills in a missing finish reason, whose absence `ChatAssembly` has to see.
-  send: (client, body, signal) =>
+  send: (client, body, options) =>
     'stream' in body && body.stream
-      ? client.post('/chat/completions', { body, signal, stream: true })
-      : client.chat.completions.create(body as OpenAI.ChatCompletionCreateParamsNonStreaming, { signal }),
+      ? client.post('/chat/completions', { ...options, body, stream: true })
+      : client.chat.completions.create(body as OpenAI.ChatCompletionCreateParamsNonStreaming, options),
   assembly: () => new ChatAssembly(),
   read: readChat,
 };

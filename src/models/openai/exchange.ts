@@ -1,30 +1,15 @@
 import { hash } from 'node:crypto';
-import type { Dispatcher } from 'undici';
 import { isObject, type JsonObject } from '../../basics/json.js';
 import type { Wire } from '../../format/messages.js';
 import { assemble, endedEarly, isTooLarge } from '../assembly.js';
-import { LONGEST_TIMER_MS } from '../deadline.js';
 import { ModelFailure } from '../model.js';
 import type { Preview } from '../preview.js';
 import { parseBody } from '../provider-failure.js';
 import { msSince, recordResponse, rootCause } from '../wire.js';
+import { clientOf, recordedBy } from './client.js';
 import type { Endpoint } from './endpoint.js';
 import type { Protocol } from './protocol.js';
 import { Recorder } from './recorder.js';
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-const dispatchers = new WeakMap<Endpoint, Dispatcher>();
-
-/** Node's own dispatcher ignores `HTTPS_PROXY`, and gives up after 300 seconds whatever the model's timeout is. */
-async function dispatcherFor(endpoint: Endpoint): Promise<Dispatcher> {
-  const { EnvHttpProxyAgent } = await import('undici');
-  // A proxy cannot reach this machine's loopback address.
-  const direct = LOOPBACK.test(new URL(endpoint.baseUrl).hostname) && { httpProxy: '', httpsProxy: '' };
-  const dispatcher =
-    dispatchers.get(endpoint) ?? new EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0, ...direct });
-  dispatchers.set(endpoint, dispatcher);
-  return dispatcher;
-}
 
 /** The package throws an event that holds an error. Here it is an event like any other. */
 async function* eventsOf(stream: unknown, recorder: Recorder): AsyncGenerator<JsonObject> {
@@ -60,41 +45,24 @@ export async function exchange(
   protocol: Protocol,
   request: Asking,
 ): Promise<{ wire: Wire; response: JsonObject | undefined }> {
-  const { baseUrl, query, headers, secrets } = endpoint;
-  const { OpenAI } = await import('openai');
-  const recorder = new Recorder(request.onProgress);
-  // A redirect would carry the conversation, and any key in a header of ours, to another host.
-  const fetchOptions: object = { dispatcher: await dispatcherFor(endpoint), redirect: 'manual' };
-  const client = new OpenAI({
-    // The package insists on a key. The one that is sent is in `headers`.
-    apiKey: 'unused',
-    baseURL: baseUrl,
-    defaultQuery: query,
-    defaultHeaders: headers,
-    fetch: recorder.fetch,
-    fetchOptions,
-    // The signal carries the deadline, and Temporal retries.
-    timeout: LONGEST_TIMER_MS,
-    maxRetries: 0,
-    logLevel: 'off',
-  });
+  const { baseUrl, secrets } = endpoint;
+  const { preview } = request;
+  const client = await clientOf(endpoint);
+  const recorder = new Recorder(preview ? 'events' : 'body', request.onProgress);
 
   const began = performance.now();
-  const { preview } = request;
   const assembly = protocol.assembly();
   const send = async () => {
-    const answer = await protocol.send(client, request.body, request.signal);
-    return preview ? assemble(eventsOf(answer, recorder), assembly, (text) => preview.add(text)) : answer;
+    const answer = protocol.send(client, request.body, { signal: request.signal, ...recordedBy(recorder) });
+    if (preview) await assemble(eventsOf(await answer, recorder), assembly, (text) => preview.add(text));
+    else await recorder.readAll(await answer.asResponse());
   };
-  const outcome: { parsed?: unknown; error?: unknown } = await send().then(
-    (parsed) => ({ parsed }),
-    (error: unknown) => ({ error }),
-  );
+  const failure = await send().catch((error: unknown) => ({ error }));
   request.signal.throwIfAborted();
   const { seen } = recorder;
   const isBroken = recorder.body === 'unfinished' || (recorder.hasEvents && recorder.body === 'whole');
-  if (!seen || (isBroken && seen.response.ok && 'error' in outcome)) {
-    throw new ModelFailure(secrets.fromError(`No response from ${secrets.url(baseUrl)}: ${rootCause(outcome.error)}`));
+  if (!seen || (isBroken && seen.response.ok && failure)) {
+    throw new ModelFailure(secrets.fromError(`No response from ${secrets.url(baseUrl)}: ${rootCause(failure?.error)}`));
   }
 
   // A server may answer a request for a stream with plain JSON.
@@ -113,5 +81,5 @@ export async function exchange(
   };
   if (recorder.body === 'too large' || (assembled && isTooLarge(assembled))) return { wire, response: undefined };
   if (assembled && !assembly.hasEnding) throw endedEarly(wire);
-  return { wire, response: isObject(outcome.parsed) ? outcome.parsed : parseBody(text) };
+  return { wire, response: parseBody(text) };
 }

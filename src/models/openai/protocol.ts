@@ -1,4 +1,4 @@
-import type { OpenAI } from 'openai';
+import type { APIPromise, OpenAI } from 'openai';
 import type { JsonObject } from '../../basics/json.js';
 import type { Assembly } from '../assembly.js';
 import type { ProviderReply } from '../conclude.js';
@@ -21,7 +21,7 @@ export interface Protocol {
   streamParams: JsonObject;
   /** A pure function of its arguments. Changing its output breaks the rebuilding of requests in stored traces. */
   body(params: JsonObject, transcript: RequestContent, target: Target): object;
-  send(client: OpenAI, body: object, signal: AbortSignal): Promise<unknown>;
+  send(client: OpenAI, body: object, options: OpenAI.RequestOptions): APIPromise<unknown>;
   assembly(): Assembly;
   /** Undefined if the response holds no reply. */
   read(response: JsonObject, params: JsonObject): ProviderReply | undefined;

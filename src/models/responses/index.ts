@@ -14,7 +14,7 @@ export const responses: Protocol = {
   }),
   streamParams: {},
   body: responsesBody,
-  send: (client, body, signal) => client.responses.create(body as OpenAI.Responses.ResponseCreateParams, { signal }),
+  send: (client, body, options) => client.responses.create(body as OpenAI.Responses.ResponseCreateParams, options),
   assembly: () => new ResponsesAssembly(),
   read: readResponses,
 };
