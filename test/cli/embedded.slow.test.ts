@@ -14,6 +14,19 @@ const project = (env) => {
 };
 const uiPortIn = (text) => Number(/http:\/\/127\.0\.0\.1:(\d+)/.exec(text)[1]);
 
+/** A Temporal CLI whose first starts crash, after making the database's file and before making its tables. */
+function crashingCli(crashes) {
+  const file = path.join(scratchFolder(), 'temporal');
+  const script = `#!/bin/sh
+    echo >> "$0.starts"
+    [ "$(wc -l < "$0.starts")" -gt ${crashes} ] && exec "${shared.cli}" "$@"
+    touch .loop-veto/temporal.db
+    { echo 'a log line'; echo 'panic: the cause'; yes 'a frame of the stack' | head -100; } >&2
+    exit 2`;
+  fs.writeFileSync(file, script, { mode: 0o755 });
+  return file;
+}
+
 // With a server on the usual port, commands use that one and start none.
 describe.skipIf(await isListening(7233))('the embedded server', () => {
   test('demo runs both scenarios, scripted and live, and leaves no server behind', async () => {
@@ -60,6 +73,20 @@ describe.skipIf(await isListening(7233))('the embedded server', () => {
     expect((await project({ TEMPORAL_CLI_PATH: process.execPath }).cli('runs')).stderr).toContain(
       'did not start a server',
     );
+  });
+
+  test.for([
+    [1, { status: 0, stdout: '[]\n' }],
+    [99, { stderr: expect.stringMatching(/did not start a server: panic: the cause\n$/) }],
+  ])('one that crashes in %i starts is tried again, or else the cause is named', async ([crashes, outcome]) => {
+    expect(await project({ TEMPORAL_CLI_PATH: crashingCli(crashes) }).cli('runs', '--json')).toMatchObject(outcome);
+  });
+
+  test('a crash at the start leaves the stored runs alone', async () => {
+    const { dir, cli } = project();
+    await cli('demo');
+    const { stdout } = await cliIn(dir, { TEMPORAL_CLI_PATH: crashingCli(1) })('runs', '--json');
+    expect(JSON.parse(stdout)).toHaveLength(2);
   });
 
   test('on Windows, a command says how to get a server', async () => {

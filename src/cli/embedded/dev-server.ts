@@ -1,5 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import fs from 'node:fs';
+import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { ATTRIBUTE } from '../../format/protocol.js';
@@ -10,7 +12,7 @@ export interface DevServer {
   pid: number | undefined;
   port: number;
   uiPort: number;
-  /** Resolves with the end of its log. */
+  /** Resolves with the cause of its crash, or else the end of its log. */
   exited: Promise<string>;
   stop(): Promise<void>;
 }
@@ -24,12 +26,29 @@ const SETTINGS = [
   'system.enableActivityEagerExecution=true',
   `system.namespaceCacheRefreshInterval="${NAMESPACE_REFRESH_MS}ms"`,
 ];
+/** Now and then the server crashes as it starts, or another process takes a port that was free a moment ago. */
+const STARTS = 3;
+/** The line with which a Go program says why it crashed. A long stack trace follows. */
+const CRASH = /^(panic|fatal error): /;
 
 /**
  * Starts Temporal's dev server and Web UI on loopback, on the preferred port if that is free.
  * With no database it keeps everything in memory.
  */
 export async function startDevServer(cli: string, database?: string, preferredPort = 0): Promise<DevServer> {
+  const isNew = database !== undefined && !fs.existsSync(database);
+  for (let start = 1; ; start++) {
+    try {
+      return await startOnce(cli, database, preferredPort);
+    } catch (error) {
+      // The server makes its tables only in a file that it creates, so a half-made one would never open.
+      if (isNew) for (const suffix of ['', '-wal', '-shm']) fs.rmSync(`${database}${suffix}`, { force: true });
+      if (start === STARTS) throw error;
+    }
+  }
+}
+
+async function startOnce(cli: string, database: string | undefined, preferredPort: number): Promise<DevServer> {
   const port = await freePort(preferredPort);
   const uiPort = await freePort(port === TEMPORAL_PORT ? port + 1000 : 0);
   const flags = {
@@ -48,8 +67,8 @@ export async function startDevServer(cli: string, database?: string, preferredPo
   ];
   const child = spawn(cli, ['server', 'start-dev', ...args], { stdio: ['ignore', 'pipe', 'pipe'] });
   let log = '';
-  child.stderr.on('data', (chunk) => {
-    log = `${log}${chunk}`.slice(-500);
+  createInterface(child.stderr).on('line', (line) => {
+    if (!CRASH.test(log)) log = CRASH.test(line) ? line : `${log}\n${line}`.slice(-500);
   });
   const exited = once(child, 'close').then(() => log.trim(), String);
   const stop = async () => {
