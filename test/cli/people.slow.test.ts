@@ -34,6 +34,7 @@ const filesFor = (...tools) => ({
 test("two people approve a tenant's payment, and its outcome comes later", async () => {
   const cli = cliIn(writeFiles(scratchFolder(), filesFor('pay')), { TEMPORAL_ADDRESS: shared.address });
   const [id, queue, tenant] = [unique('pay'), ['--task-queue', unique('queue')], ['--tenant', unique('acme')]];
+  const stranger = ['--tenant', unique('other')];
   const worker = cli('worker', 'desk', '--script', 'desk/script.json', ...queue);
   onTestFinished(() => worker.stop());
   const run = cli('start', 'desk', 'Pay.', '--id', id, '--user', 'Uma', '--wait', '--json', ...queue, ...tenant);
@@ -41,7 +42,7 @@ test("two people approve a tenant's payment, and its outcome comes later", async
 
   const approve = (by, ...flags) => cli('approve', id, '--by', by, '--role', 'staff', '--role', 'finance', ...flags);
   const refused = [
-    await approve('Ann', '--tenant', 'other'),
+    await approve('Ann', ...stranger),
     await approve('Uma'),
     await approve('Ann', '--seen', '0'),
     await cli('deny', id, '--by', 'Ann'),
@@ -52,7 +53,7 @@ test("two people approve a tenant's payment, and its outcome comes later", async
   expect((await approve('Ann', '--seen', '1', ...tenant)).stderr).toContain('It has 1 of the 2 approvals');
   const listed = await until(async () => (await cli('approvals', ...tenant)).stdout);
   expect(listed).toMatch(/2 people with the role finance, not Uma +Ann +1 +pay/);
-  expect((await cli('runs', '--json', '--tenant', 'other')).json()).toEqual([]);
+  expect((await cli('runs', '--json', ...stranger)).json()).toEqual([]);
 
   await approve('Bo');
   const [, call] = await until(() => /paying (\S+)/.exec(worker.output.stdout));
