@@ -1,5 +1,7 @@
-// loop-veto beside a bare workflow and Temporal's two agent plugins. Contenders take turns in every round.
-import { atOnce, CONTENDERS, figure, median, megabytes, PEERS, seconds, startWorker, typeFor } from './rig.mjs';
+// loop-veto beside two bare workflows and Temporal's two agent plugins. Contenders take turns in every round.
+import { atOnce, figure, median, megabytes, newServer, PEERS, seconds, startWorker, typeFor } from './rig.mjs';
+
+const COLUMNS = ['floor', 'journal', ...PEERS, 'loop-veto'];
 
 const TARGETS = {
   'ms a turn': 0.77,
@@ -14,7 +16,8 @@ const TARGETS = {
 const withOneAgent = (contender) => startWorker(contender, contender === 'loop-veto' ? { agents: ['write'] } : {});
 
 function tabulate(samples) {
-  console.log(`| Measure | ${CONTENDERS.join(' | ')} | Against the best peer | Target |\n|${' --- |'.repeat(7)}`);
+  console.log(`| Measure | ${COLUMNS.join(' | ')} | Against the best peer | Target |`);
+  console.log(`|${' --- |'.repeat(COLUMNS.length + 3)}`);
   for (const [measure, byContender] of samples) {
     const cell = (values) =>
       values ? `${figure(median(values))} (${figure(Math.min(...values))}–${figure(Math.max(...values))})` : '';
@@ -24,7 +27,7 @@ function tabulate(samples) {
     const met = moreIsBetter ? ratio >= TARGETS[measure] : ratio <= TARGETS[measure];
     const target = `${moreIsBetter ? '≥' : '≤'} ${TARGETS[measure]}, ${met ? 'met' : 'missed'}`;
     console.log(
-      `| ${measure} | ${CONTENDERS.map((name) => cell(byContender[name])).join(' | ')} | ${ratio.toFixed(2)} | ${target} |`,
+      `| ${measure} | ${COLUMNS.map((name) => cell(byContender[name])).join(' | ')} | ${ratio.toFixed(2)} | ${target} |`,
     );
   }
 }
@@ -42,7 +45,7 @@ async function measure(take) {
 
 /** Builds each bundle, so that no measure includes that. */
 export async function prebuild() {
-  for (const [contender, start] of [...CONTENDERS.map((name) => [name, withOneAgent]), ['loop-veto', startWorker]]) {
+  for (const [contender, start] of [...COLUMNS.map((name) => [name, withOneAgent]), ['loop-veto', startWorker]]) {
     const worker = start(contender);
     await worker.run(typeFor(contender), 1);
     await worker.stop();
@@ -52,9 +55,9 @@ export async function prebuild() {
 /** 10-turn runs, one at a time: 31 rounds after 10 to warm up. */
 export const latency = () =>
   measure(async (add) => {
-    const workers = Object.fromEntries(CONTENDERS.map((contender) => [contender, startWorker(contender)]));
+    const workers = Object.fromEntries(COLUMNS.map((contender) => [contender, startWorker(contender)]));
     const entries = [
-      ...CONTENDERS.map((name) => ['ms a turn', name, typeFor(name)]),
+      ...COLUMNS.map((name) => ['ms a turn', name, typeFor(name)]),
       ['ms a turn, local read', 'loop-veto', 'local'],
     ];
     for (let round = -10; round < 31; round++) {
@@ -66,11 +69,13 @@ export const latency = () =>
     await Promise.all(Object.values(workers).map((worker) => worker.stop()));
   });
 
-/** 200 four-turn runs, 50 at once, on a new worker that has done 20: 3 rounds. */
+/** 200 four-turn runs, 50 at once, on a new server and a new worker that have done 20: 3 rounds. */
 export const throughput = () =>
   measure(async (add) => {
     for (let round = 0; round < 3; round++) {
-      for (const contender of CONTENDERS) {
+      for (const contender of COLUMNS) {
+        // A server goes on working through the timers of runs that have closed.
+        await newServer();
         const worker = withOneAgent(contender);
         const run = () => worker.run(typeFor(contender), 4);
         await atOnce(10, 20, run);
@@ -88,7 +93,7 @@ export const throughput = () =>
 export const startup = () =>
   measure(async (add) => {
     for (let round = 0; round < 5; round++) {
-      for (const contender of CONTENDERS) {
+      for (const contender of COLUMNS) {
         const worker = withOneAgent(contender);
         add('start to first result, s', contender, await seconds(() => worker.run(typeFor(contender), 1)));
         await worker.stop();
@@ -98,7 +103,7 @@ export const startup = () =>
 
 /** The size of a history with results of 2 KB. The peers stop at 200 turns, close to the server's limit. */
 export async function history() {
-  for (const contender of CONTENDERS) {
+  for (const contender of COLUMNS) {
     const worker = startWorker(contender);
     for (const turns of contender === 'loop-veto' ? [200, 500] : [200]) {
       const size = await worker.run(typeFor(contender), turns, 2048).then(

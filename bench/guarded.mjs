@@ -3,6 +3,8 @@ import assert from 'node:assert/strict';
 import { agents, atOnce, figure, median, newServer, seconds, startWorker, table, temporal } from './rig.mjs';
 
 const [WARM_UP, RUNS] = [48, 150];
+/** By the number of workers. With 16, a round takes over a minute. */
+const ROUNDS = { 1: 7, 16: 3 };
 
 const ratioOf = (some, others) => median(some.map((each, round) => each / others[round])).toFixed(2);
 
@@ -13,13 +15,13 @@ async function inRounds(rounds, kinds, measure) {
   return samples;
 }
 
-/** Calls a second in 3 rounds of 150 four-turn runs, 50 at once, for two kinds of run. */
+/** Calls a second in rounds of 150 four-turn runs, 50 at once, for two kinds of run. */
 async function callsASecond(workers, kinds) {
   let started = 0;
   const run = (type) => () => workers[started++ % workers.length].run(type, 4);
   for (const type of kinds) await atOnce(16, WARM_UP, run(type));
   const rates = await inRounds(
-    3,
+    ROUNDS[workers.length],
     kinds,
     async (type) => (4 * RUNS) / (await seconds(() => atOnce(50, RUNS, run(type)))),
   );
@@ -43,7 +45,7 @@ export async function ledger() {
       const [none, oneKey] = await callsASecond(workers, kinds);
       const added = median(oneKey.map((rate, round) => 1000 / rate - 1000 / none[round]));
       row(contender, size, figure(median(none)), figure(median(oneKey)), ratioOf(oneKey, none), added.toFixed(1));
-      if (contender !== 'floor') assert.equal((await agents.budgets())[0].used, 4 * (WARM_UP + 3 * RUNS));
+      if (contender !== 'floor') assert.equal((await agents.budgets())[0].used, 4 * (WARM_UP + ROUNDS[size] * RUNS));
     }
   }
 }

@@ -24,6 +24,6 @@ export async function counter(total = 0) {
     total += amount;
     return total;
   });
-  await condition(() => updates >= 400);
+  await condition(() => updates >= 100);
   await continueAsNew(total);
 }
