@@ -41,7 +41,11 @@ export interface AgentDefinition<
   tools: T | WithOffered<T, z.output<Schema>>;
   /** What the caller knows and the model must not choose, such as a customer id. Never sent to the model. */
   context?: Schema;
-  /** A zod object that the answer must fit. The result then has it as a typed `object`. */
+  /**
+   * A zod object that the answer must fit. The result then has it as a typed `object`. Prose or an answer that does not
+   * fit goes back to the model, and each try is a turn. An answer in one reply with other calls stands only if they all
+   * succeed, a sub-agent's included. It never reaches `pre`, `post`, `run.calls` or `run.effects`.
+   */
   output?: Output;
   /** Run in order. The first veto ends the chain. */
   hooks?: readonly NoInfer<Hook<T, z.output<Schema>> | Guard<T, z.output<Schema>>>[];

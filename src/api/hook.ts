@@ -8,7 +8,13 @@ import type { Lock, Note, Replace, Reserve, Verdict, Veto } from './verdicts.js'
 export interface Tool {
   /** What the model is told about the tool. */
   description: string;
-  /** A zod object that yields JSON and transforms nothing. */
+  /**
+   * A zod object that yields JSON and transforms nothing. A call is invalid if it has an argument that the schema does
+   * not name (`z.looseObject` allows more), if `z.coerce` or `.catch()` would change a value's meaning, or if a number
+   * cannot be held exactly. A null counts as absent where only absence is allowed. In a `z.union` of objects, put the
+   * option with more keys first, since zod takes the first that fits. The model is not sent computed defaults or
+   * patterns with look-arounds, but validation applies both.
+   */
   input: z.ZodType<object>;
   /** Default: `'write'`, which is tried once. */
   effect?: Effect;
@@ -18,7 +24,7 @@ export interface Tool {
   attempts?: number;
   /** Runs a quick read as a local activity, which saves a round trip to the server. */
   local?: boolean;
-  /** For a read: types and checks what `run.read` returns. */
+  /** For a read: types and checks what `run.read` returns. JSON text is parsed where it expects no string. */
   output?: z.ZodType;
   /**
    * Whether the model is told of the tool and may call it: a boolean, or a function of the context that gives one.
@@ -114,6 +120,10 @@ export interface Run<T extends Tools = Tools, Context = unknown> {
   readonly vetoes: readonly VetoRecord[];
   /** The calls and vetoes since the user's latest message. */
   readonly exchange: { readonly calls: readonly PastCall<T>[]; readonly vetoes: readonly VetoRecord[] };
+  /**
+   * After a deploy, a new field has its default and a tighter range changes nothing, here and in past calls. Reading a
+   * stored field that no longer fits its schema in another way is a veto.
+   */
   readonly context: Context;
   /** For whom the run acts, and to which tenant it belongs, if its starter said so. */
   readonly user: string | undefined;
@@ -122,17 +132,20 @@ export interface Run<T extends Tools = Tools, Context = unknown> {
   readonly usage: Usage;
   /** Counted from 1, over the whole conversation. */
   readonly turn: number;
-  /** Milliseconds since the epoch, as is `startedAt`. */
+  /** Milliseconds since the epoch, as is `startedAt`. It stands still while a call is judged. */
   readonly now: number;
   readonly startedAt: number;
-  /** The conversation so far, without the message or reply that is being judged. */
+  /** The conversation so far as hooks left it, without vetoed text or the message or reply that is being judged. */
   readonly messages: readonly Utterance[];
   /**
    * The result of one of the agent's read tools, fetched for this judgement. The hook is stopped, and run
    * again once the result is there. If the read fails or does not fit the tool's `output`, that is a veto.
    */
   read<Name extends ReadToolName<T>>(tool: Name, args: z.input<T[Name]['input']>): ReadResult<T[Name]>;
-  /** A model's answer, fetched as `read` fetches a result: a value of the `output` schema, or else text. */
+  /**
+   * A model's answer, fetched as `read` fetches a result: a value of the `output` schema, or else text. The model is
+   * asked once for each call and prompt, with three attempts.
+   */
   askModel<Output extends z.ZodType>(options: AskModelOptions & { output: Output }): z.output<Output>;
   askModel(options: AskModelOptions): string;
 }
@@ -143,9 +156,15 @@ type Allow = void;
 /** Synchronous and pure. Returns nothing to allow, or one verdict. */
 export interface Hook<T extends Tools = Tools, Context = unknown> {
   name: string;
-  /** Set to false if `reply` need not see a text before the user does, so that the text can be streamed. */
+  /**
+   * Set to false if `reply` need not see a text before the user does, so that the text can be streamed. In a
+   * conversation, `reply` is then also called for replies that were cut off or refused.
+   */
   holdsText?: boolean;
-  /** Set by `shadow`. What such a hook's questions to a model cost counts against no token budget. */
+  /**
+   * Set by `shadow`. What such a hook's questions to a model cost counts against no token budget. A guard that wraps a
+   * hook must pass this on.
+   */
   shadowed?: boolean;
   prompt?(prompt: Prompt, run: Run<T, Context>): Note | Replace<string> | Veto | Allow;
   pre?(call: Call<T>, run: Run<T, Context>): Verdict<Readonly<Args<T>>> | Lock | Allow;

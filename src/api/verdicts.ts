@@ -26,7 +26,12 @@ export interface ReplaceOptions {
   once?: boolean | undefined;
 }
 
-/** Swaps the arguments (`pre`), the result (`post`) or the text (`prompt` and `reply`). */
+/**
+ * Swaps the arguments (`pre`), the result (`post`) or the text (`prompt` and `reply`). New arguments are validated.
+ * A hook is shown its own arguments or text until it asks for no further change. Without `once`, changing one argument
+ * twice fails the run, and a change to a text that could go on for ever, such as adding a signature, is made once.
+ * A summary leaves out an argument that a hook added, and shows one that it changed as `[set by a rule]`.
+ */
 export function replace<const Value>(value: Value, options?: ReplaceOptions): Replace<Value> {
   checkOptions('replace', options, ['once']);
   return { verdict: 'replace', value, ...options };
@@ -92,7 +97,10 @@ export interface LockOptions extends VetoOptions {
   timeout?: Duration | undefined;
 }
 
-/** Makes the call wait for its turn among all runs. It is then judged again, with fresh look-ups, and runs. */
+/**
+ * Makes the call wait for its turn among all runs of the namespace. It is then judged again, with fresh look-ups, and
+ * runs. It keeps the lock until its `post` hooks have run.
+ */
 export function lock(options: LockOptions): Lock {
   requireOptions('lock', options, ['key', 'timeout', 'onVeto']);
   const { timeout = '5m', ...rest } = options;

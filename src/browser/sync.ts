@@ -223,6 +223,8 @@ export class ChatSync<Chat extends SdkChat = SdkChat> {
 
 /**
  * Makes a chat that loads its history, joins a reply that is under way, and keeps a message that could not be sent.
+ * It posts only the new message. A reload loses what history lacks: an unsent message (its `metadata.unsent` says
+ * why), the words of a stopped reply, and the `data-*` parts of a user's message.
  *
  * @example
  * const sync = syncChat((init) => new Chat(init), { id });

@@ -10,14 +10,17 @@ import { asStored, type Json } from '../basics/json.js';
 import { checkUnchecked, withoutTextHooks } from '../core/gate.js';
 import { checkContext, ownerName } from '../core/input.js';
 
-/** A write that acted, whatever its run believes. One that was tried again under its idempotency key is there once. */
+/**
+ * A write that acted, whatever its run believes: its answer may be lost, or come `later()`. One that was tried again
+ * under its idempotency key is there once.
+ */
 export type WorldEffect<T extends Tools = Tools, Context = unknown> = Call<T> & {
   /** `A`, `B` or `C`. */
   readonly run: string;
   readonly context: Context;
   readonly user: string | undefined;
   readonly tenant: string | undefined;
-  /** In milliseconds since the epoch. */
+  /** In milliseconds since the epoch. Each try begins on 1 January 2030 in UTC. */
   readonly at: number;
   /** The people who approved the call. */
   readonly approvedBy: readonly string[];

@@ -100,7 +100,8 @@ export class AgentClient {
 
   /**
    * Adds a message to a conversation, which is started if it is new, and waits for that exchange's result.
-   * A provider's error throws a `RunError`, and the conversation stays open.
+   * A provider's error throws a `RunError`, and the conversation stays open. A refusal is `busy` if too many messages
+   * wait, or if the workflow is paused in Temporal.
    */
   async chat<T extends Tools = Tools, Schema extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType>(
     agent: Agent<T, Schema, Output> | string,
@@ -111,7 +112,8 @@ export class AgentClient {
 
   /**
    * Has one call of another agent loop judged and run, in a gated run that is started if it is new. Throws a
-   * `GateError` if Temporal or the workers cannot be reached.
+   * `GateError` after about 17 seconds if Temporal or the workers cannot be reached. The run closes after `idle`, by
+   * default 30 days, and a call is then refused as `closed`.
    */
   call<T extends Tools = Tools, Schema extends z.ZodType = z.ZodType>(
     agent: Agent<T, Schema> | string,
@@ -191,7 +193,11 @@ export class AgentClient {
     return stateOfRequest(this.temporal, id);
   }
 
-  /** `request` is the id of a request. One that no longer waits is refused as `closed`, with who decided what. */
+  /**
+   * `request` is the id of a request. One that no longer waits is refused as `closed`, with who decided what, though
+   * `approvals` may list it for a moment more. A workflow that is paused in Temporal takes no answers. After an edit
+   * that needs more approvals, a new request opens, on which the editor counts.
+   */
   async approve(request: string, approval: Approval): Promise<void> {
     checkOptions('approve', approval, ['by', 'roles', 'args', 'seen']);
     return answer(this.temporal, 'approve', request, approval);
@@ -203,8 +209,8 @@ export class AgentClient {
   }
 
   /**
-   * Gives the outcome of a write that returned `later`. `id` is in the tool's context. The first outcome counts, and
-   * one that comes after the timeout resolves the unknown write. Needs no worker.
+   * Gives the outcome of a write that returned `later`. `id` is in the tool's context. The first outcome counts, even
+   * before the tool has returned. One that comes after the timeout resolves the unknown write. Needs no worker.
    */
   complete(id: string, outcome: Completion): Promise<void> {
     return complete(this.temporal, id, outcome);

@@ -23,7 +23,10 @@ export interface CallOptions<Context = unknown>
   id: string;
   tool: string;
   args?: unknown;
-  /** A call with an id that the run has seen never acts again, and gives that call's present state. */
+  /**
+   * A call with an id that the run has seen never acts again, and gives that call's present state.
+   * With no id, a call joins an equal one that is running or whose outcome nobody has been given.
+   */
   callId?: string | undefined;
   /** The messages since the last call, for rules that read `run.messages`. */
   said?: readonly Pick<Utterance, 'role' | 'text'>[] | undefined;

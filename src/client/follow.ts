@@ -9,7 +9,7 @@ import { type DetailEvent, isRunEvent, type RunEvent } from './run-event.js';
 
 export interface FollowOptions {
   signal?: AbortSignal | undefined;
-  /** The `cursor` of the last event that was dealt with. Only later events are given. */
+  /** The `cursor` of the last event that was dealt with. Only later events are given, also after a rollover. */
   after?: string | undefined;
   /** Adds the kinds of event that a chat page needs. */
   detailed?: boolean | undefined;

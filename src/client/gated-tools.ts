@@ -55,6 +55,8 @@ function unchanging(parameters: JsonObject): GatedTool['inputSchema'] {
 
 /**
  * The agent's offered tools, for the `tools` of `generateText` or `streamText`. Each call goes through the run `id`.
+ * Text that the model writes beside a call reaches the rules only with the next step. A `GateError` reaches the model
+ * as a tool error, and if it tries again through the same tools, the call acts at most once.
  *
  * @example generateText({ model, prompt, tools: gatedTools(agents, refunds, { id: chatId, context }) })
  */

@@ -17,12 +17,15 @@ const larger = Math.max;
 
 export interface BudgetOptions<T extends Tools, Context, Name extends ToolName<T>, Max = number> extends GuardOptions {
   tool: Selection<Name>;
-  /** What one call costs. */
+  /** What one call costs. A negative, NaN or infinite amount is a veto. */
   amount: (args: Readonly<Args<T, Name>>) => number;
   max: Max;
   /** Shares the budget between all runs that give the same key. Needs `window`. */
   per?: (context: Context, args: Readonly<Args<T, Name>>) => string;
-  /** The rolling period of a shared budget. */
+  /**
+   * The rolling period of a shared budget. A hold may count up to 1% longer, or for an unknown call as long as that
+   * call could have taken. Rules that share a budget may differ in this, and each call is checked over its own rule's.
+   */
   window?: Duration;
 }
 

@@ -16,7 +16,10 @@ export interface RedactOptions<Name> {
   pattern: Pattern | readonly Pattern[];
   /** Gives false for a match that is to stay as it is. */
   check?: (match: string) => boolean;
-  /** Default: `[redacted]`. A write whose arguments hold it is refused. */
+  /**
+   * Default: `[redacted]`. A write whose arguments hold it is refused, so ordinary text must not hold it. That veto
+   * never ends the run.
+   */
   mask?: string;
   /**
    * Tools' results and error messages, the user's messages, the model's replies. Default: all three, or only the
@@ -61,6 +64,9 @@ function finderOf(pattern: Pattern): Finder {
 /**
  * Hides matching text from the model, and in replies from the user. A chat page and a shared trace page do not show it
  * in a call's arguments either. History keeps the original.
+ *
+ * In JSON, each key, string and number is masked by itself. A result in which a match spans a key and its value becomes
+ * text. A typed answer that no longer fits its schema after masking goes back to the model.
  *
  * @example redact({ name: 'no_cards', pattern: cardNumbers })
  */

@@ -15,7 +15,9 @@ export interface TokenBudgetOptions<Context = unknown, Max = number> {
 
 /**
  * Ends the exchange before a request whose input would take it over `max`, or at the first reply that does. That reply is
- * paid for, but not acted on. A shared budget also holds what each request under way may cost.
+ * paid for, but not acted on. A shared budget also holds what each request under way may cost: its input, and 4,096
+ * output tokens or the run's longest reply. The input is estimated as the provider's last count, plus a token for every
+ * four characters since. An interrupted reply counts as its input and 200 tokens for each second, up to that hold.
  *
  * @example tokenBudget({ name: 'ten_cents', max: 0.1, cost: (used) => used.input * 3e-6 + used.output * 15e-6 })
  */

@@ -1,4 +1,6 @@
 // A cron schedule or a retry policy puts several executions under one workflow id. This says which one an id means.
+// Under cron, `result` and `follow` take the `current` firing, and `trace` and `send` the latest that has `begun`.
+// Under a retry policy, all take the attempt that acted. `runs` and `backtest` go through every firing and attempt.
 
 import type { Client } from '@temporalio/client';
 import { ROLLOVER_MEMO } from '../format/protocol.js';

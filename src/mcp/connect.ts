@@ -9,7 +9,8 @@ const NOT_SPOKEN = [400, 404, 405];
 
 /**
  * Opens with `initialize`, and asks for a newer revision only if the server refuses that. The SDK asks first, but an
- * older server may exit or stay silent at a request that comes before `initialize`.
+ * older server may exit or stay silent at a request that comes before `initialize`. So a server on stdio that speaks
+ * only revision 2026-07-28 is started twice.
  */
 export async function connect(sdk: Sdk, target: McpTarget): Promise<Client> {
   try {

@@ -14,7 +14,10 @@ import type { McpSession } from './session.js';
 const BAD_ARGUMENTS = /^(MCP error -32602: )?(Input validation error|Invalid arguments)/;
 
 /**
- * Implements declared tools with an MCP server's tools of the same names.
+ * Implements declared tools with an MCP server's tools of the same names. It needs the optional dependency
+ * `@modelcontextprotocol/client`. The server is pinged before each call, and replaced if it has exited, or is idle and
+ * silent for 10 seconds. One that is silent during a call is left running: reads wait for it, and other calls fail.
+ * A stopping worker lets its calls finish before it stops the server.
  *
  * @example defineTools(agent, mcp({ command: 'mcp-server-filesystem', args: ['./notes'] }))
  */

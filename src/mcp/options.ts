@@ -18,7 +18,10 @@ export type McpOptions<Context = unknown> = (
   | {
       /** A server on streamable HTTP. */
       url: string;
-      /** A function gives each call its own. Calls share a session only if their headers are equal. */
+      /**
+       * A function gives each call its own. Calls share a session only if their headers are equal, and 100 sessions
+       * are kept. It may give any text: a line break, outer spaces or non-ASCII is sent as `=?base64?<UTF-8>?=`.
+       */
       headers?: HeaderValues | PerCall<Context, HeaderValues>;
     }
 ) & {

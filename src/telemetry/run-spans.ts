@@ -1,3 +1,12 @@
+// Makes a run's spans from its facts. A reader of the spans should know these gaps:
+// - A span is exported when it ends. The root of a conversation or a gated run is exported at once, with no length.
+// - An exchange has a new span after a rollover or a late approval. A sub-agent's span starts at its last rollover.
+// - An open span's events from before a rollover are in a child of it, named `before_rollover`.
+// - A hook's `run.read` has no span, and the spans of a model's own client are not in the run's trace.
+// - Allowing a message or a reply makes no event.
+// - `gen_ai.provider.name` is known only for a successful turn, and for an AI SDK model only at a well-known host.
+// - A repeated workflow task sends its spans again with the same ids.
+
 import { type CallRecord, isSettled } from '../core/calls/call.js';
 import { callAt, lookupOf, type RunRecord } from '../core/record/record.js';
 import { isConversation } from '../core/scopes/scope.js';

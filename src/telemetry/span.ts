@@ -4,7 +4,11 @@
 export const TRACING = '__LOOP_VETO_TRACING__';
 
 export interface TelemetryOptions {
-  /** Adds prompts, answers, arguments, results and reasons to spans, which no payload codec covers. Default: false. */
+  /**
+   * Adds prompts, answers, arguments, results and reasons to spans, which no payload codec covers. Default: false.
+   * They go in `gen_ai.system_instructions`, `gen_ai.input.messages` and `gen_ai.output.messages` (never the whole
+   * transcript), `gen_ai.tool.call.arguments`, `gen_ai.tool.call.result` and `loop_veto.reason`. Long values are cut.
+   */
   content?: boolean | undefined;
 }
 

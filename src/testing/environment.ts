@@ -14,7 +14,7 @@ export interface AgentTestEnvironment {
 
 /**
  * A real server for whole runs. By default it is Temporal's time-skipping one: the program that
- * `TEMPORAL_TEST_SERVER_PATH` names, or else the one that the SDK downloads.
+ * `TEMPORAL_TEST_SERVER_PATH` names, or else the one that the SDK downloads. Pass `existing` to use another server.
  */
 export async function createTestEnvironment(existing?: TestWorkflowEnvironment): Promise<AgentTestEnvironment> {
   if (existing !== undefined && !existing?.nativeConnection) {

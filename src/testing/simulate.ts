@@ -23,7 +23,10 @@ import { SimulatedRun } from './simulated-run.js';
 
 export type ScriptedAnswer = { approve: Approval } | { deny: Denial };
 
-/** A user's message, or a person's answer to the oldest request that waits. With `interrupt`, the user stops the reply at once. */
+/**
+ * A user's message, or a person's answer to the oldest request that waits. With `interrupt`, the user stops the reply
+ * at once, so it uses no item of `replies`.
+ */
 export type FollowUp = string | (Omit<UserMessage, 'messageId'> & { interrupt?: boolean }) | ScriptedAnswer;
 
 export type SimulationOptions<T extends Tools, Schema extends z.ZodType> = Omit<
@@ -39,8 +42,9 @@ export type SimulationOptions<T extends Tools, Schema extends z.ZodType> = Omit<
   answer?(request: ApprovalRequest): ScriptedAnswer | readonly ScriptedAnswer[] | undefined;
   /** Gives the outcome of a write whose fake returned `later()`. With none, the write becomes unknown. */
   complete?(call: Call<T>): LateOutcome | undefined;
-  /** Each is called once for a call. A tool that has none returns "ok". */
+  /** Each is called once for a call, with no retry or timeout. A tool that has none returns "ok". */
   tools?: Partial<ToolFunctions<T, z.output<Schema>>>;
+  /** Simulations that are given the same one share budgets and locks. */
   budgets?: SharedBudgets;
   /** The clock that hooks see. */
   now?(): number;

@@ -32,6 +32,11 @@ export interface AuditRow {
   tool: string | null;
   /** As last judged, which is what the tool got if the call ran. */
   args: Json;
+  /**
+   * A call's own status, or `vetoed` for a message, a reply and tokens. A pause is `paused` or `resumed`, a resolution
+   * `happened` or `not_happened`, and an erasure `erased`. A gap is `missing` if the history is past its retention or
+   * was deleted during the export, and otherwise `unreadable`.
+   */
   status:
     | CallTrace['status']
     | ('paused' | 'resumed' | 'happened' | 'not_happened' | 'erased' | 'missing' | 'unreadable');

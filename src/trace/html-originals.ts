@@ -1,4 +1,11 @@
 // People share the page, so it is made from a copy of the trace that lacks what hooks kept from the model or the user.
+// It also lacks what could have escaped the hooks:
+// - An approver's edit that a hook replaced, and earlier hooks' notes about any text that was replaced.
+// - A masked argument wherever a reason, a note, an error, a summary or a key repeats it, and why a look-up failed.
+// - Results and arguments that are not judged yet, and the messages of a missing execution.
+// - A reply that reached no user: one that was cut off, a provider's refusal or an invalid typed answer.
+// - The text of a crash or of an earlier attempt, if the agent has `post` hooks.
+// - The model's reasoning and raw response, if the agent has `reply` hooks or masked any arguments.
 import { same } from '../basics/json.js';
 import { cut } from '../format/limits.js';
 import type { AssistantMessage, Message, ToolCall } from '../format/messages.js';

@@ -1,5 +1,6 @@
 // Finds the conversations in a file, however they are laid out: a message or a conversation to a line, in lists, or
-// wrapped with other fields.
+// wrapped with other fields. Single messages in a row are one conversation until their id changes, and `gathering.ts`
+// lists the fields that may hold that id.
 import { statSync } from 'node:fs';
 import { isObject, type Json, type JsonObject, parseJson } from '../../basics/json.js';
 import { isBlank, isHarmless, isHarmlessBeside, UNREAD_FIELD } from './fields.js';

@@ -92,6 +92,16 @@ function routeOf({ method, url, headers }: Request): Route {
 
 /**
  * Serves an agent to the AI SDK's `useChat`. Mount it at a path such as /api/chat, and at all that is below it.
+ * Make it once: it caches the history of up to 1,000 chats, or 128 MB. Its routes are:
+ *
+ * - `POST /` sends the body's last message, and streams the reply until it ends or waits for a person.
+ * - `GET /:id/messages` gives a `ChatSnapshot`.
+ * - `GET /:id/stream` streams an unfinished or cut reply from its start, or else gives 204.
+ * - `POST /:id/stop` interrupts the exchange. Closing a connection stops nothing.
+ * - `POST /:id/answer` takes `{ id, approved }` and gives 204. It gives 403 if the user may not approve that request,
+ *   404 if the chat has no such request, and 409 if it was settled the other way or a yes came too late.
+ *
+ * If Temporal is down, a request gets a 503 within about 8 seconds, and an open stream ends with an error.
  *
  * @example chatHandler({ agents, agent: 'support', authorize: async (request) => signedInUser(request) })
  */

@@ -22,13 +22,17 @@ export interface ChatAnswer {
 
 type Asking = { callProviderMetadata: { loopVeto: ChatRequest } };
 
+/** `input` is what the model wrote, or what will really run if the user is asked. `mask` hooks apply to both. */
 export type CallPart = { type: `tool-${string}`; toolCallId: string; input: Json; providerExecuted: true } & (
   | { state: 'input-available' }
   | ({ state: 'approval-requested'; approval: { id: string } } & Asking)
   /** Only a page puts a call in this state, from when the user has answered until the run has taken that in. */
   | ({ state: 'approval-responded'; approval: ChatAnswer } & Asking)
+  /** `output` is null without `reveal.results`. */
   | { state: 'output-available'; output: string | null }
+  /** `errorText` says whether the call is failed, skipped, invalid or unknown. */
   | { state: 'output-error'; errorText: string }
+  /** The call did not run. A `data-veto` or `data-refusal` part says why. */
   | { state: 'output-denied'; approval: { id: string; approved: false } }
 );
 
@@ -58,6 +62,7 @@ export type ChatRefusal = {
 };
 
 export type ReplyPart =
+  /** A page must hide a streamed text whose `providerMetadata.loopVeto.withdrawn` is true. */
   | { type: 'text'; text: string; state: 'done' }
   | CallPart
   | { type: 'data-veto'; data: ChatVeto }

@@ -46,7 +46,8 @@ const ACTIONS = new Map<string | null, Action>([
 
 /**
  * The pages on which people approve calls, resolve unknown writes and pause agents. It answers at whatever path it
- * is mounted on.
+ * is mounted on. The pages run no script, and cannot be put in a frame. Only the process that served a form
+ * remembers its pending and recent answers, for up to a day.
  *
  * @example app.all('/console', (c) => handler(c.req.raw))
  */

@@ -28,6 +28,7 @@ export interface McpUser<Context = unknown> {
 
 const RUN_OPTIONS = ['unchecked', 'timeout', 'taskQueue', 'idle', 'model', 'onVeto', 'rollover'] as const;
 
+/** `timeout` is how long a call may take before its result says that it waits. Here its default is 40 seconds. */
 export interface McpHandlerOptions<
   T extends Tools = Tools,
   Schema extends z.ZodType = z.ZodType,
@@ -66,6 +67,8 @@ const refusal = (status: number, message: string, { code = SERVER_ERROR, headers
 
 /**
  * Serves an agent's tools to MCP clients over streamable HTTP. Each call passes the agent's hooks, in a gated run.
+ * A call that is not `done` gives an `isError` result that says why. The handler needs the optional dependency
+ * `@modelcontextprotocol/server`.
  *
  * @example mcpHandler({ agents, agent, authorize: async (request) => userAndSessionOf(request) })
  */

@@ -38,6 +38,7 @@ function checked(model: AiSdkLanguageModel): AiSdkLanguageModel {
 
 /**
  * Any language model of the Vercel AI SDK. That SDK runs no loop and no tool here, and Temporal owns the retries.
+ * The provider's package makes the HTTP request, so a trace has only a hash of its body.
  *
  * @example aiSdkModel(anthropic('claude-sonnet-4-5'), { cache: true })
  */

@@ -4,7 +4,10 @@ import { Secrets } from '../secrets.js';
 export interface EndpointOptions {
   /** If it is left out: `OPENAI_BASE_URL`, or else OpenAI's. Undefined, as from an unset variable, is refused. */
   baseUrl?: string | undefined;
-  /** If it is left out, `OPENAI_API_KEY` is sent to OpenAI and to the server of `OPENAI_BASE_URL`, and to no other. */
+  /**
+   * If it is left out, `OPENAI_API_KEY` is sent to OpenAI and to the server of `OPENAI_BASE_URL`, and to no other.
+   * An explicit undefined sends no key.
+   */
   apiKey?: string | undefined;
   /** Sent with each request. Their values are never recorded. */
   headers?: Record<string, string> | undefined;
