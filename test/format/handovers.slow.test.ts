@@ -21,10 +21,11 @@ const handovers = runsOf('clerk').flatMap((file) =>
     if (index === 0) return [];
     const { input, memo } = startOf(history);
     const { seconds, nanos } = history.events[0].eventTime;
+    const handedAt = Number(seconds) * 1000 + nanos / 1e6;
     return {
-      ...{ name: nameOf(file).replace(/json$/, index + 1), id: path.basename(file, '.json'), input, memo },
+      ...{ name: nameOf(file).replace(/json$/, index + 1), id: path.basename(file, '.json'), input, memo, handedAt },
       stored: JSON.parse(Buffer.from(input.payloads[0].data).toString()).handover,
-      ranBefore: ranIn(file).filter(({ at }) => at <= Number(seconds) * 1000 + nanos / 1e6),
+      ranBefore: ranIn(file).filter(({ at }) => at <= handedAt),
       wasWithdrawn: callsOf(toTrace(all.slice(0, index))).some(
         (call) => call.approvals[0] && call.status === 'skipped',
       ),
@@ -42,13 +43,29 @@ beforeAll(async () => {
   return () => Promise.all([clerk.worker.shutdown(), running]);
 });
 
+/** No amount or duration in a handover is as large as this time. */
+const EARLIEST_TIME = Date.UTC(2020, 0);
+
+/** The input as if it were handed over just now. With its recorded times, every request in it would have expired. */
+function movedToNow({ payloads: [payload] }, handedAt) {
+  const since = Math.round(Date.now() - handedAt);
+  const move = (_, value) => (typeof value === 'number' && value > EARLIEST_TIME ? value + since : value);
+  const moved = JSON.parse(Buffer.from(payload.data).toString(), move);
+  return { payloads: [{ ...payload, data: Buffer.from(JSON.stringify(moved)) }] };
+}
+
 /** No caller can start a run with a handover, so this plays a worker whose workflow continues as the agent's. */
-async function continueAsClerk({ id, input, memo }) {
+async function continueAsClerk({ id, input, memo, handedAt }) {
   const { workflowService: service } = client.temporal;
   const [namespace, taskQueue] = ['default', { name: `before-${id}` }];
   await client.temporal.workflow.start('before', { workflowId: id, taskQueue: taskQueue.name });
   const { taskToken } = await service.pollWorkflowTaskQueue({ namespace, taskQueue });
-  const next = { workflowType: { name: 'clerk' }, taskQueue: { name: 'clerk' }, input, memo };
+  const next = {
+    workflowType: { name: 'clerk' },
+    taskQueue: { name: 'clerk' },
+    input: movedToNow(input, handedAt),
+    memo,
+  };
   const commands = [{ commandType: CONTINUE_AS_NEW, continueAsNewWorkflowExecutionCommandAttributes: next }];
   await service.respondWorkflowTaskCompleted({ namespace, taskToken, commands });
 }
