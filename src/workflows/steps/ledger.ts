@@ -8,6 +8,7 @@ import {
   scheduleActivity,
   setHandler,
 } from '@temporalio/workflow';
+import { reportOf } from '../../core/calls/give-back.js';
 import { callAt } from '../../core/record/record.js';
 import { isConversation } from '../../core/scopes/scope.js';
 import type { Fact, Receipt, Step, Terms } from '../../format/facts.js';
@@ -69,9 +70,9 @@ export async function release(run: RunState, { call, claims }: Step<'release'>):
   return [{ type: 'released', call, ...(await tell(run, 'release', holdOf(run, call), claims)) }];
 }
 
-export async function confirm(run: RunState, { call, claims, withinMs }: Step<'confirm'>): Promise<Fact[]> {
-  await tell(run, 'confirm', { withinMs, ...holdOf(run, call) }, claims);
-  return [{ type: 'confirmed', call }];
+export async function confirm(run: RunState, step: Step<'confirm'>): Promise<Fact[]> {
+  await tell(run, 'confirm', { withinMs: step.withinMs, ...holdOf(run, step.call) }, step.claims);
+  return [reportOf(step)];
 }
 
 export async function lock(run: RunState, { call, claim: terms }: Step<'lock'>): Promise<Fact[]> {
@@ -109,9 +110,9 @@ export function answerForLocks(run: RunState): void {
   setHandler(defineQuery<boolean, [LockOwner]>(LOCK_QUERY), holds, { description: 'Whether a call holds its locks.' });
 }
 
-export async function unlock(run: RunState, { call, claims: locks }: Step<'unlock'>): Promise<Fact[]> {
-  await tell(run, 'release', lockOf(run, call), locks);
-  return [{ type: 'unlocked', call }];
+export async function unlock(run: RunState, step: Step<'unlock'>): Promise<Fact[]> {
+  await tell(run, 'release', lockOf(run, step.call), step.claims);
+  return [reportOf(step)];
 }
 
 export async function spend(run: RunState): Promise<Fact[]> {
